@@ -1,0 +1,72 @@
+# `make` builds build/gpufind. README.md and CONTRIBUTING.md describe the other targets.
+VERSION := 0.1.0
+
+BUILD      ?= build
+CFLAGS     ?= -O2 -g
+PKG_CONFIG ?= pkg-config
+
+# Each library by its pkg-config name, with the Debian package that has it.
+LIBRARIES := libssh:libssh-dev libcrypto:libssl-dev libpcre2-8:libpcre2-dev jansson:libjansson-dev
+MODULES   := $(foreach pair,$(LIBRARIES),$(firstword $(subst :, ,$(pair))))
+
+WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
+            -Wmissing-prototypes -Wwrite-strings -Wundef -Wvla -Wno-missing-field-initializers \
+            -Wno-overlength-strings
+HARDENING ?= -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2 -fstack-protector-strong -fPIE
+ifeq ($(shell uname -s),Linux)
+LINK_HARDENING := -pie -Wl,-z,relro,-z,now,-z,noexecstack -Wl,--as-needed
+endif
+
+module_flags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1) 2>/dev/null))
+module_libs  = $(shell $(PKG_CONFIG) --libs $(1) 2>/dev/null)
+
+LANGUAGE := -std=c11 -D_GNU_SOURCE -D_DARWIN_C_SOURCE -DGPUFIND_VERSION='"$(VERSION)"' -Iinclude \
+            $(call module_flags,$(MODULES))
+COMPILE  = $(CC) $(LANGUAGE) $(CPPFLAGS) $(HARDENING) $(CFLAGS) $(SANITIZE) -pthread
+LINK     = $(CC) $(CFLAGS) $(SANITIZE) -pthread $(LINK_HARDENING) $(LDFLAGS)
+LIBS    := $(call module_libs,$(MODULES)) -lm $(if $(filter Darwin,$(shell uname -s)),-liconv)
+
+SOURCES  := $(wildcard src/*/*.c)
+EMBEDDED := $(filter-out %.c,$(wildcard src/*/*))
+OBJECTS  := $(patsubst src/%,$(BUILD)/obj/%.o,$(SOURCES) $(EMBEDDED))
+MAIN     := $(BUILD)/obj/cli/main.c.o
+CORE     := $(BUILD)/libgpufind.a
+
+.DELETE_ON_ERROR:
+.PHONY: all libraries clean
+
+all: $(BUILD)/gpufind
+
+libraries:
+	@command -v $(PKG_CONFIG) >/dev/null || \
+	    { echo "pkg-config is missing. On Debian or Ubuntu: sudo apt-get install pkg-config"; exit 1; }
+	@missing=; for pair in $(LIBRARIES); do \
+	    $(PKG_CONFIG) --exists "$${pair%:*}" || missing="$$missing $${pair#*:}"; done; \
+	[ -z "$$missing" ] || \
+	    { echo "A library is missing. On Debian or Ubuntu: sudo apt-get install$$missing"; exit 1; }
+
+$(BUILD)/gpufind: $(MAIN) $(CORE)
+	$(LINK) -o $@ $^ $(LIBS)
+
+$(CORE): $(filter-out $(MAIN),$(OBJECTS))
+	@rm -f $@
+	@$(AR) qcs $@ $^
+
+$(BUILD)/obj/%.c.o: src/%.c Makefile | libraries
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(COMPILE) $(WARNINGS) $(WERROR) -MMD -MP -c -o $@ $<
+
+# Any other file in src/ becomes the C string embedded_NAME_EXT. Scripts lose their comments.
+$(BUILD)/obj/%.o: src/% Makefile
+	@mkdir -p $(@D)
+	@{ echo 'const char embedded_$(subst .,_,$(<F))[] = {'; \
+	   sed $(if $(filter %.sh,$<),-e 's/^ *//' -e '/^#/d' -e '/^$$/d',-e '') $< | \
+	       od -An -v -tx1 | sed "s/\([0-9a-f][0-9a-f]\)/'\\\\x\1',/g"; \
+	   echo '0};'; } | $(COMPILE) -x c -c -o $@ -
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(wildcard $(BUILD)/obj/*/*.d)
+-include tests/tests.mk

@@ -1,0 +1,37 @@
+/* Allocation that cannot fail: running out of memory ends the program, here and nowhere else. */
+#ifndef GPUFIND_BASE_ALLOC_H
+#define GPUFIND_BASE_ALLOC_H
+
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdlib.h>
+
+#define PRINTF_LIKE(format_index) __attribute__((format(printf, format_index, (format_index) + 1)))
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((a) > (b) ? (a) : (b))
+#define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
+
+/* Grows `items` by one zeroed element, counts it, and yields a pointer to it. */
+#define APPEND(items, count)                                                                       \
+    ((items) = alloc_grow((items), (count), sizeof *(items)), &(items)[(count)++])
+
+void *xcalloc(size_t count, size_t size) __attribute__((returns_nonnull));
+void *xrealloc(void *memory, size_t size) __attribute__((returns_nonnull));
+char *xstrdup(const char *text); /* NULL gives NULL */
+char *xstrndup(const char *text, size_t length) __attribute__((returns_nonnull));
+char *xformat(const char *format, ...) PRINTF_LIKE(1) __attribute__((returns_nonnull));
+char *xvformat(const char *format, va_list arguments)
+    __attribute__((format(printf, 1, 0), returns_nonnull));
+
+/* Frees the old string in `slot` and takes ownership of `text`. */
+void alloc_replace(char **slot, char *text);
+void *alloc_grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
+/* Passes on a library's allocation, or ends the program where it is NULL. */
+void *alloc_check(void *memory) __attribute__((returns_nonnull));
+/* `restore` runs before the program ends for lack of memory. */
+void alloc_on_fatal(void (*restore)(void));
+/* As qsort, and an empty array may be NULL. */
+void sort_items(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
+
+#endif

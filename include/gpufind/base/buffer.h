@@ -1,0 +1,32 @@
+/* A growing string. A zeroed buffer is empty and ready. */
+#ifndef GPUFIND_BASE_BUFFER_H
+#define GPUFIND_BASE_BUFFER_H
+
+#include "gpufind/base/alloc.h"
+
+struct buffer {
+    char *data; /* NUL-terminated, or NULL while nothing was added */
+    size_t length;
+    size_t capacity;
+};
+
+void buffer_add_bytes(struct buffer *buffer, const void *bytes, size_t length);
+void buffer_add(struct buffer *buffer, const char *text);
+void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+/* As buffer_format, after `separator` unless the buffer is empty. */
+void buffer_item(struct buffer *buffer, const char *separator, const char *format, ...)
+    PRINTF_LIKE(3);
+/* Adds `word` so that a POSIX shell reads it back byte for byte. */
+void buffer_add_quoted(struct buffer *buffer, const char *word);
+/* As buffer_add_quoted, with quotes even where the word needs none. */
+void buffer_add_always_quoted(struct buffer *buffer, const char *word);
+/* Adds the shell line NAME=VALUE; a NULL value is empty. */
+void buffer_assign(struct buffer *buffer, const char *name, const char *value);
+void buffer_drop_front(struct buffer *buffer, size_t length);
+
+const char *buffer_text(const struct buffer *buffer) __attribute__((returns_nonnull));
+/* Hands the text to the caller and leaves the buffer empty. */
+char *buffer_take(struct buffer *buffer) __attribute__((returns_nonnull));
+void buffer_clear(struct buffer *buffer);
+
+#endif

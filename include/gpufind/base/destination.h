@@ -1,0 +1,22 @@
+/* A host as people name it: [ssh://][user@]host[:port], with IPv6 bare or in brackets. */
+#ifndef GPUFIND_BASE_DESTINATION_H
+#define GPUFIND_BASE_DESTINATION_H
+
+#include "gpufind/base/error.h"
+
+struct destination {
+    char *user; /* NULL where the SSH settings decide */
+    char *host;
+    long port; /* 0 where the SSH settings decide */
+};
+
+/* Accepts only names that can never be read as an option or as shell text. */
+bool destination_parse(const char *name, struct destination *destination, struct error *error);
+/* `localhost` alone is read without SSH. */
+bool destination_is_local(const struct destination *destination);
+bool destination_is_ipv6(const char *text);
+/* What to type to log in: "ssh -p 2222 alice@dgx". */
+char *destination_ssh_command(const struct destination *destination);
+void destination_free(struct destination *destination);
+
+#endif

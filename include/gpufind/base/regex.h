@@ -1,0 +1,38 @@
+/* PCRE2 patterns, safe to share between threads. */
+#ifndef GPUFIND_BASE_REGEX_H
+#define GPUFIND_BASE_REGEX_H
+
+#include <stdatomic.h>
+
+#include "gpufind/base/error.h"
+
+struct regex;
+
+/* A pattern of the program's own, compiled on first use: static struct pattern p = {.source = ..}
+ */
+struct pattern {
+    const char *source;
+    _Atomic(struct regex *) compiled;
+};
+
+enum { MATCH_GROUPS = 12 };
+
+/* The groups of a match. It points into the subject. */
+struct match {
+    const char *start[MATCH_GROUPS]; /* NULL for a group that took no part */
+    size_t length[MATCH_GROUPS];
+};
+
+/* A user's pattern, which ignores case. */
+struct regex *regex_compile(const char *source, struct error *error);
+bool regex_matches(const struct regex *regex, const char *subject);
+void regex_free(struct regex *regex);
+
+/* `match` may be NULL. A NULL subject matches nothing. */
+bool pattern_match(struct pattern *pattern, const char *subject, struct match *match);
+/* The group as sanitised text, or NULL. */
+char *match_text(const struct match *match, int group);
+/* The digits that start the group, or UNKNOWN. */
+long match_number(const struct match *match, int group);
+
+#endif

@@ -1,0 +1,34 @@
+/* Times, sizes and counts as people write and read them. */
+#ifndef GPUFIND_BASE_UNITS_H
+#define GPUFIND_BASE_UNITS_H
+
+#include "gpufind/base/error.h"
+
+/* A figure that could not be read. Every real figure is zero or more. */
+enum { UNKNOWN = -1 };
+enum { MINUTE = 60, HOUR = 3600, DAY = 86400 };
+/* No figure from outside is larger, so sums of them cannot overflow. */
+#define UNITS_LARGEST 99999999999L
+
+/* A short text by value, so that callers need no storage. */
+struct label {
+    char text[48];
+};
+
+struct label units_label(const char *format, ...) PRINTF_LIKE(1);
+
+bool units_parse_time(const char *text, double *seconds, struct error *error);
+bool units_parse_size(const char *text, long *mib, struct error *error);
+bool units_parse_count(const char *text, long least, long most, long *count, struct error *error);
+/* A whole number from `least` to 100, with or without the sign. */
+bool units_parse_percent(const char *text, long least, long *percent, struct error *error);
+/* The digits at the start of `text`; UNKNOWN where there are none or too many. */
+long units_leading_number(const char *text);
+
+/* These give "?" for UNKNOWN. Sizes round down, so that memory is never overstated. */
+struct label units_size(long mib); /* 512M, 7.9G, 96G */
+struct label units_number(long number, const char *unit);
+struct label units_time(double seconds); /* 500ms, 4s, 3m, 2h05m, 3d4h */
+long units_percent(long part, long whole);
+
+#endif

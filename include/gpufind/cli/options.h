@@ -1,0 +1,77 @@
+/* Every option, defined once. Parsing, help and completion all read this table. */
+#ifndef GPUFIND_CLI_OPTIONS_H
+#define GPUFIND_CLI_OPTIONS_H
+
+#include "gpufind/config/load.h"
+#include "gpufind/fleet/request.h"
+
+/* Each option has one topic, and a command takes the topics that apply to it. */
+enum topic {
+    TOPIC_GENERAL = 1U << 0U,
+    TOPIC_HOSTS = 1U << 1U,
+    TOPIC_RULES = 1U << 2U,
+    TOPIC_REQUEST = 1U << 3U,
+    TOPIC_WAIT = 1U << 4U,
+    TOPIC_JSON = 1U << 5U,
+    TOPIC_LONG = 1U << 6U,
+    TOPIC_PICK = 1U << 7U,
+    TOPIC_DOCTOR = 1U << 8U,
+    TOPIC_INIT = 1U << 9U,
+};
+
+enum colour { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
+
+struct options {
+    const struct command *command;
+    struct strings arguments; /* what is neither an option nor the command word */
+    bool command_was_named;
+    bool request_was_given;
+
+    struct selection selection;
+    const char *ssh_config;
+    unsigned carrier; /* enum carrier */
+    struct request request;
+    double wait; /* 0 for no waiting */
+
+    bool help, version;
+    bool json, detailed, quiet, verbose;
+    unsigned colour; /* enum colour */
+    bool environment, host_only;
+    bool raw;
+    bool yes;
+};
+
+enum option_kind {
+    OPTION_FLAG,
+    OPTION_TEXT,
+    OPTION_LIST,   /* each use adds to a struct strings */
+    OPTION_CHOICE, /* one of the words in `value` */
+    OPTION_COUNT,
+    OPTION_SIZE,
+    OPTION_TIME,    /* above zero */
+    OPTION_SETTING, /* overrides a key of hosts.conf */
+};
+
+struct option_spec {
+    const char *name;
+    char letter;
+    const char *value; /* its name in help; NULL for none */
+    enum topic topic;
+    enum option_kind kind;
+    size_t target; /* an offset in struct options, or an enum key */
+    const char *help;
+    const char *bare; /* makes the value optional, and stands in for it */
+};
+
+extern const struct option_spec option_specs[];
+extern const size_t option_spec_count;
+
+/* `value` is NULL where none was given, and must outlive `options`. */
+bool option_apply(const struct option_spec *spec, const char *value, struct options *options,
+                  struct error *error);
+/* Checks the request as a whole, and compiles its model. */
+bool options_finish_request(struct options *options, struct error *error);
+void options_init(struct options *options);
+void options_free(struct options *options);
+
+#endif

@@ -1,0 +1,50 @@
+/* The hosts to ask, each in a group that carries its settings. */
+#ifndef GPUFIND_CONFIG_CONFIG_H
+#define GPUFIND_CONFIG_CONFIG_H
+
+#include "gpufind/base/destination.h"
+#include "gpufind/base/lookup.h"
+#include "gpufind/config/settings.h"
+
+enum { CONFIG_MOST_HOSTS = 10000, CONFIG_MOST_BYTES = 1 << 20 };
+
+struct group {
+    char *name; /* NULL for the hosts outside any section */
+    struct layer layer;
+    struct settings settings; /* set by config_resolve */
+    int line;
+};
+
+struct target {
+    char *name;
+    struct destination destination;
+    struct group *group;
+    struct strings other_groups; /* where it is listed again */
+};
+
+struct config {
+    char *path;            /* NULL where there is no file */
+    struct group **groups; /* the first holds the top of the file */
+    size_t group_count;
+    struct lookup group_names;
+    struct target *targets;
+    size_t target_count;
+    struct lookup target_names;
+};
+
+void config_init(struct config *config);
+void config_free(struct config *config);
+
+/* Names of groups and hosts ignore case. */
+struct group *config_find_group(const struct config *config, const char *name);
+struct group *config_add_group(struct config *config, const char *name);
+struct target *config_find_target(const struct config *config, const char *name);
+/* A host that is there already stays in its first group, with that group's settings. */
+bool config_add_target(struct config *config, const char *name, struct group *group,
+                       struct error *error);
+/* Drops every target whose entry in `keep` is false. */
+void config_keep_targets(struct config *config, const bool *keep);
+/* Works out the settings of each group in use, with `overrides` above all. */
+void config_resolve(struct config *config, const struct layer *overrides);
+
+#endif

@@ -1,0 +1,26 @@
+/* Finding hosts.conf, and choosing hosts from it. */
+#ifndef GPUFIND_CONFIG_LOAD_H
+#define GPUFIND_CONFIG_LOAD_H
+
+#include "gpufind/config/config.h"
+
+#define CONFIG_SYSTEM_PATH "/etc/gpufind/hosts.conf"
+
+/* What the command line says about hosts. Each list item may hold several names and ranges. */
+struct selection {
+    const char *path;
+    struct strings hosts;
+    struct strings groups;
+    struct strings excluded;
+    struct layer overrides;
+};
+
+/* Where a user's own file goes. */
+char *config_user_path(void);
+/* Reads the file into a fresh `config`, which needs config_free even after a failure. */
+bool config_load(struct config *config, const char *path, struct error *error);
+/* Leaves the chosen hosts, with settings resolved. With no file and no host, that is localhost. */
+bool config_select(struct config *config, const struct selection *selection, struct error *error);
+void selection_free(struct selection *selection);
+
+#endif

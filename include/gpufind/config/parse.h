@@ -1,0 +1,11 @@
+/* The text of hosts.conf. */
+#ifndef GPUFIND_CONFIG_PARSE_H
+#define GPUFIND_CONFIG_PARSE_H
+
+#include "gpufind/config/config.h"
+
+/* Adds the file's groups and hosts to `config`. An error begins with "path:line:". */
+bool config_parse(struct config *config, const char *path, const char *bytes, size_t length,
+                  struct error *error);
+
+#endif

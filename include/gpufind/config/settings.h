@@ -1,0 +1,48 @@
+/* The keys of hosts.conf. Each layer (top of the file, group, command line) may set any. */
+#ifndef GPUFIND_CONFIG_SETTINGS_H
+#define GPUFIND_CONFIG_SETTINGS_H
+
+#include "gpufind/base/regex.h"
+#include "gpufind/fleet/host.h"
+
+enum key {
+    KEY_VERSION,
+    KEY_PRIORITY,
+    KEY_TIMEOUT,
+    KEY_USERS,
+    KEY_MEM_THRESHOLD,
+    KEY_UTIL_THRESHOLD,
+    KEY_IGNORE,
+    KEY_NVIDIA_SMI,
+    KEY_EXPIRE,
+    KEY_ALLOW_DEGRADED,
+    KEY_COUNT,
+};
+
+/* Values as written, each checked; NULL where the layer is silent. */
+struct layer {
+    char *values[KEY_COUNT];
+};
+
+struct settings {
+    enum priority priority;
+    double timeout;
+    double expire;
+    struct rules rules;
+    struct strings users;
+    struct regex *ignore;
+    char *nvidia_smi;
+};
+
+const char *key_name(enum key key);
+/* Ignores case and reads '_' as '-'. A misspelt name gets a suggestion. */
+bool key_find(const char *name, enum key *key, struct error *error);
+
+bool layer_set(struct layer *layer, enum key key, const char *value, struct error *error);
+void layer_free(struct layer *layer);
+
+void settings_init(struct settings *settings);
+void settings_apply(struct settings *settings, const struct layer *layer);
+void settings_free(struct settings *settings);
+
+#endif

@@ -1,0 +1,37 @@
+/* Where a request goes. A placement points into the snapshot that it was made from. */
+#ifndef GPUFIND_FLEET_PLACE_H
+#define GPUFIND_FLEET_PLACE_H
+
+#include "gpufind/fleet/request.h"
+#include "gpufind/fleet/snapshot.h"
+
+struct place {
+    const struct host *host;
+    struct device *devices;
+    size_t count;
+};
+
+struct placement {
+    struct place *places;
+    size_t count;
+};
+
+/* Every device on `host` that could serve the request, best first. */
+struct place place_candidates(const struct host *host, const struct request *request);
+bool place_host_fits(const struct host *host, const struct request *request);
+/* All or nothing, on the first hosts of a ranked snapshot that fit. */
+bool place_request(const struct snapshot *snapshot, const struct request *request,
+                   struct placement *placement);
+bool place_possible(const struct snapshot *snapshot, const struct request *request);
+/* Whether the request is met in a way that no pending host could better. */
+bool place_is_final(const struct snapshot *snapshot, const struct request *request);
+
+/* "0,1", or UUIDs for MIG instances. */
+char *place_indices(const struct place *place);
+/* The value for CUDA_VISIBLE_DEVICES: UUIDs where all are known. */
+char *place_visible_devices(const struct place *place);
+
+void place_free(struct place *place);
+void placement_free(struct placement *placement);
+
+#endif

@@ -1,0 +1,27 @@
+/* The fleet at one moment, and its one ranking. */
+#ifndef GPUFIND_FLEET_SNAPSHOT_H
+#define GPUFIND_FLEET_SNAPSHOT_H
+
+#include "gpufind/fleet/host.h"
+
+struct snapshot {
+    double time;
+    struct host **hosts;
+    size_t count;
+};
+
+struct totals {
+    long gpus, free_gpus;
+    long free_instances; /* of MIG */
+    long hosts, hosts_read, hosts_pending;
+};
+
+/* Negative where `a` is the better place to run. */
+int snapshot_order(const struct host *a, const struct host *b);
+void snapshot_rank(struct snapshot *snapshot);
+struct totals snapshot_totals(const struct snapshot *snapshot);
+struct host *snapshot_find(const struct snapshot *snapshot, const char *name);
+/* For a snapshot that owns its hosts. */
+void snapshot_free(struct snapshot *snapshot);
+
+#endif

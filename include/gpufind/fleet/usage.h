@@ -1,0 +1,32 @@
+/* Who holds what, across the fleet. */
+#ifndef GPUFIND_FLEET_USAGE_H
+#define GPUFIND_FLEET_USAGE_H
+
+#include "gpufind/base/record.h"
+#include "gpufind/fleet/snapshot.h"
+
+struct usage {
+    char *user; /* NULL for hidden owners and for memory with no listed process */
+    long gpus;
+    long idle_gpus; /* held while utilisation is under the threshold */
+    long memory_mib;
+    struct strings hosts;
+    struct strings idle; /* HOST:INDEX */
+    char *longest_name;
+    char *longest_host;
+    long longest_pid;
+    long longest_seconds;
+    bool mine;
+    const struct gpu *last_counted;
+};
+
+struct usage_report {
+    struct usage *users; /* most GPUs first */
+    size_t count;
+};
+
+struct usage_report usage_collect(const struct snapshot *snapshot);
+json_t *usage_write(const struct usage_report *report);
+void usage_free(struct usage_report *report);
+
+#endif

@@ -1,0 +1,24 @@
+/* Reads one host: runs its source's scripts over its link, and judges the result. */
+#ifndef GPUFIND_POLL_PROBE_H
+#define GPUFIND_POLL_PROBE_H
+
+#include "gpufind/config/config.h"
+#include "gpufind/transport/link.h"
+
+/* What is kept of a host between probes. Only the worker that visits it touches it. */
+struct station {
+    const struct target *target;
+    struct link *link;
+    char *gpu_list; /* the output of -L, which holds while the connection does */
+    bool was_stuck;
+    double parse_seconds;
+};
+
+/* Always gives a host, read or failed. `output` receives what the host printed. */
+struct host *probe_read(struct station *station, struct sections *output, struct attempt *attempt);
+/* Names a reading after `target` and judges it by the target's settings. */
+void probe_judge(struct host *host, const struct target *target);
+/* A host that failed as `trace` says, or a pending one for NULL. */
+struct host *probe_unread(const struct target *target, const struct trace *trace);
+
+#endif

@@ -1,0 +1,23 @@
+/* One worker's trip to one host: a probe, or an errand that runs someone's script there. */
+#ifndef GPUFIND_POLL_VISIT_H
+#define GPUFIND_POLL_VISIT_H
+
+#include "gpufind/poll/crew.h"
+#include "gpufind/poll/probe.h"
+
+struct visit {
+    struct task task; /* first, so that the crew's task is the visit */
+    struct station *station;
+    bool keep; /* leave the connection open */
+
+    /* Results. */
+    struct host *host;
+    struct sections output;
+    enum carrier carrier;
+    const char *reason;
+};
+
+struct visit *visit_new(struct station *station);
+void visit_free(struct visit *visit);
+
+#endif

@@ -1,0 +1,29 @@
+/* known_hosts files, each read once however many hosts are looked up in it. */
+#ifndef GPUFIND_TRANSPORT_KNOWN_HOSTS_H
+#define GPUFIND_TRANSPORT_KNOWN_HOSTS_H
+
+#include "gpufind/base/error.h"
+#include "gpufind/base/strings.h"
+
+struct known_hosts;
+
+/* What the files say about one host. Keys are in base64. */
+struct host_keys {
+    struct strings keys;
+    struct strings types;
+    struct strings revoked;
+    bool has_authority;
+    char *file; /* where the first key stands */
+};
+
+struct known_hosts *known_hosts_new(void);
+void known_hosts_free(struct known_hosts *known);
+
+/* `name` is "host" or "[host]:port". A file that has changed is read again. */
+void known_hosts_find(struct known_hosts *known, const struct strings *paths, const char *name,
+                      struct host_keys *found);
+bool known_hosts_append(const char *path, const char *name, bool hashed, const char *type,
+                        const char *key);
+void host_keys_free(struct host_keys *keys);
+
+#endif

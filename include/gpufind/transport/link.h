@@ -1,0 +1,38 @@
+/*
+ * A shell on one host that runs scripts, one at a time, each by its attempt's deadline. It stays
+ * open between scripts. One thread uses a link at a time.
+ *
+ * A script calls `section NAME` before each part of its output, and may `return`. Parts after
+ * `section optional` are dropped if they keep the rest waiting.
+ */
+#ifndef GPUFIND_TRANSPORT_LINK_H
+#define GPUFIND_TRANSPORT_LINK_H
+
+#include "gpufind/base/destination.h"
+#include "gpufind/base/sections.h"
+#include "gpufind/transport/attempt.h"
+#include "gpufind/transport/transport.h"
+
+struct link;
+
+struct link_facts {
+    enum carrier carrier;
+    const char *reason; /* why libssh does not carry it, or NULL */
+    char *whereabouts;  /* the same for any two names of one account on one machine */
+    char *login;
+    char *address; /* may be NULL */
+};
+
+struct link *link_new(struct transport *transport, const struct destination *destination);
+void link_free(struct link *link);
+
+/* Learns the host's settings, where the link is closed, and starts the attempt's clock. */
+bool link_prepare(struct link *link, struct attempt *attempt);
+/* Connects where needed, and adds the script's output, of at most `limit` bytes, to `output`. */
+bool link_run(struct link *link, const char *script, size_t limit, struct sections *output,
+              struct attempt *attempt);
+bool link_is_open(const struct link *link);
+void link_close(struct link *link);
+const struct link_facts *link_facts(const struct link *link);
+
+#endif

@@ -1,0 +1,28 @@
+/* A running `sh -s`, here or on a host, whatever carries it. */
+#ifndef GPUFIND_TRANSPORT_STREAM_H
+#define GPUFIND_TRANSPORT_STREAM_H
+
+#include "gpufind/base/buffer.h"
+#include "gpufind/transport/socket.h"
+
+struct stream {
+    struct buffer input;  /* still to be sent */
+    struct buffer output; /* received, not yet consumed */
+    struct buffer errors; /* the latest of its standard error */
+    char address[SOCKET_ADDRESS_SIZE];
+    bool ended;
+
+    /* Sends and receives what it can, waiting for `at_most` seconds or, at zero, the deadline. */
+    bool (*pump)(struct stream *stream, double at_most, struct attempt *attempt);
+    /* With `abort` the remote side is told to kill what still runs. */
+    void (*close)(struct stream *stream, bool abort);
+    void *carrier;
+};
+
+#define STREAM_COMMAND "exec sh -s"
+
+void stream_close(struct stream *stream, bool abort);
+/* Keeps `errors` from growing without bound. */
+void stream_trim_errors(struct buffer *errors);
+
+#endif

@@ -1,0 +1,10 @@
+/* A row for each GPU and MIG instance, with its processes below it. */
+#ifndef GPUFIND_VIEW_DETAIL_H
+#define GPUFIND_VIEW_DETAIL_H
+
+#include "gpufind/fleet/snapshot.h"
+#include "gpufind/view/page.h"
+
+void detail_render_gpus(const struct snapshot *snapshot, int width, struct page *page);
+
+#endif

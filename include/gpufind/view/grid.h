@@ -1,0 +1,41 @@
+/* Rows and columns, fitted to a width. */
+#ifndef GPUFIND_VIEW_GRID_H
+#define GPUFIND_VIEW_GRID_H
+
+#include "gpufind/view/page.h"
+
+enum { GRID_MOST_COLUMNS = 12 };
+
+struct column {
+    const char *title;
+    bool right;
+    int least;     /* how narrow it may get; 0 to stay whole */
+    int droppable; /* where shrinking is not enough, the highest goes first; 0 to stay */
+};
+
+struct row {
+    struct line cells[GRID_MOST_COLUMNS];
+    size_t spanning; /* one more than the column whose cell runs to the right edge; 0 for none */
+};
+
+struct grid {
+    const struct column *columns;
+    size_t column_count;
+    struct row *rows;
+    size_t row_count;
+    bool wraps; /* a spanning cell goes on in further lines instead of being cut */
+};
+
+#define GRID(column_table)                                                                         \
+    ((struct grid){.columns = (column_table), .column_count = COUNT_OF(column_table)})
+
+/* Returns the new row's cells, which are valid until the next row is added. */
+struct line *grid_add_row(struct grid *grid);
+/* Makes the last row's cell in `column` run to the right edge, and returns it. */
+struct line *grid_span(struct grid *grid, size_t column);
+int grid_natural_width(const struct grid *grid);
+/* Adds the titles and the rows to `page`, and frees the grid. Empty columns are left out. */
+void grid_finish(struct grid *grid, int width, struct page *page);
+void grid_free(struct grid *grid);
+
+#endif

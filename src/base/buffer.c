@@ -1,0 +1,98 @@
+#include "gpufind/base/buffer.h"
+
+#include <string.h>
+
+#include "gpufind/base/text.h"
+
+void buffer_add_bytes(struct buffer *buffer, const void *bytes, size_t length)
+{
+    size_t needed = buffer->length + length + 1;
+    if (!buffer->data || needed > buffer->capacity) {
+        buffer->capacity = GREATER(needed, buffer->capacity * 2);
+        buffer->data = xrealloc(buffer->data, buffer->capacity);
+    }
+    memcpy(buffer->data + buffer->length, bytes, length);
+    buffer->length += length;
+    buffer->data[buffer->length] = '\0';
+}
+
+void buffer_add(struct buffer *buffer, const char *text)
+{
+    buffer_add_bytes(buffer, text, strlen(text));
+}
+
+static void add_owned(struct buffer *buffer, char *text)
+{
+    buffer_add(buffer, text);
+    free(text);
+}
+
+void buffer_format(struct buffer *buffer, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    add_owned(buffer, xvformat(format, arguments));
+    va_end(arguments);
+}
+
+void buffer_item(struct buffer *buffer, const char *separator, const char *format, ...)
+{
+    if (buffer->length > 0)
+        buffer_add(buffer, separator);
+    va_list arguments;
+    va_start(arguments, format);
+    add_owned(buffer, xvformat(format, arguments));
+    va_end(arguments);
+}
+
+void buffer_add_quoted(struct buffer *buffer, const char *word)
+{
+    if (text_made_of(word, TEXT_ALPHANUMERIC "_-.,/:@+"))
+        buffer_add(buffer, word);
+    else
+        buffer_add_always_quoted(buffer, word);
+}
+
+void buffer_add_always_quoted(struct buffer *buffer, const char *word)
+{
+    buffer_add(buffer, "'");
+    for (const char *quote; (quote = strchr(word, '\'')); word = quote + 1) {
+        buffer_add_bytes(buffer, word, (size_t)(quote - word));
+        buffer_add(buffer, "'\\''");
+    }
+    buffer_add(buffer, word);
+    buffer_add(buffer, "'");
+}
+
+void buffer_assign(struct buffer *buffer, const char *name, const char *value)
+{
+    buffer_format(buffer, "%s=", name);
+    buffer_add_quoted(buffer, value ? value : "");
+    buffer_add(buffer, "\n");
+}
+
+void buffer_drop_front(struct buffer *buffer, size_t length)
+{
+    if (!buffer->data)
+        return;
+    buffer->length -= length;
+    memmove(buffer->data, buffer->data + length, buffer->length + 1);
+}
+
+const char *buffer_text(const struct buffer *buffer)
+{
+    return buffer->data ? buffer->data : "";
+}
+
+char *buffer_take(struct buffer *buffer)
+{
+    char *text = buffer->data ? buffer->data : xcalloc(1, 1);
+    *buffer = (struct buffer){0};
+    return text;
+}
+
+void buffer_clear(struct buffer *buffer)
+{
+    free(buffer->data);
+    *buffer = (struct buffer){0};
+}

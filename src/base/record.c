@@ -1,0 +1,204 @@
+#include "gpufind/base/record.h"
+
+#include <string.h>
+
+#include "gpufind/base/clock.h"
+#include "gpufind/base/strings.h"
+#include "gpufind/base/text.h"
+#include "gpufind/base/utf8.h"
+
+enum { DEEPEST_NESTING = 8 };
+
+static void *member(const void *record, size_t offset)
+{
+    return (char *)record + offset;
+}
+
+static size_t *count_of(const void *record, const struct field *field)
+{
+    return member(record, field->count_offset);
+}
+
+static void *element(const void *record, const struct field *field, size_t index)
+{
+    return *(char **)member(record, field->offset) + index * field->schema->size;
+}
+
+json_t *json_text(const char *text)
+{
+    if (!text)
+        return json_null();
+    json_t *value = json_string(text);
+    if (value)
+        return value;
+    char *clean = utf8_clean(text);
+    value = json_string(clean);
+    free(clean);
+    return alloc_check(value);
+}
+
+json_t *json_figure(long number)
+{
+    return number < 0 ? json_null() : json_integer(number);
+}
+
+char *json_finish(json_t *value, bool indented)
+{
+    char *text =
+        json_dumps(value, (indented ? JSON_INDENT(2) : JSON_COMPACT) | JSON_REAL_PRECISION(13));
+    json_decref(value);
+    return alloc_check(text);
+}
+
+static json_t *write_list(const struct field *field, const void *record)
+{
+    json_t *array = alloc_check(json_array());
+    if (field->kind == FIELD_TEXTS) {
+        const struct strings *texts = member(record, field->offset);
+        for (size_t i = 0; i < texts->count; i++)
+            json_array_append_new(array, json_text(texts->items[i]));
+        return array;
+    }
+    for (size_t i = 0; i < *count_of(record, field); i++)
+        json_array_append_new(array, record_write(field->schema, element(record, field, i)));
+    return array;
+}
+
+static json_t *write_field(const struct field *field, const void *record)
+{
+    void *value = member(record, field->offset);
+    switch (field->kind) {
+    case FIELD_TEXT:
+        return json_text(*(char **)value);
+    case FIELD_NUMBER:
+        return json_figure(*(long *)value);
+    case FIELD_FLAG:
+        return json_boolean(*(bool *)value);
+    case FIELD_TIME:
+        return json_text(*(double *)value > 0 ? clock_format_utc(*(double *)value).text : NULL);
+    case FIELD_CHOICE:
+        return json_text(field->choices[*(unsigned *)value]);
+    case FIELD_RECORD:
+        return *(void **)value ? record_write(field->schema, *(void **)value) : NULL;
+    default:
+        return write_list(field, record);
+    }
+}
+
+json_t *record_write(const struct schema *schema, const void *record)
+{
+    json_t *object = alloc_check(json_object());
+    for (size_t i = 0; i < schema->field_count; i++) {
+        json_t *value = write_field(&schema->fields[i], record);
+        if (value)
+            json_object_set_new_nocheck(object, schema->fields[i].key, value);
+    }
+    return object;
+}
+
+static bool read_object(const struct schema *schema, const json_t *object, void *record, int depth,
+                        struct error *error);
+
+static bool read_choice(const char *const *choices, const json_t *json, unsigned *choice)
+{
+    for (unsigned i = 0; choices[i]; i++) {
+        if (text_equal(choices[i], json_string_value(json))) {
+            *choice = i;
+            return true;
+        }
+    }
+    return false;
+}
+
+static bool read_texts(const json_t *array, struct strings *texts)
+{
+    for (size_t i = 0; i < json_array_size(array); i++) {
+        if (!json_is_string(json_array_get(array, i)))
+            return false;
+        strings_adopt(texts, utf8_clean(json_string_value(json_array_get(array, i))));
+    }
+    return json_is_array(array);
+}
+
+static bool read_plain(const struct field *field, const json_t *json, void *value)
+{
+    switch (field->kind) {
+    case FIELD_TEXT:
+        *(char **)value = utf8_clean(json_string_value(json));
+        return json_is_string(json);
+    case FIELD_NUMBER:
+        *(long *)value = (long)json_integer_value(json);
+        return json_is_integer(json) && *(long *)value >= 0 && *(long *)value <= UNITS_LARGEST;
+    case FIELD_FLAG:
+        *(bool *)value = json_is_true(json);
+        return json_is_boolean(json);
+    case FIELD_TIME:
+        return clock_parse_utc(json_string_value(json), value);
+    case FIELD_CHOICE:
+        return read_choice(field->choices, json, value);
+    default:
+        return read_texts(json, value);
+    }
+}
+
+static bool read_field(const struct field *field, const json_t *json, void *record, int depth,
+                       struct error *error)
+{
+    void *value = member(record, field->offset);
+    if (!json || json_is_null(json)) {
+        if (field->kind == FIELD_NUMBER)
+            *(long *)value = UNKNOWN;
+        return !field->required || error_set(error, "missing");
+    }
+    if (field->kind == FIELD_RECORD) {
+        *(void **)value = xcalloc(1, field->schema->size);
+        return read_object(field->schema, json, *(void **)value, depth + 1, error);
+    }
+    if (field->kind != FIELD_RECORDS)
+        return read_plain(field, json, value) || error_set(error, "not a valid value");
+    for (size_t i = 0; i < json_array_size(json); i++) {
+        *(void **)value =
+            alloc_grow(*(void **)value, (*count_of(record, field))++, field->schema->size);
+        if (!read_object(field->schema, json_array_get(json, i), element(record, field, i),
+                         depth + 1, error))
+            return false;
+    }
+    return json_is_array(json) || error_set(error, "not a list");
+}
+
+static bool read_object(const struct schema *schema, const json_t *object, void *record, int depth,
+                        struct error *error)
+{
+    if (!json_is_object(object) || depth > DEEPEST_NESTING)
+        return error_set(error, "not a valid object");
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const struct field *field = &schema->fields[i];
+        if (!read_field(field, json_object_get(object, field->key), record, depth, error))
+            return error_prefix(error, "\"%s\"", field->key);
+    }
+    return true;
+}
+
+bool record_read(const struct schema *schema, const json_t *object, void *record,
+                 struct error *error)
+{
+    return read_object(schema, object, record, 0, error);
+}
+
+void record_clear(const struct schema *schema, void *record)
+{
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const struct field *field = &schema->fields[i];
+        void *value = member(record, field->offset);
+        if (field->kind == FIELD_TEXTS)
+            strings_free(value);
+        if (field->kind == FIELD_RECORD && *(void **)value)
+            record_clear(field->schema, *(void **)value);
+        for (size_t j = 0; field->kind == FIELD_RECORDS && j < *count_of(record, field); j++)
+            record_clear(field->schema, element(record, field, j));
+        if (field->kind == FIELD_RECORDS)
+            *count_of(record, field) = 0;
+        if (field->kind == FIELD_TEXT || field->schema)
+            alloc_replace(value, NULL);
+    }
+}

@@ -1,0 +1,93 @@
+#include "gpufind/base/regex.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+
+#include "gpufind/base/units.h"
+#include "gpufind/base/utf8.h"
+
+struct regex {
+    pcre2_code *code;
+};
+
+static struct regex *compile(const char *source, uint32_t options, struct error *error)
+{
+    int cause = 0;
+    PCRE2_SIZE offset = 0;
+    pcre2_code *code =
+        pcre2_compile((PCRE2_SPTR)source, PCRE2_ZERO_TERMINATED, options, &cause, &offset, NULL);
+    if (!code) {
+        PCRE2_UCHAR reason[160];
+        pcre2_get_error_message(cause, reason, sizeof reason);
+        error_set(error, "'%s' is not a regular expression: %s", source, (const char *)reason);
+        return NULL;
+    }
+    struct regex *regex = xcalloc(1, sizeof *regex);
+    regex->code = code;
+    return regex;
+}
+
+struct regex *regex_compile(const char *source, struct error *error)
+{
+    return compile(source, PCRE2_CASELESS, error);
+}
+
+void regex_free(struct regex *regex)
+{
+    if (regex)
+        pcre2_code_free(regex->code);
+    free(regex);
+}
+
+static bool run(const struct regex *regex, const char *subject, struct match *match)
+{
+    if (!subject)
+        return false;
+    pcre2_match_data *data = alloc_check(pcre2_match_data_create(MATCH_GROUPS, NULL));
+    pcre2_match_context *limits = alloc_check(pcre2_match_context_create(NULL));
+    pcre2_set_match_limit(limits, 200000); /* a bad pattern or line must not hang the program */
+    int groups =
+        pcre2_match(regex->code, (PCRE2_SPTR)subject, PCRE2_ZERO_TERMINATED, 0, 0, data, limits);
+    if (groups >= 0 && match) {
+        const PCRE2_SIZE *offsets = pcre2_get_ovector_pointer(data);
+        *match = (struct match){0};
+        for (size_t i = 0; i < (size_t)groups; i++) {
+            if (offsets[2 * i] != PCRE2_UNSET) {
+                match->start[i] = subject + offsets[2 * i];
+                match->length[i] = offsets[2 * i + 1] - offsets[2 * i];
+            }
+        }
+    }
+    pcre2_match_context_free(limits);
+    pcre2_match_data_free(data);
+    return groups >= 0;
+}
+
+bool regex_matches(const struct regex *regex, const char *subject)
+{
+    return run(regex, subject, NULL);
+}
+
+bool pattern_match(struct pattern *pattern, const char *subject, struct match *match)
+{
+    struct regex *regex = atomic_load(&pattern->compiled);
+    if (!regex) {
+        struct error error;
+        struct regex *fresh = alloc_check(compile(pattern->source, 0, &error));
+        if (atomic_compare_exchange_strong(&pattern->compiled, &regex, fresh))
+            regex = fresh;
+        else
+            regex_free(fresh);
+    }
+    return run(regex, subject, match);
+}
+
+char *match_text(const struct match *match, int group)
+{
+    return match->start[group] ? utf8_clean_bytes(match->start[group], match->length[group]) : NULL;
+}
+
+long match_number(const struct match *match, int group)
+{
+    return match->length[group] > 0 ? units_leading_number(match->start[group]) : UNKNOWN;
+}

@@ -1,0 +1,131 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "gpufind/base/file.h"
+#include "gpufind/base/text.h"
+#include "gpufind/cli/command.h"
+#include "gpufind/cli/output.h"
+#include "gpufind/cli/session.h"
+
+extern const char embedded_init_template_conf[];
+
+static bool confirmed(const struct options *options, const struct config *config)
+{
+    struct buffer names = {0};
+    for (size_t i = 0; i < config->target_count; i++)
+        buffer_format(&names, "  %s\n", config->targets[i].name);
+    output_note("about to look for GPUs on %zu host%s:", config->target_count,
+                text_plural((long)config->target_count));
+    if (!options->quiet)
+        fputs(buffer_text(&names), stderr);
+    buffer_clear(&names);
+    if (options->yes || options->quiet || options->arguments.count > 0 || !isatty(STDIN_FILENO))
+        return true;
+    char answer[16] = "";
+    fputs("Connect to them? [Y/n] ", stderr);
+    return fgets(answer, sizeof answer, stdin) && strchr("yY\n", answer[0]);
+}
+
+/* Hosts that may only be off today stay in as comments. */
+static size_t describe_hosts(const struct config *config, const struct snapshot *snapshot,
+                             struct buffer *text)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < config->target_count; i++) {
+        const struct host *host = snapshot_find(snapshot, config->targets[i].name);
+        if (host_was_read(host)) {
+            buffer_format(text, "%-23s # %zu x %s\n", host->name, host->gpu_count,
+                          text_or(host->gpus[0].name, "GPU"));
+            kept++;
+            continue;
+        }
+        output_note("left out %s: %s", host->name, host->error);
+        if (host->status != HOST_NO_DRIVER)
+            buffer_format(text, "#%-22s # %s\n", host->name, host_status_names[host->status]);
+    }
+    return kept;
+}
+
+static bool create(const char *path, const struct buffer *text, struct error *error)
+{
+    if (!file_make_parents(path, error))
+        return false;
+    int fd = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0644);
+    if (fd < 0)
+        return error_set(error, "cannot create %s: %s", path, strerror(errno));
+    bool written = file_write_all(fd, text->data, text->length);
+    if (close(fd) == 0 && written)
+        return true;
+    error_set(error, "cannot write %s: %s", path, strerror(errno));
+    unlink(path);
+    return false;
+}
+
+static int survey(struct session *session, const char *path)
+{
+    struct poll_options poll_options = session_poll_options(session->options, 0);
+    session->poller = poller_new(&session->config, &poll_options);
+    struct buffer text = {0};
+    buffer_add(&text, embedded_init_template_conf);
+    size_t kept = describe_hosts(&session->config, session_gather(session), &text);
+    buffer_add(&text, "\n[low]\n");
+    struct error error;
+    int status = EXIT_MET;
+    if (kept == 0)
+        status = output_fail(
+            EXIT_UNREAD, "no host showed a GPU, so nothing was written; try gpufind doctor HOST");
+    else if (!create(path, &text, &error))
+        status = output_fail(EXIT_USAGE, "%s; name another file with -c", error.text);
+    else
+        output_line("Wrote %s with %zu host%s. Now run: gpufind", path, kept,
+                    text_plural((long)kept));
+    buffer_clear(&text);
+    return status;
+}
+
+static int write_file(struct session *session, const char *path)
+{
+    struct options *options = session->options;
+    struct error error;
+    if (lstat(path, &(struct stat){0}) == 0)
+        return output_fail(
+            EXIT_USAGE, "%s exists, and init never overwrites; edit it, or name a new file with -c",
+            path);
+    if (options->selection.hosts.count == 0)
+        transport_list_aliases(options->ssh_config, &options->selection.hosts);
+    if (options->selection.hosts.count == 0)
+        return output_fail(
+            EXIT_USAGE, "your SSH configuration names no hosts; list them: gpufind init HOST...");
+    if (!config_select(&session->config, &options->selection, &error))
+        return output_fail(EXIT_USAGE, "%s", error.text);
+    if (!confirmed(options, &session->config))
+        return output_fail(
+            EXIT_UNMET,
+            "nothing was done; leave hosts out with -x, or name them: gpufind init HOST...");
+    return survey(session, path);
+}
+
+static int run(struct options *options)
+{
+    const char *named = text_or(options->selection.path, text_or(getenv("GPUFIND_CONFIG"), NULL));
+    char *path = named ? xstrdup(named) : config_user_path();
+    struct session session = {.options = options};
+    config_init(&session.config);
+    int status = write_file(&session, path);
+    free(path);
+    return session_close(&session, status);
+}
+
+const struct command command_init = {
+    .name = "init",
+    .usage = "[OPTION...] [HOST...]",
+    .summary = "write hosts.conf from the hosts given, or from your SSH aliases",
+    .examples = "gpufind init -c lab.conf 'gpu[01-04]'\n"
+                "gpufind init -c aliases.conf -x 'git*'\n",
+    .topics = TOPIC_HOSTS | TOPIC_INIT,
+    .described = TOPIC_HOSTS | TOPIC_INIT,
+    .run = run,
+};

@@ -1,0 +1,43 @@
+#include "gpufind/cli/command.h"
+#include "gpufind/cli/output.h"
+#include "gpufind/cli/session.h"
+#include "gpufind/fleet/document.h"
+#include "gpufind/fleet/place.h"
+#include "gpufind/view/table.h"
+
+static int run(struct options *options)
+{
+    struct session session;
+    int status = session_open(&session, options, 0);
+    if (status != EXIT_MET)
+        return session_close(&session, status);
+    session.enough_to_fit = options->quiet;
+    const struct snapshot *snapshot = session_await(&session);
+    if (options->json) {
+        output_json(document_write(snapshot), true);
+    } else {
+        struct page page = {0};
+        table_render(snapshot, options->detailed, output_width(), &page);
+        output_page(&page);
+    }
+    /* The table has said enough, unless something particular was asked for. */
+    if (snapshot_totals(snapshot).hosts_read == 0)
+        status = output_fail(EXIT_UNREAD, "no host could be read; gpufind doctor shows why");
+    else if (options->request_was_given)
+        status = session_verdict(&session, snapshot);
+    else
+        status = place_possible(snapshot, &options->request) ? EXIT_MET : EXIT_UNMET;
+    return session_close(&session, status);
+}
+
+const struct command command_list = {
+    .name = "list",
+    .usage = "[OPTION...] [HOST...]",
+    .summary = "show the ranked table (the default command)",
+    .examples = "gpufind\n"
+                "gpufind list --long 'gpu[01-04]'\n"
+                "gpufind -q -n 4 && echo four are free\n",
+    .topics = TOPICS_FLEET | TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON | TOPIC_LONG,
+    .described = TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON | TOPIC_LONG,
+    .run = run,
+};

@@ -1,0 +1,38 @@
+#include "gpufind/cli/command.h"
+#include "gpufind/cli/output.h"
+#include "gpufind/cli/session.h"
+#include "gpufind/fleet/document.h"
+#include "gpufind/fleet/usage.h"
+#include "gpufind/view/users.h"
+
+static int run(struct options *options)
+{
+    struct session session;
+    int status = session_open(&session, options, 0);
+    if (status != EXIT_MET)
+        return session_close(&session, status);
+    const struct snapshot *snapshot = session_gather(&session);
+    if (options->json) {
+        struct usage_report report = usage_collect(snapshot);
+        json_t *document = document_new(snapshot->time);
+        json_object_set_new(document, "users", usage_write(&report));
+        output_json(document, true);
+        usage_free(&report);
+    } else if (snapshot_totals(snapshot).hosts_read > 0) {
+        struct page page = {0};
+        users_render(snapshot, output_width(), &page);
+        output_page(&page);
+    }
+    return session_close(&session, session_report_unread(snapshot));
+}
+
+const struct command command_users = {
+    .name = "users",
+    .usage = "[OPTION...] [HOST...]",
+    .summary = "show who holds what, and what sits idle",
+    .examples = "gpufind users\n"
+                "gpufind users --json\n",
+    .topics = TOPICS_FLEET | TOPIC_JSON,
+    .described = TOPIC_RULES | TOPIC_JSON,
+    .run = run,
+};

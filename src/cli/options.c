@@ -1,0 +1,124 @@
+#include "gpufind/cli/options.h"
+
+#include <math.h>
+#include <stddef.h>
+
+#include "gpufind/base/text.h"
+
+#define AT(member) offsetof(struct options, member)
+
+// clang-format off
+const struct option_spec option_specs[] = {
+    {"gpus", 'n', "N", TOPIC_REQUEST, OPTION_COUNT, AT(request.gpus), "this many GPUs on one host (1)", NULL},
+    {"memory", 'm', "SIZE", TOPIC_REQUEST, OPTION_SIZE, AT(request.memory_mib), "each with this much memory free", NULL},
+    {"model", 0, "REGEX", TOPIC_REQUEST, OPTION_TEXT, AT(request.model_text), "each with a matching name, in any case", NULL},
+    {"nodes", 0, "K", TOPIC_REQUEST, OPTION_COUNT, AT(request.nodes), "on each of K hosts, all or nothing (1)", NULL},
+    {"share", 0, NULL, TOPIC_REQUEST, OPTION_FLAG, AT(request.share), "accept a busy GPU that has -m free", NULL},
+    {"strict", 0, NULL, TOPIC_REQUEST, OPTION_FLAG, AT(request.strict), "refuse a GPU with any compute process", NULL},
+    {"mig", 0, NULL, TOPIC_REQUEST, OPTION_FLAG, AT(request.mig), "MIG instances instead of whole GPUs", NULL},
+    {"wait", 0, "TIME", TOPIC_WAIT, OPTION_TIME, AT(wait), "keep asking until the request can be met", "366d"},
+
+    {"long", 'l', NULL, TOPIC_LONG, OPTION_FLAG, AT(detailed), "a row for each GPU and process", NULL},
+    {"json", 0, NULL, TOPIC_JSON, OPTION_FLAG, AT(json), "print JSON", NULL},
+    {"env", 0, NULL, TOPIC_PICK, OPTION_FLAG, AT(environment), "print export lines for eval", NULL},
+    {"host-only", 0, NULL, TOPIC_PICK, OPTION_FLAG, AT(host_only), "print the host's name alone", NULL},
+    {"raw", 0, NULL, TOPIC_DOCTOR, OPTION_FLAG, AT(raw), "print what the host printed, for a bug report", NULL},
+    {"yes", 'y', NULL, TOPIC_INIT, OPTION_FLAG, AT(yes), "connect without asking first", NULL},
+
+    {"config", 'c', "FILE", TOPIC_HOSTS, OPTION_TEXT, AT(selection.path), "the host list to use", NULL},
+    {"hosts", 'H', "LIST", TOPIC_HOSTS, OPTION_LIST, AT(selection.hosts), "ask these hosts instead", NULL},
+    {"group", 'g', "NAME", TOPIC_HOSTS, OPTION_LIST, AT(selection.groups), "ask only this group", NULL},
+    {"exclude", 'x', "LIST", TOPIC_HOSTS, OPTION_LIST, AT(selection.excluded), "leave these hosts out", NULL},
+    {"timeout", 't', "TIME", TOPIC_HOSTS, OPTION_SETTING, KEY_TIMEOUT, "the deadline for one host (4s)", NULL},
+    {"ssh-config", 'F', "FILE", TOPIC_HOSTS, OPTION_TEXT, AT(ssh_config), "as ssh -F", NULL},
+    {"transport", 0, "auto|libssh|openssh", TOPIC_HOSTS, OPTION_CHOICE, AT(carrier), "how to connect (auto)", NULL},
+
+    {"user", 'u', "NAMES", TOPIC_RULES, OPTION_SETTING, KEY_USERS, "whose memory counts as mine (my login)", NULL},
+    {"mem-threshold", 0, "SIZE", TOPIC_RULES, OPTION_SETTING, KEY_MEM_THRESHOLD, "busy from this much used memory (1000M)", NULL},
+    {"util-threshold", 0, "PERCENT", TOPIC_RULES, OPTION_SETTING, KEY_UTIL_THRESHOLD, "busy from this utilisation (10)", NULL},
+    {"allow-degraded", 0, NULL, TOPIC_RULES, OPTION_SETTING, KEY_ALLOW_DEGRADED, "offer hosts that have a broken GPU", NULL},
+
+    {"quiet", 'q', NULL, TOPIC_GENERAL, OPTION_FLAG, AT(quiet), "give the exit status alone", NULL},
+    {"verbose", 'v', NULL, TOPIC_GENERAL, OPTION_FLAG, AT(verbose), "say how each host was reached", NULL},
+    {"color", 0, "auto|always|never", TOPIC_GENERAL, OPTION_CHOICE, AT(colour), "when to use colour (auto)", NULL},
+    {"help", 'h', NULL, TOPIC_GENERAL, OPTION_FLAG, AT(help), "show help for the command", NULL},
+    {"version", 'V', NULL, TOPIC_GENERAL, OPTION_FLAG, AT(version), "show the version", NULL},
+};
+// clang-format on
+
+const size_t option_spec_count = COUNT_OF(option_specs);
+
+static bool read_choice(const char *choices, const char *value, unsigned *choice,
+                        struct error *error)
+{
+    struct strings words = {0};
+    strings_split(&words, choices, "|");
+    int position = text_position(value, (const char *const *)words.items, words.count);
+    strings_free(&words);
+    *choice = (unsigned)GREATER(position, 0);
+    return position >= 0 || error_set(error, "'%s' is not one of %s", value, choices);
+}
+
+static bool store(const struct option_spec *spec, const char *value, struct options *options,
+                  struct error *error)
+{
+    void *target = (char *)options + spec->target;
+    switch (spec->kind) {
+    case OPTION_FLAG:
+        *(bool *)target = true;
+        return true;
+    case OPTION_TEXT:
+        *(const char **)target = value;
+        return true;
+    case OPTION_LIST:
+        strings_add(target, value);
+        return true;
+    case OPTION_CHOICE:
+        return read_choice(spec->value, value, target, error);
+    case OPTION_COUNT:
+        return units_parse_count(value, 1, CONFIG_MOST_HOSTS, target, error);
+    case OPTION_SIZE:
+        return units_parse_size(value, target, error);
+    case OPTION_TIME:
+        return units_parse_time(value, target, error) &&
+               (*(double *)target > 0 ||
+                error_set(error, "give a time above zero, or leave the option out"));
+    default:
+        return layer_set(&options->selection.overrides, (enum key)spec->target,
+                         value ? value : "yes", error);
+    }
+}
+
+bool option_apply(const struct option_spec *spec, const char *value, struct options *options,
+                  struct error *error)
+{
+    options->request_was_given = options->request_was_given || spec->topic == TOPIC_REQUEST;
+    if (value && !*value && spec->value)
+        return error_set(error, "--%s is empty; give it a %s", spec->name, spec->value);
+    return store(spec, value ? value : spec->bare, options, error) ||
+           error_prefix(error, "--%s", spec->name);
+}
+
+bool options_finish_request(struct options *options, struct error *error)
+{
+    struct request *request = &options->request;
+    if (request->share && request->strict)
+        return error_set(error, "--share accepts busy GPUs and --strict refuses them; choose one");
+    if (request->share && request->memory_mib == 0)
+        return error_set(error, "--share needs to know how much memory must be free; add -m SIZE");
+    if (request->model_text)
+        request->model = regex_compile(request->model_text, error);
+    return !request->model_text || request->model || error_prefix(error, "--model");
+}
+
+void options_init(struct options *options)
+{
+    *options = (struct options){.request = REQUEST_DEFAULT};
+}
+
+void options_free(struct options *options)
+{
+    strings_free(&options->arguments);
+    selection_free(&options->selection);
+    regex_free((struct regex *)options->request.model);
+}

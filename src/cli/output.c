@@ -1,0 +1,136 @@
+#include "gpufind/cli/output.h"
+
+#include <errno.h>
+#include <string.h>
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include "gpufind/base/text.h"
+#include "gpufind/base/utf8.h"
+#include "gpufind/cli/command.h"
+
+static bool quiet;
+static bool colour;
+static bool progress_shown;
+
+static bool is_capable_terminal(int fd)
+{
+    return isatty(fd) && !text_equal(getenv("TERM"), "dumb");
+}
+
+void output_setup(const struct options *options)
+{
+    quiet = options->quiet;
+    colour = options->colour == COLOUR_ALWAYS ||
+             (options->colour == COLOUR_AUTO && is_capable_terminal(STDOUT_FILENO) &&
+              !text_or(getenv("NO_COLOR"), NULL));
+}
+
+bool output_wants_colour(void)
+{
+    return colour;
+}
+
+static int width_of(int fd)
+{
+    struct winsize size = {0};
+    if (ioctl(fd, TIOCGWINSZ, &size) == 0 && size.ws_col > 0)
+        return size.ws_col;
+    long columns = units_leading_number(getenv("COLUMNS"));
+    if (columns > 0 && columns < PAGE_UNLIMITED)
+        return (int)columns;
+    return isatty(fd) ? 80 : PAGE_UNLIMITED;
+}
+
+int output_width(void)
+{
+    return width_of(STDOUT_FILENO);
+}
+
+void output_progress_end(void)
+{
+    if (progress_shown)
+        fputs("\r\033[K", stderr);
+    progress_shown = false;
+}
+
+void output_page(struct page *page)
+{
+    output_progress_end();
+    if (!quiet)
+        page_print(page, stdout, colour);
+    fflush(stdout);
+    page_free(page);
+}
+
+void output_json(json_t *document, bool indented)
+{
+    char *text = json_finish(document, indented);
+    output_line("%s", text);
+    free(text);
+}
+
+void output_line(const char *format, ...)
+{
+    output_progress_end();
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvformat(format, arguments);
+    va_end(arguments);
+    if (!quiet)
+        puts(text);
+    fflush(stdout);
+    free(text);
+}
+
+static void tell(char *text)
+{
+    output_progress_end();
+    char *clean = utf8_clean(text);
+    fprintf(stderr, "gpufind: %s\n", clean);
+    free(clean);
+    free(text);
+}
+
+void output_note(const char *format, ...)
+{
+    if (quiet)
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    tell(xvformat(format, arguments));
+    va_end(arguments);
+}
+
+int output_fail(int status, const char *format, ...)
+{
+    if (quiet && status != EXIT_USAGE)
+        return status;
+    va_list arguments;
+    va_start(arguments, format);
+    tell(xvformat(format, arguments));
+    va_end(arguments);
+    return status;
+}
+
+void output_progress(const char *format, ...)
+{
+    if (quiet || !is_capable_terminal(STDERR_FILENO))
+        return;
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvformat(format, arguments);
+    va_end(arguments);
+    alloc_replace(&text, utf8_clean(text));
+    fprintf(stderr, "\r%.*s\033[K", (int)utf8_fit(text, width_of(STDERR_FILENO) - 1), text);
+    progress_shown = true;
+    free(text);
+}
+
+int output_finish(int status)
+{
+    output_progress_end();
+    if (fflush(stdout) == 0 && !ferror(stdout))
+        return status;
+    return output_fail(EXIT_USAGE, "cannot write the results; is the disk full?");
+}

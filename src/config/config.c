@@ -1,0 +1,127 @@
+#include "gpufind/config/config.h"
+
+#include <strings.h>
+
+#include "gpufind/base/text.h"
+
+static bool find_name(const struct lookup *lookup, const char *name, size_t *position)
+{
+    char *lower = text_lower(xstrdup(name));
+    bool found = lookup_find(lookup, lower, position);
+    free(lower);
+    return found;
+}
+
+static void add_name(struct lookup *lookup, const char *name, size_t position)
+{
+    char *lower = text_lower(xstrdup(name));
+    lookup_add(lookup, lower, position);
+    free(lower);
+}
+
+void config_init(struct config *config)
+{
+    *config = (struct config){0};
+    config_add_group(config, NULL);
+}
+
+struct group *config_find_group(const struct config *config, const char *name)
+{
+    size_t position = 0;
+    return find_name(&config->group_names, name, &position) ? config->groups[position] : NULL;
+}
+
+struct group *config_add_group(struct config *config, const char *name)
+{
+    struct group *group = xcalloc(1, sizeof *group);
+    group->name = xstrdup(name);
+    if (name)
+        add_name(&config->group_names, name, config->group_count);
+    *APPEND(config->groups, config->group_count) = group;
+    return group;
+}
+
+struct target *config_find_target(const struct config *config, const char *name)
+{
+    size_t position = 0;
+    return find_name(&config->target_names, name, &position) ? &config->targets[position] : NULL;
+}
+
+bool config_add_target(struct config *config, const char *name, struct group *group,
+                       struct error *error)
+{
+    struct target *known = config_find_target(config, name);
+    if (known) {
+        if (known->group != group && group->name)
+            strings_add_once(&known->other_groups, group->name);
+        return true;
+    }
+    if (config->target_count >= CONFIG_MOST_HOSTS)
+        return error_set(error, "that makes more than %d hosts; list fewer", CONFIG_MOST_HOSTS);
+    struct destination destination;
+    if (!destination_parse(name, &destination, error))
+        return false;
+    add_name(&config->target_names, name, config->target_count);
+    *APPEND(config->targets, config->target_count) =
+        (struct target){.name = xstrdup(name), .destination = destination, .group = group};
+    return true;
+}
+
+static void target_free(struct target *target)
+{
+    free(target->name);
+    destination_free(&target->destination);
+    strings_free(&target->other_groups);
+}
+
+void config_keep_targets(struct config *config, const bool *keep)
+{
+    size_t kept = 0;
+    lookup_free(&config->target_names);
+    for (size_t i = 0; i < config->target_count; i++) {
+        if (!keep[i]) {
+            target_free(&config->targets[i]);
+            continue;
+        }
+        add_name(&config->target_names, config->targets[i].name, kept);
+        config->targets[kept++] = config->targets[i];
+    }
+    config->target_count = kept;
+}
+
+static void resolve_group(const struct config *config, struct group *group,
+                          const struct layer *overrides)
+{
+    settings_init(&group->settings);
+    settings_apply(&group->settings, &config->groups[0]->layer);
+    settings_apply(&group->settings, &group->layer);
+    settings_apply(&group->settings, overrides);
+}
+
+void config_resolve(struct config *config, const struct layer *overrides)
+{
+    for (size_t i = 0; i < config->target_count; i++) {
+        struct group *group = config->targets[i].group;
+        bool resolved = group->settings.timeout > 0;
+        if (!resolved)
+            resolve_group(config, group, overrides);
+    }
+}
+
+void config_free(struct config *config)
+{
+    for (size_t i = 0; i < config->target_count; i++)
+        target_free(&config->targets[i]);
+    for (size_t i = 0; i < config->group_count; i++) {
+        free(config->groups[i]->name);
+        layer_free(&config->groups[i]->layer);
+        settings_free(&config->groups[i]->settings);
+        free(config->groups[i]);
+    }
+    lookup_free(&config->group_names);
+    lookup_free(&config->target_names);
+    free(config->targets);
+    free(config->groups);
+    free(config->path);
+    *config = (struct config){0};
+}

@@ -1,0 +1,151 @@
+#include "gpufind/config/load.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "gpufind/base/file.h"
+#include "gpufind/base/range.h"
+#include "gpufind/base/text.h"
+#include "gpufind/config/parse.h"
+
+char *config_user_path(void)
+{
+    return file_user_path("XDG_CONFIG_HOME", ".config", "hosts.conf");
+}
+
+static char *find_file(const char *given)
+{
+    const char *named = text_or(given, text_or(getenv("GPUFIND_CONFIG"), NULL));
+    if (named)
+        return xstrdup(named);
+    char *own = config_user_path();
+    if (file_exists(own))
+        return own;
+    free(own);
+    return file_exists(CONFIG_SYSTEM_PATH) ? xstrdup(CONFIG_SYSTEM_PATH) : NULL;
+}
+
+static bool read_file(struct config *config, struct error *error)
+{
+    struct buffer content = {0};
+    bool valid = file_read(config->path, CONFIG_MOST_BYTES, &content, error);
+    if (!valid && !file_exists(config->path))
+        error_set(error, "%s; check the path, or write one with gpufind init", error->text);
+    valid =
+        valid && config_parse(config, config->path, buffer_text(&content), content.length, error);
+    buffer_clear(&content);
+    return valid;
+}
+
+bool config_load(struct config *config, const char *path, struct error *error)
+{
+    config_init(config);
+    config->path = find_file(path);
+    return !config->path || read_file(config, error);
+}
+
+static bool expand_all(const struct strings *lists, struct strings *names, struct error *error)
+{
+    for (size_t i = 0; i < lists->count; i++)
+        if (!range_expand(lists->items[i], CONFIG_MOST_HOSTS, names, error))
+            return false;
+    return true;
+}
+
+static bool refuse_group(const struct config *config, const char *name, struct error *error)
+{
+    struct buffer known = {0};
+    for (size_t i = 1; i < config->group_count; i++)
+        buffer_item(&known, ", ", "%s", config->groups[i]->name);
+    error_set(error, "there is no group '%s'; %s%s", name,
+              known.length ? "choose from " : "groups are the [sections] of hosts.conf",
+              buffer_text(&known));
+    buffer_clear(&known);
+    return false;
+}
+
+static bool choose_groups(const struct config *config, const struct strings *lists, bool *keep,
+                          struct error *error)
+{
+    struct strings names = {0};
+    for (size_t i = 0; i < lists->count; i++)
+        strings_split(&names, lists->items[i], ",");
+    bool valid = true;
+    for (size_t i = 0; valid && i < names.count; i++) {
+        const struct group *group = config_find_group(config, text_trim(names.items[i]));
+        valid = group || refuse_group(config, names.items[i], error);
+        for (size_t j = 0; group && j < config->target_count; j++)
+            if (config->targets[j].group == group ||
+                strings_contain(&config->targets[j].other_groups, group->name))
+                keep[j] = true;
+    }
+    strings_free(&names);
+    return valid;
+}
+
+static void mark(const struct config *config, const struct strings *names, bool *keep, bool value)
+{
+    for (size_t i = 0; i < names->count; i++) {
+        const struct target *target = config_find_target(config, names->items[i]);
+        if (target)
+            keep[target - config->targets] = value;
+    }
+}
+
+static void exclude_patterns(const struct config *config, const struct strings *names, bool *keep)
+{
+    for (size_t i = 0; i < names->count; i++)
+        for (size_t j = 0; strpbrk(names->items[i], "*?") && j < config->target_count; j++)
+            if (fnmatch(names->items[i], config->targets[j].name, 0) == 0)
+                keep[j] = false;
+}
+
+static bool choose(struct config *config, const struct selection *selection, struct strings *named,
+                   const struct strings *excluded, struct error *error)
+{
+    bool everything = selection->hosts.count == 0 && selection->groups.count == 0;
+    if (everything && !config->path)
+        strings_add(named, "localhost");
+    bool *keep = xcalloc(config->target_count + named->count, sizeof *keep);
+    for (size_t i = 0; i < config->target_count; i++)
+        keep[i] = everything;
+    bool valid = choose_groups(config, &selection->groups, keep, error);
+    mark(config, named, keep, true);
+    config_keep_targets(config, keep);
+    for (size_t i = 0; valid && i < named->count; i++)
+        valid = config_add_target(config, named->items[i], config->groups[0], error);
+
+    for (size_t i = 0; i < config->target_count; i++)
+        keep[i] = true;
+    mark(config, excluded, keep, false);
+    exclude_patterns(config, excluded, keep);
+    config_keep_targets(config, keep);
+    free(keep);
+    return valid;
+}
+
+bool config_select(struct config *config, const struct selection *selection, struct error *error)
+{
+    struct strings named = {0};
+    struct strings excluded = {0};
+    bool file_is_empty = config->path && config->target_count == 0 && selection->hosts.count == 0;
+    bool valid = expand_all(&selection->hosts, &named, error) &&
+                 expand_all(&selection->excluded, &excluded, error) &&
+                 choose(config, selection, &named, &excluded, error);
+    strings_free(&named);
+    strings_free(&excluded);
+    if (valid && file_is_empty)
+        return error_set(error, "%s lists no hosts; add one a line", config->path);
+    if (valid && config->target_count == 0)
+        return error_set(error, "no host is left to ask; check --hosts, --group and --exclude");
+    config_resolve(config, &selection->overrides);
+    return valid;
+}
+
+void selection_free(struct selection *selection)
+{
+    strings_free(&selection->hosts);
+    strings_free(&selection->groups);
+    strings_free(&selection->excluded);
+    layer_free(&selection->overrides);
+}

@@ -1,0 +1,143 @@
+#include "gpufind/config/parse.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "gpufind/base/encoding.h"
+#include "gpufind/base/range.h"
+#include "gpufind/base/text.h"
+#include "gpufind/base/utf8.h"
+
+/* Repeats count here, so that a file of repeated ranges is refused instead of expanded for long. */
+enum { MOST_NAMES_WRITTEN = 20 * CONFIG_MOST_HOSTS };
+
+struct parser {
+    struct config *config;
+    struct group *group;
+    int line;
+    size_t names_written;
+};
+
+/* Word processors and web pages leave no-break and zero-width spaces. */
+static void blank_odd_spaces(char *line)
+{
+    static const char *const odd[] = {"\xc2\xa0",     "\xe2\x80\x8b", "\xe2\x80\xaf",
+                                      "\xef\xbb\xbf", "\f",           "\x1a"};
+    for (size_t i = 0; i < COUNT_OF(odd); i++)
+        for (char *at = line; (at = strstr(at, odd[i]));)
+            memset(at, ' ', strlen(odd[i]));
+}
+
+/* In a value, such as a regular expression, a comment needs a blank before it. */
+static void cut_comment(char *line)
+{
+    bool in_value = false;
+    for (char *at = line; *at; at++) {
+        bool after_blank = at == line || at[-1] == ' ' || at[-1] == '\t';
+        if ((*at == '#' && (after_blank || !in_value)) || (*at == ';' && after_blank)) {
+            *at = '\0';
+            return;
+        }
+        in_value = in_value || *at == '=';
+    }
+}
+
+static char *unquote(char *value)
+{
+    size_t length = strlen(value);
+    if (length < 2 || !strchr("\"'", value[0]) || value[length - 1] != value[0])
+        return value;
+    value[length - 1] = '\0';
+    return value + 1;
+}
+
+static bool read_section(struct parser *parser, char *name, struct error *error)
+{
+    if (!*name || strpbrk(name, "[],="))
+        return error_set(error, "a section is a name in brackets, as in [high]");
+    char *clean = utf8_clean(name);
+    bool is_priority = strcasecmp(clean, "high") == 0 || strcasecmp(clean, "low") == 0;
+    parser->group = config_find_group(parser->config, clean);
+    if (!parser->group) {
+        parser->group = config_add_group(parser->config, text_lower(clean));
+        parser->group->line = parser->line;
+        if (is_priority)
+            layer_set(&parser->group->layer, KEY_PRIORITY, clean, error);
+    }
+    free(clean);
+    return true;
+}
+
+static bool read_setting(struct parser *parser, char *line, char *equals, struct error *error)
+{
+    *equals = '\0';
+    enum key key = KEY_COUNT;
+    if (!key_find(text_trim(line), &key, error))
+        return false;
+    return layer_set(&parser->group->layer, key, unquote(text_trim(equals + 1)), error) ||
+           error_prefix(error, "%s", key_name(key));
+}
+
+/* "timeout 10s" would otherwise be two hosts. */
+static bool refuse_setting_without_equals(const char *line, struct error *error)
+{
+    char *word = xstrndup(line, strcspn(line, " \t:"));
+    const char *value = line + strlen(word) + strspn(line + strlen(word), " \t:");
+    enum key key = KEY_COUNT;
+    bool is_key = *value && key_find(word, &key, error);
+    free(word);
+    return !is_key ||
+           error_set(error, "a setting needs '='; write %s = %.80s", key_name(key), value);
+}
+
+static bool read_hosts(struct parser *parser, const char *line, struct error *error)
+{
+    struct strings names = {0};
+    bool valid = refuse_setting_without_equals(line, error) &&
+                 range_expand(line, CONFIG_MOST_HOSTS, &names, error);
+    parser->names_written += names.count;
+    if (valid && parser->names_written > MOST_NAMES_WRITTEN)
+        valid = error_set(error, "the same hosts are listed too many times; remove the repeats");
+    for (size_t i = 0; valid && i < names.count; i++)
+        valid = config_add_target(parser->config, names.items[i], parser->group, error);
+    strings_free(&names);
+    return valid;
+}
+
+static bool read_line(struct parser *parser, char *line, struct error *error)
+{
+    blank_odd_spaces(line);
+    cut_comment(line);
+    line = text_trim(line);
+    if (!*line)
+        return true;
+    char *close = strchr(line, ']');
+    bool bracketed = line[0] == '[' && !memchr(line, ':', strcspn(line, "]"));
+    if (bracketed && close && close[1] == '\0') {
+        *close = '\0';
+        return read_section(parser, text_trim(line + 1), error);
+    }
+    if (bracketed && !strchr(TEXT_DIGITS, line[1]))
+        return error_set(error,
+                         close ? "a section stands alone on its line; move the rest to the next"
+                               : "the section needs a closing ]");
+    char *equals = strchr(line, '=');
+    return equals ? read_setting(parser, line, equals, error) : read_hosts(parser, line, error);
+}
+
+bool config_parse(struct config *config, const char *path, const char *bytes, size_t length,
+                  struct error *error)
+{
+    char *text = encoding_to_text(bytes, length, error);
+    if (!text)
+        return error_prefix(error, "%s:1", path);
+    struct parser parser = {.config = config, .group = config->groups[0]};
+    bool valid = true;
+    char *rest = text;
+    for (char *line; valid && (line = text_next_line(&rest));) {
+        parser.line++;
+        valid = read_line(&parser, line, error);
+    }
+    free(text);
+    return valid || error_prefix(error, "%s:%d", path, parser.line);
+}

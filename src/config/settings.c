@@ -1,0 +1,169 @@
+#include "gpufind/config/settings.h"
+
+#include <string.h>
+#include <strings.h>
+
+#include "gpufind/base/text.h"
+#include "gpufind/fleet/judge.h"
+
+enum { FORMAT_VERSION = 1 };
+
+static bool set_version(struct settings *settings, const char *value, struct error *error)
+{
+    (void)settings;
+    long version = 0;
+    if (!units_parse_count(value, 1, UNITS_LARGEST, &version, error))
+        return false;
+    return version <= FORMAT_VERSION ||
+           error_set(error, "this gpufind reads version %d of the file; upgrade gpufind",
+                     FORMAT_VERSION);
+}
+
+static bool set_priority(struct settings *settings, const char *value, struct error *error)
+{
+    if (strcasecmp(value, "high") != 0 && strcasecmp(value, "low") != 0)
+        return error_set(error, "'%s' is not a priority; write high or low", value);
+    settings->priority = strcasecmp(value, "low") == 0 ? PRIORITY_LOW : PRIORITY_HIGH;
+    return true;
+}
+
+static bool set_timeout(struct settings *settings, const char *value, struct error *error)
+{
+    return units_parse_time(value, &settings->timeout, error) &&
+           (settings->timeout > 0 ||
+            error_set(error, "no host can answer in no time; write 4s, for example"));
+}
+
+static bool set_users(struct settings *settings, const char *value, struct error *error)
+{
+    (void)error;
+    strings_free(&settings->users);
+    strings_split(&settings->users, value, ", \t");
+    return true;
+}
+
+static bool set_memory_threshold(struct settings *settings, const char *value, struct error *error)
+{
+    return units_parse_size(value, &settings->rules.memory_threshold_mib, error) &&
+           (settings->rules.memory_threshold_mib > 0 ||
+            error_set(error, "at 0 every GPU would be busy; write 1 or more"));
+}
+
+static bool set_utilization_threshold(struct settings *settings, const char *value,
+                                      struct error *error)
+{
+    return units_parse_percent(value, 1, &settings->rules.utilization_threshold_percent, error);
+}
+
+static bool set_ignore(struct settings *settings, const char *value, struct error *error)
+{
+    regex_free(settings->ignore);
+    settings->ignore = *value ? regex_compile(value, error) : NULL;
+    if (settings->ignore && regex_matches(settings->ignore, ""))
+        return error_set(
+            error, "'%s' matches every process, so busy GPUs would look free; name the programs",
+            value);
+    return settings->ignore || !*value;
+}
+
+static bool set_nvidia_smi(struct settings *settings, const char *value, struct error *error)
+{
+    alloc_replace(&settings->nvidia_smi, xstrdup(value));
+    return *value || error_set(error, "give the program's path on the hosts, or remove the line");
+}
+
+static bool set_expire(struct settings *settings, const char *value, struct error *error)
+{
+    return units_parse_time(value, &settings->expire, error);
+}
+
+static bool set_allow_degraded(struct settings *settings, const char *value, struct error *error)
+{
+    static const char *const answers[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
+    char *lower = text_lower(xstrdup(value));
+    int position = text_position(lower, answers, COUNT_OF(answers));
+    free(lower);
+    settings->rules.allow_degraded = position % 2 == 1;
+    return position >= 0 || error_set(error, "'%s' is neither yes nor no", value);
+}
+
+static const struct {
+    const char *name;
+    bool (*set)(struct settings *settings, const char *value, struct error *error);
+    const char *fallback;
+} keys[KEY_COUNT] = {
+    [KEY_VERSION] = {"version", set_version, NULL},
+    [KEY_PRIORITY] = {"priority", set_priority, NULL},
+    [KEY_TIMEOUT] = {"timeout", set_timeout, "4s"},
+    [KEY_USERS] = {"users", set_users, NULL},
+    [KEY_MEM_THRESHOLD] = {"mem-threshold", set_memory_threshold, NULL},
+    [KEY_UTIL_THRESHOLD] = {"util-threshold", set_utilization_threshold, NULL},
+    [KEY_IGNORE] = {"ignore", set_ignore, JUDGE_DESKTOP_PATTERN},
+    [KEY_NVIDIA_SMI] = {"nvidia-smi", set_nvidia_smi, NULL},
+    [KEY_EXPIRE] = {"expire", set_expire, "60s"},
+    [KEY_ALLOW_DEGRADED] = {"allow-degraded", set_allow_degraded, NULL},
+};
+
+const char *key_name(enum key key)
+{
+    return keys[key].name;
+}
+
+bool key_find(const char *name, enum key *key, struct error *error)
+{
+    char *plain = text_lower(xstrdup(name));
+    for (char *at = plain; (at = strchr(at, '_'));)
+        *at = '-';
+    struct suggestion suggestion = {.word = plain};
+    for (enum key candidate = 0; candidate < KEY_COUNT; candidate++) {
+        text_suggest(&suggestion, keys[candidate].name);
+        if (suggestion.best == keys[candidate].name)
+            *key = candidate;
+    }
+    free(plain);
+    if (!suggestion.best)
+        return error_set(error, "unknown key '%.80s'; man gpufind-hosts.conf lists the keys", name);
+    return suggestion.distance == 0 ||
+           error_set(error, "unknown key '%s'; did you mean '%s'?", name, suggestion.best);
+}
+
+bool layer_set(struct layer *layer, enum key key, const char *value, struct error *error)
+{
+    struct settings scratch = {0};
+    bool valid = keys[key].set(&scratch, value, error);
+    settings_free(&scratch);
+    if (valid)
+        alloc_replace(&layer->values[key], xstrdup(value));
+    return valid;
+}
+
+void layer_free(struct layer *layer)
+{
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        alloc_replace(&layer->values[key], NULL);
+}
+
+void settings_init(struct settings *settings)
+{
+    *settings = (struct settings){.rules = RULES_DEFAULT};
+    struct error unused;
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        if (keys[key].fallback)
+            keys[key].set(settings, keys[key].fallback, &unused);
+}
+
+void settings_apply(struct settings *settings, const struct layer *layer)
+{
+    struct error unused; /* layer_set has checked each value */
+    for (enum key key = 0; key < KEY_COUNT; key++)
+        if (layer->values[key])
+            keys[key].set(settings, layer->values[key], &unused);
+}
+
+void settings_free(struct settings *settings)
+{
+    strings_free(&settings->users);
+    regex_free(settings->ignore);
+    free(settings->nvidia_smi);
+    *settings = (struct settings){0};
+}

@@ -1,0 +1,134 @@
+#include "gpufind/fleet/nearest.h"
+
+#include "gpufind/base/text.h"
+#include "gpufind/fleet/place.h"
+
+static void fewer_hosts(const struct snapshot *snapshot, const struct request *request,
+                        struct strings *sentences)
+{
+    long fitting = 0;
+    for (size_t i = 0; i < snapshot->count; i++)
+        fitting += place_host_fits(snapshot->hosts[i], request);
+    if (fitting > 0)
+        strings_adopt(sentences, xformat("only %ld host%s would do (--nodes %ld)", fitting,
+                                         text_plural(fitting), fitting));
+}
+
+static void fewer_gpus(const struct snapshot *snapshot, const struct request *request,
+                       struct strings *sentences)
+{
+    const struct host *best = NULL;
+    size_t most = 0;
+    for (size_t i = 0; i < snapshot->count; i++) {
+        struct place place = place_candidates(snapshot->hosts[i], request);
+        if (place.count > most && (long)place.count < request->gpus) {
+            best = place.host;
+            most = place.count;
+        }
+        place_free(&place);
+    }
+    if (best)
+        strings_adopt(sentences, xformat("%s has %zu (-n %zu)", best->name, most, most));
+}
+
+static int by_most_memory(const void *a, const void *b)
+{
+    return ORDER(((const struct device *)b)->free_mib, ((const struct device *)a)->free_mib);
+}
+
+static void less_memory(const struct snapshot *snapshot, const struct request *request,
+                        struct strings *sentences)
+{
+    struct request relaxed = *request;
+    relaxed.memory_mib = 1;
+    const struct host *best = NULL;
+    long most_mib = 0;
+    for (size_t i = 0; request->memory_mib > 0 && i < snapshot->count; i++) {
+        struct place place = place_candidates(snapshot->hosts[i], &relaxed);
+        sort_items(place.devices, place.count, sizeof *place.devices, by_most_memory);
+        long least_mib =
+            (long)place.count >= request->gpus ? place.devices[request->gpus - 1].free_mib : 0;
+        if (least_mib > most_mib && least_mib < request->memory_mib) {
+            best = place.host;
+            most_mib = least_mib;
+        }
+        place_free(&place);
+    }
+    if (best)
+        strings_adopt(sentences,
+                      xformat("%s has %ld with %ld MiB free, %ld MiB short (-m %ld)", best->name,
+                              request->gpus, most_mib, request->memory_mib - most_mib, most_mib));
+}
+
+static void with_change(const struct snapshot *snapshot, const struct request *changed,
+                        const char *change, struct strings *sentences)
+{
+    struct placement placement;
+    if (place_request(snapshot, changed, &placement)) {
+        const struct place *place = &placement.places[0];
+        strings_adopt(sentences,
+                      xformat("%s (%s) would do %s", place->host->name,
+                              text_or(place->devices[0].gpu->name, "unknown model"), change));
+    }
+    placement_free(&placement);
+}
+
+static void other_options(const struct snapshot *snapshot, const struct request *request,
+                          struct strings *sentences)
+{
+    struct request changed = *request;
+    changed.model = NULL;
+    with_change(snapshot, &changed, "without --model", sentences);
+    changed = *request;
+    changed.mig = !request->mig;
+    with_change(snapshot, &changed, request->mig ? "without --mig" : "with --mig", sentences);
+    changed = *request;
+    changed.strict = false;
+    changed.share = request->memory_mib > 0;
+    with_change(snapshot, &changed,
+                changed.share ? "with --share, beside another process"
+                              : "with --share -m SIZE, beside a small process",
+                sentences);
+}
+
+static void left_out(const struct snapshot *snapshot, struct strings *sentences)
+{
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const struct host *host = snapshot->hosts[i];
+        if (host->status == HOST_DEGRADED && !host->rules.allow_degraded) {
+            strings_adopt(
+                sentences,
+                xformat("%s has a broken GPU, so none of it is offered (--allow-degraded)",
+                        host->name));
+            break;
+        }
+    }
+    struct totals totals = snapshot_totals(snapshot);
+    long unread = totals.hosts - totals.hosts_read;
+    if (unread > 0)
+        strings_adopt(sentences, xformat("%ld host%s could not be read (gpufind doctor)", unread,
+                                         text_plural(unread)));
+}
+
+void nearest_explain(const struct snapshot *snapshot, const struct request *request,
+                     struct strings *sentences)
+{
+    size_t before = sentences->count;
+    fewer_hosts(snapshot, request, sentences);
+    less_memory(snapshot, request, sentences);
+    fewer_gpus(snapshot, request, sentences);
+    other_options(snapshot, request, sentences);
+    if (sentences->count == before && snapshot->count > 0) {
+        const struct host *best = snapshot->hosts[0];
+        for (size_t i = 1; i < snapshot->count; i++)
+            if (snapshot->hosts[i]->free_gpus > best->free_gpus || !host_was_read(best))
+                best = snapshot->hosts[i];
+        strings_adopt(sentences,
+                      best->free_gpus > 0
+                          ? xformat("%s has the most free: %ld GPU%s with %s in all", best->name,
+                                    best->free_gpus, text_plural(best->free_gpus),
+                                    units_size(best->free_memory_mib).text)
+                          : xformat("no GPU is free (gpufind users shows who has them)"));
+    }
+    left_out(snapshot, sentences);
+}

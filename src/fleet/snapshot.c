@@ -1,0 +1,72 @@
+#include "gpufind/fleet/snapshot.h"
+
+#include "gpufind/base/text.h"
+
+static int health(const struct host *host)
+{
+    if (!host_was_read(host))
+        return 2;
+    return host->status == HOST_DEGRADED;
+}
+
+int snapshot_order(const struct host *a, const struct host *b)
+{
+    if (a->priority != b->priority)
+        return ORDER(a->priority, b->priority);
+    if (health(a) != health(b))
+        return ORDER(health(a), health(b));
+    if (a->free_gpus != b->free_gpus)
+        return ORDER(b->free_gpus, a->free_gpus);
+    if (a->free_memory_mib != b->free_memory_mib)
+        return ORDER(b->free_memory_mib, a->free_memory_mib);
+    return text_natural_order(a->name, b->name);
+}
+
+static int by_rank(const void *a, const void *b)
+{
+    return snapshot_order(*(struct host *const *)a, *(struct host *const *)b);
+}
+
+void snapshot_rank(struct snapshot *snapshot)
+{
+    sort_items(snapshot->hosts, snapshot->count, sizeof(struct host *), by_rank);
+}
+
+static void count_gpus(const struct host *host, struct totals *totals)
+{
+    totals->gpus += (long)host->gpu_count;
+    totals->free_gpus += host->free_gpus;
+    for (size_t i = 0; i < host->gpu_count; i++)
+        for (size_t j = 0; j < host->gpus[i].mig_count; j++)
+            totals->free_instances += host->gpus[i].mig_devices[j].state == GPU_FREE;
+}
+
+struct totals snapshot_totals(const struct snapshot *snapshot)
+{
+    struct totals totals = {.hosts = (long)snapshot->count};
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const struct host *host = snapshot->hosts[i];
+        totals.hosts_pending += host->status == HOST_PENDING;
+        if (host_was_read(host)) {
+            totals.hosts_read++;
+            count_gpus(host, &totals);
+        }
+    }
+    return totals;
+}
+
+struct host *snapshot_find(const struct snapshot *snapshot, const char *name)
+{
+    for (size_t i = 0; i < snapshot->count; i++)
+        if (text_equal(snapshot->hosts[i]->name, name))
+            return snapshot->hosts[i];
+    return NULL;
+}
+
+void snapshot_free(struct snapshot *snapshot)
+{
+    for (size_t i = 0; i < snapshot->count; i++)
+        host_free(snapshot->hosts[i]);
+    free(snapshot->hosts);
+    *snapshot = (struct snapshot){0};
+}

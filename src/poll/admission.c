@@ -1,0 +1,64 @@
+#include "gpufind/poll/admission.h"
+
+#include <math.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "gpufind/base/file.h"
+#include "gpufind/base/units.h"
+
+enum { FDS_A_CONNECTION = 5, FDS_RESERVED = 32, MOST_FDS = 65536, MAC_MOST_FDS = 10240 };
+
+static const double TICK = 0.01;
+static const double QUIET = 0.05;
+
+double admission_tick(void)
+{
+    return TICK;
+}
+
+size_t admission_room(struct admission *admission, const struct flight *flight,
+                      size_t most_in_flight, double now, bool cpu_idle)
+{
+    size_t working = flight->working;
+    bool quiet = now - fmax(flight->last_progress, admission->parked_at) >= QUIET;
+    if (working >= ADMISSION_WINDOW && now - admission->parked_at >= TICK && (quiet || cpu_idle)) {
+        admission->parked_at = now;
+        working = 0;
+    }
+    if (working >= ADMISSION_WINDOW || flight->count >= most_in_flight)
+        return 0;
+    return LESSER(ADMISSION_WINDOW - working, most_in_flight - flight->count);
+}
+
+bool admission_cpu_is_idle(void)
+{
+#ifdef __linux__
+    /* The fourth figure counts the tasks that want a processor now, this one included. */
+    struct buffer load = {0};
+    struct error unused;
+    const char *figure = file_read("/proc/loadavg", 256, &load, &unused) ? load.data : NULL;
+    for (int skipped = 0; figure && skipped < 3; skipped++)
+        figure = strchr(figure + 1, ' ');
+    long runnable = figure ? units_leading_number(figure + 1) : UNKNOWN;
+    buffer_clear(&load);
+    return runnable > 0 && runnable <= sysconf(_SC_NPROCESSORS_ONLN);
+#else
+    return false;
+#endif
+}
+
+size_t admission_most_connections(void)
+{
+    static const rlim_t wishes[] = {MOST_FDS, MAC_MOST_FDS};
+    struct rlimit limit = {0};
+    getrlimit(RLIMIT_NOFILE, &limit);
+    for (size_t i = 0; i < COUNT_OF(wishes); i++) {
+        struct rlimit raised = {LESSER(limit.rlim_max, wishes[i]), limit.rlim_max};
+        if (raised.rlim_cur > limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0)
+            limit = raised;
+    }
+    size_t fds = (size_t)LESSER(limit.rlim_cur, MOST_FDS);
+    return fds > FDS_RESERVED + FDS_A_CONNECTION ? (fds - FDS_RESERVED) / FDS_A_CONNECTION : 1;
+}

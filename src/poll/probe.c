@@ -1,0 +1,110 @@
+#include "gpufind/poll/probe.h"
+
+#include <string.h>
+
+#include "gpufind/base/clock.h"
+#include "gpufind/base/text.h"
+#include "gpufind/fleet/judge.h"
+#include "gpufind/source/nvidia.h"
+
+void probe_judge(struct host *host, const struct target *target)
+{
+    const struct settings *settings = &target->group->settings;
+    alloc_replace(&host->name, xstrdup(target->name));
+    alloc_replace(&host->group,
+                  xstrdup(text_or(target->group->name, priority_names[settings->priority])));
+    host->priority = settings->priority;
+    host->source = destination_is_local(&target->destination) ? SOURCE_LOCAL : SOURCE_SSH;
+    host->rules = settings->rules;
+    judge_desktop(host, settings->ignore);
+    judge_mine(host, &settings->users);
+    judge_host(host);
+}
+
+struct host *probe_unread(const struct target *target, const struct trace *trace)
+{
+    static const enum host_status statuses[] = {
+        [FAULT_NONE] = HOST_ERROR,
+        [FAULT_TIMEOUT] = HOST_TIMEOUT,
+        [FAULT_UNREACHABLE] = HOST_UNREACHABLE,
+        [FAULT_HOST_KEY] = HOST_KEY,
+        [FAULT_AUTH] = HOST_AUTH,
+        [FAULT_LOCKED_KEY] = HOST_AUTH,
+        [FAULT_OTHER] = HOST_ERROR,
+    };
+    struct host *host = host_new();
+    if (trace && trace->fault == FAULT_TIMEOUT && trace->step == STEP_COMMAND)
+        host_fail(host, HOST_TIMEOUT, "%s gave no answer in %s", "nvidia-smi",
+                  units_time(target->group->settings.timeout).text);
+    else if (trace)
+        host_fail(host, statuses[trace->fault], "%s", trace->error.text);
+    probe_judge(host, target);
+    return host;
+}
+
+static bool run(struct station *station, struct buffer *script, size_t limit,
+                struct sections *output, struct attempt *attempt)
+{
+    bool ran = link_run(station->link, buffer_text(script), limit, output, attempt);
+    buffer_clear(script);
+    return ran;
+}
+
+/* Indices keep their UUIDs until the driver is reloaded, a GPU is lost or MIG is rearranged. */
+static bool list_holds(const struct host *host, const char *list)
+{
+    size_t listed = 0;
+    for (const char *at = list; at && (at = strstr(at, "(UUID: GPU-")); at++)
+        listed++;
+    bool holds = host_was_read(host) && !host->lost_gpu && listed == host->gpu_count;
+    for (size_t i = 0; i < host->gpu_count; i++)
+        holds = holds && !host->gpus[i].mig && !host->gpus[i].faulty;
+    return holds;
+}
+
+static struct host *read_nvidia(struct station *station, struct sections *output,
+                                struct attempt *attempt)
+{
+    bool has_list = station->gpu_list && link_is_open(station->link);
+    struct nvidia_options options = {
+        .program = station->target->group->settings.nvidia_smi,
+        .want_list = !has_list,
+        .was_stuck = station->was_stuck,
+    };
+    struct buffer script = {0};
+    nvidia_add_table_script(&script, &options);
+    if (!run(station, &script, NVIDIA_OUTPUT_LIMIT, output, attempt))
+        return NULL;
+    if (has_list)
+        sections_add(output, "list", station->gpu_list, strlen(station->gpu_list));
+    struct host *host = host_new();
+    double began = clock_now();
+    enum nvidia_need need = nvidia_read(output, host);
+    station->parse_seconds = clock_now() - began;
+    if (need != NVIDIA_NEEDS_NOTHING && link_is_open(station->link)) {
+        nvidia_add_query_script(&script, &options, need);
+        run(station, &script, NVIDIA_OUTPUT_LIMIT, output, attempt);
+        attempt_clear_fault(attempt);
+        host_free(host);
+        host = host_new();
+        nvidia_read(output, host);
+    }
+    const char *list = sections_find(output, "list");
+    alloc_replace(&station->gpu_list, list_holds(host, list) ? xstrdup(list) : NULL);
+    return host;
+}
+
+struct host *probe_read(struct station *station, struct sections *output, struct attempt *attempt)
+{
+    struct host *host = read_nvidia(station, output, attempt);
+    if (!host)
+        host = probe_unread(station->target, &attempt->trace);
+    if (attempt->trace.step == STEP_COMMAND)
+        station->was_stuck = host->status == HOST_TIMEOUT;
+    const struct link_facts *facts = link_facts(station->link);
+    host->address = xstrdup(facts->address);
+    host->login = xstrdup(facts->login);
+    host->updated = host_was_read(host) ? clock_wall() : 0;
+    probe_judge(host, station->target);
+    return host;
+}

@@ -1,0 +1,41 @@
+#include "gpufind/poll/schedule.h"
+
+#include <math.h>
+
+static const double LONGEST_BACK_OFF = 30;
+
+struct schedule schedule_new(double interval)
+{
+    return (struct schedule){.interval = interval, .awaited = true};
+}
+
+void schedule_started(struct schedule *schedule, double now)
+{
+    schedule->started = now;
+    schedule->due = INFINITY;
+}
+
+void schedule_finished(struct schedule *schedule, enum host_status status, double now)
+{
+    bool answered = status == HOST_OK || status == HOST_DEGRADED;
+    schedule->failures = answered ? 0 : LESSER(schedule->failures + 1, 16);
+    schedule->awaited = !isinf(schedule->due);
+    if (status == HOST_AUTH || status == HOST_KEY) {
+        schedule->awaited = false;
+        schedule->due = INFINITY;
+        return;
+    }
+    if (schedule->interval <= 0)
+        return;
+    double back_off = fmin(ldexp(schedule->interval, schedule->failures - 1),
+                           fmax(LONGEST_BACK_OFF, schedule->interval));
+    double next = answered ? schedule->started + schedule->interval : now + back_off;
+    schedule->due = fmin(schedule->due, next);
+}
+
+void schedule_hurry(struct schedule *schedule)
+{
+    schedule->due = 0;
+    schedule->awaited = true;
+    schedule->failures = 0;
+}

@@ -1,0 +1,142 @@
+#include "gpufind/transport/agent.h"
+
+#include <math.h>
+#include <openssl/evp.h>
+#include <string.h>
+
+#include "gpufind/base/clock.h"
+#include "gpufind/base/lookup.h"
+#include "gpufind/transport/socket.h"
+
+enum { REQUEST_IDENTITIES = 11, IDENTITIES_ANSWER = 12, LONGEST_ANSWER = 256 << 10 };
+
+static const double LISTING_LASTS = 2;
+
+struct agent {
+    struct agent_listing listing;
+    double listed_at;
+    bool asking;
+};
+
+struct agents {
+    pthread_mutex_t lock;
+    pthread_cond_t answered;
+    struct lookup by_path;
+    struct agent *known;
+    size_t count;
+};
+
+struct bytes {
+    const unsigned char *at;
+    size_t left;
+};
+
+/* Takes a string of the SSH wire format: four bytes of length, then the content. */
+static bool take_string(struct bytes *from, struct bytes *string)
+{
+    if (from->left < 4)
+        return false;
+    size_t length = 0;
+    for (size_t i = 0; i < 4; i++)
+        length = length << 8U | from->at[i];
+    if (length > from->left - 4)
+        return false;
+    *string = (struct bytes){from->at + 4, length};
+    *from = (struct bytes){from->at + 4 + length, from->left - 4 - length};
+    return true;
+}
+
+static void add_key(struct agent_listing *listing, struct bytes key)
+{
+    unsigned char *encoded = xcalloc(key.left * 2 + 4, 1);
+    EVP_EncodeBlock(encoded, key.at, (int)key.left);
+    strings_adopt(&listing->keys, (char *)encoded);
+    struct bytes type;
+    if (take_string(&key, &type) && memchr(type.at, '@', type.left))
+        listing->has_special = true;
+}
+
+/* False while the answer is incomplete. */
+static bool read_answer(const struct buffer *received, struct agent_listing *listing)
+{
+    const size_t heading = 5; /* the kind of message and the number of keys */
+    struct bytes all = {(const unsigned char *)received->data, received->length};
+    struct bytes answer;
+    if (!take_string(&all, &answer))
+        return false;
+    if (answer.left < heading || answer.at[0] != IDENTITIES_ANSWER)
+        return true;
+    answer = (struct bytes){answer.at + heading, answer.left - heading};
+    for (struct bytes key, comment; take_string(&answer, &key) && take_string(&answer, &comment);)
+        add_key(listing, key);
+    return true;
+}
+
+static void ask(const char *path, struct agent_listing *listing, struct attempt *attempt)
+{
+    int fd = socket_connect_local(path);
+    struct buffer request = {0};
+    struct buffer received = {0};
+    buffer_add_bytes(&request, (const char[]){0, 0, 0, 1, REQUEST_IDENTITIES}, 5);
+    double give_up = clock_now() + fmin(attempt->timeout / 3, 3);
+    bool open = fd >= 0 && socket_send(fd, &request);
+    while (open && received.length < LONGEST_ANSWER && !read_answer(&received, listing)) {
+        struct pollfd readable = {.fd = fd, .events = POLLIN};
+        listing->silent = clock_now() >= give_up ||
+                          !attempt_poll(attempt, &readable, 1, fmax(give_up - clock_now(), 0.001));
+        open = !listing->silent && socket_receive(fd, &received);
+    }
+    socket_close(&fd);
+    buffer_clear(&request);
+    buffer_clear(&received);
+}
+
+bool agents_list(struct agents *agents, const char *path, struct agent_listing *listing,
+                 struct attempt *attempt)
+{
+    *listing = (struct agent_listing){0};
+    pthread_mutex_lock(&agents->lock);
+    size_t position = agents->count;
+    if (!lookup_find(&agents->by_path, path, &position)) {
+        lookup_add(&agents->by_path, path, position);
+        APPEND(agents->known, agents->count)->listed_at = -INFINITY;
+    }
+    bool in_time = true;
+    while (in_time && agents->known[position].asking)
+        in_time = attempt_wait(attempt, &agents->answered, &agents->lock);
+    if (in_time && clock_now() - agents->known[position].listed_at > LISTING_LASTS) {
+        struct agent_listing fresh = {0};
+        agents->known[position].asking = true;
+        pthread_mutex_unlock(&agents->lock);
+        ask(path, &fresh, attempt);
+        pthread_mutex_lock(&agents->lock);
+        strings_free(&agents->known[position].listing.keys);
+        agents->known[position] = (struct agent){.listing = fresh, .listed_at = clock_now()};
+        pthread_cond_broadcast(&agents->answered);
+    }
+    const struct agent_listing *known = &agents->known[position].listing;
+    strings_extend(&listing->keys, &known->keys);
+    listing->has_special = known->has_special;
+    listing->silent = known->silent;
+    pthread_mutex_unlock(&agents->lock);
+    return attempt->trace.fault == FAULT_NONE;
+}
+
+struct agents *agents_new(void)
+{
+    struct agents *agents = xcalloc(1, sizeof *agents);
+    pthread_mutex_init(&agents->lock, NULL);
+    pthread_cond_init(&agents->answered, NULL);
+    return agents;
+}
+
+void agents_free(struct agents *agents)
+{
+    for (size_t i = 0; i < agents->count; i++)
+        strings_free(&agents->known[i].listing.keys);
+    free(agents->known);
+    lookup_free(&agents->by_path);
+    pthread_cond_destroy(&agents->answered);
+    pthread_mutex_destroy(&agents->lock);
+    free(agents);
+}

@@ -1,0 +1,144 @@
+#include "gpufind/transport/attempt.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <math.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "gpufind/base/clock.h"
+
+static const double SETTINGS_BOUND = 5;
+
+void attempt_begin(struct attempt *attempt, double timeout, int cancel_fd)
+{
+    attempt->timeout = timeout;
+    attempt->cancel_fd = cancel_fd;
+    attempt->step_began = clock_now();
+    attempt->trace = (struct trace){0};
+    atomic_init(&attempt->deadline, attempt->step_began + SETTINGS_BOUND);
+    atomic_init(&attempt->last_progress, attempt->step_began);
+    atomic_init(&attempt->step, STEP_SETTINGS);
+    atomic_init(&attempt->blocking_fd, -1);
+}
+
+void attempt_start_clock(struct attempt *attempt)
+{
+    attempt->deadline = clock_now() + attempt->timeout;
+    attempt_step(attempt, STEP_NAME);
+}
+
+void attempt_end(struct attempt *attempt)
+{
+    double now = clock_now();
+    attempt->trace.seconds[attempt->trace.step] += now - attempt->step_began;
+    attempt->step_began = now;
+}
+
+void attempt_step(struct attempt *attempt, enum step step)
+{
+    attempt_end(attempt);
+    attempt->step = attempt->trace.step = step;
+    attempt_progress(attempt);
+}
+
+void attempt_progress(struct attempt *attempt)
+{
+    attempt->last_progress = clock_now();
+}
+
+bool attempt_fail(struct attempt *attempt, enum fault fault, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *text = xvformat(format, arguments);
+    va_end(arguments);
+    attempt->trace.fault = fault;
+    error_set(&attempt->trace.error, "%s", text);
+    free(text);
+    return false;
+}
+
+void attempt_clear_fault(struct attempt *attempt)
+{
+    attempt->trace.fault = FAULT_NONE;
+    attempt->trace.error.text[0] = '\0';
+}
+
+void attempt_describe_timeout(enum step step, double timeout, struct trace *trace)
+{
+    static const char *const stalls[STEP_COUNT] = {
+        [STEP_SETTINGS] = "ssh -G did not finish",
+        [STEP_NAME] = "the name was not resolved",
+        [STEP_TCP] = "no answer",
+        [STEP_HOST_KEY] = "no SSH handshake",
+        [STEP_LOGIN] = "the login did not finish",
+        [STEP_COMMAND] = "the command did not finish",
+    };
+    trace->step = step;
+    trace->fault = FAULT_TIMEOUT;
+    error_set(&trace->error, "%s in %s", stalls[step],
+              units_time(step == STEP_SETTINGS ? SETTINGS_BOUND : timeout).text);
+}
+
+static bool time_out(struct attempt *attempt)
+{
+    attempt_describe_timeout(attempt->trace.step, attempt->timeout, &attempt->trace);
+    return false;
+}
+
+bool attempt_poll(struct attempt *attempt, struct pollfd *fds, size_t count, double at_most)
+{
+    struct pollfd all[ATTEMPT_MOST_FDS + 1] = {{.fd = attempt->cancel_fd, .events = POLLIN}};
+    for (size_t i = 0; i < count; i++)
+        all[i + 1] = (struct pollfd){.fd = fds[i].fd, .events = fds[i].events};
+    double deadline = attempt->deadline;
+    if (clock_now() >= deadline)
+        return time_out(attempt);
+    int ready =
+        poll(all, count + 1,
+             clock_ms_until(at_most > 0 ? fmin(deadline, clock_now() + at_most) : deadline));
+    if (ready < 0 && errno != EINTR)
+        return attempt_fail(attempt, FAULT_OTHER, "poll: %s", strerror(errno));
+    if (all[0].revents)
+        return attempt_fail(attempt, FAULT_OTHER, "cancelled");
+    for (size_t i = 0; i < count; i++)
+        fds[i].revents = all[i + 1].revents;
+    if (ready > 0)
+        attempt_progress(attempt);
+    return true;
+}
+
+bool attempt_wait(struct attempt *attempt, pthread_cond_t *changed, pthread_mutex_t *held)
+{
+    if (clock_now() >= attempt->deadline)
+        return time_out(attempt);
+    if (poll(&(struct pollfd){.fd = attempt->cancel_fd, .events = POLLIN}, 1, 0) > 0)
+        return attempt_fail(attempt, FAULT_OTHER, "cancelled");
+    double until = clock_wall() + 0.05;
+    struct timespec slice = {.tv_sec = (time_t)until, .tv_nsec = (long)(fmod(until, 1) * 1e9)};
+    pthread_cond_timedwait(changed, held, &slice);
+    return true;
+}
+
+void attempt_may_block_on(struct attempt *attempt, int fd)
+{
+    /* A copy, because the library may close its own while the watcher still holds the number. */
+    if (attempt->blocking_fd < 0)
+        attempt->blocking_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+}
+
+void attempt_interrupt(struct attempt *attempt)
+{
+    if (attempt->blocking_fd >= 0)
+        shutdown(attempt->blocking_fd, SHUT_RDWR);
+}
+
+void attempt_release(struct attempt *attempt)
+{
+    if (attempt->blocking_fd >= 0)
+        close(attempt->blocking_fd);
+    attempt->blocking_fd = -1;
+}

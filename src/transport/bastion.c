@@ -1,0 +1,178 @@
+#include "gpufind/transport/bastion.h"
+
+#include <string.h>
+
+#include "gpufind/base/clock.h"
+#include "gpufind/base/text.h"
+#include "gpufind/transport/child_stream.h"
+#include "gpufind/transport/openssh.h"
+#include "gpufind/transport/resolver.h"
+
+enum { MOST_HOPS = 8 };
+
+static const double FAILURE_LASTS = 1;
+
+struct bastion {
+    char *name;
+    bool opening; /* by one thread, which alone touches the rest meanwhile */
+    char *socket;
+    struct stream master; /* unused where the socket is the user's own */
+    struct trace failure;
+    double failed_at;
+};
+
+struct bastions {
+    pthread_mutex_t lock;
+    pthread_cond_t changed;
+    struct bastion **all;
+    size_t count;
+};
+
+static bool start_master(struct bastion *bastion, struct route *route, struct attempt *attempt)
+{
+    if (!child_folder())
+        return attempt_fail(attempt, FAULT_OTHER,
+                            "cannot make a folder for its socket; set TMPDIR");
+    bastion->socket = xformat("%s/%s", child_folder(), text_random().text);
+    struct strings options = {0};
+    struct strings command = {0};
+    strings_add_each(&options, "-N", "-S", bastion->socket, "-o", "ServerAliveInterval=5", "-o",
+                     "ServerAliveCountMax=3", NULL);
+    bool open = openssh_command(route, OPENSSH_MASTER, &options, &command, attempt) &&
+                child_stream_open(&bastion->master, &command, attempt) &&
+                openssh_await_login(route, &bastion->master, attempt);
+    if (open) /* nobody reads its log from here on, and a full one would stop it */
+        socket_close(&((struct child *)bastion->master.carrier)->error_fd);
+    strings_free(&command);
+    strings_free(&options);
+    return open;
+}
+
+static void open_bastion(struct bastion *bastion, const struct route *behind,
+                         struct attempt *attempt)
+{
+    stream_close(&bastion->master, true);
+    alloc_replace(&bastion->socket, NULL);
+    enum step step = attempt->trace.step;
+    struct route route;
+    bool open = route_resolve_bastion(&route, behind, attempt) && route_survey(&route, attempt);
+    if (open && route.has_master)
+        bastion->socket = xstrdup(route_setting(&route, "controlpath"));
+    else
+        open = open && start_master(bastion, &route, attempt);
+    if (open) {
+        attempt_step(attempt, step);
+    } else {
+        stream_close(&bastion->master, true);
+        alloc_replace(&bastion->socket, NULL);
+        error_prefix(&attempt->trace.error, "bastion %s", strrchr(route.typed, ' ') + 1);
+    }
+    bastion->failure = attempt->trace;
+    bastion->failed_at = clock_now();
+    route_free(&route);
+}
+
+static bool needs_opening(const struct bastion *bastion)
+{
+    enum fault fault = bastion->failure.fault;
+    if (fault == FAULT_AUTH || fault == FAULT_LOCKED_KEY || fault == FAULT_HOST_KEY)
+        return false;
+    if (fault != FAULT_NONE)
+        return clock_now() - bastion->failed_at > FAILURE_LASTS;
+    if (bastion->master.carrier)
+        return !child_is_running(bastion->master.carrier);
+    int fd = bastion->socket ? socket_connect_local(bastion->socket) : -1;
+    bool alive = fd >= 0;
+    socket_close(&fd);
+    return !alive;
+}
+
+static struct bastion *find_or_add(struct bastions *bastions, const struct route *route)
+{
+    char *name = strings_join_quoted(&route->bastion);
+    for (size_t i = 0; i < bastions->count; i++) {
+        if (text_equal(bastions->all[i]->name, name)) {
+            free(name);
+            return bastions->all[i];
+        }
+    }
+    struct bastion *bastion = xcalloc(1, sizeof *bastion);
+    bastion->name = name;
+    *APPEND(bastions->all, bastions->count) = bastion;
+    return bastion;
+}
+
+static char *socket_of(const struct route *route, struct attempt *attempt)
+{
+    struct bastions *bastions = route->transport->bastions;
+    pthread_mutex_lock(&bastions->lock);
+    struct bastion *bastion = find_or_add(bastions, route);
+    bool in_time = true;
+    while (in_time && bastion->opening)
+        in_time = attempt_wait(attempt, &bastions->changed, &bastions->lock);
+    if (in_time && needs_opening(bastion)) {
+        bastion->opening = true;
+        pthread_mutex_unlock(&bastions->lock);
+        open_bastion(bastion, route, attempt);
+        pthread_mutex_lock(&bastions->lock);
+        bastion->opening = false;
+        pthread_cond_broadcast(&bastions->changed);
+    }
+    char *socket = in_time ? xstrdup(bastion->socket) : NULL;
+    if (!in_time)
+        error_prefix(&attempt->trace.error, "bastion %s", strrchr(route->bastion_typed, ' ') + 1);
+    else if (!socket)
+        attempt_fail(attempt, bastion->failure.fault, "%s", bastion->failure.error.text);
+    pthread_mutex_unlock(&bastions->lock);
+    return socket;
+}
+
+bool bastion_tunnel_command(const struct route *route, struct strings *command,
+                            struct attempt *attempt)
+{
+    if (route->depth >= MOST_HOPS)
+        return attempt_fail(attempt, FAULT_OTHER, "the bastions form a loop; check ProxyJump");
+    attempt_step(attempt, STEP_TCP);
+    char *socket = socket_of(route, attempt);
+    if (!socket)
+        return false;
+    /* The false proxy keeps ssh from logging in by itself should the master be gone. */
+    strings_add_each(command, resolver_ssh(route->transport->resolver), "-F", "/dev/null", "-o",
+                     "ProxyCommand=false", "-S", socket, "-W", NULL);
+    strings_adopt(command, xformat("[%s]:%s", route_setting(route, "hostname"),
+                                   route_setting(route, "port")));
+    strings_add(command, "bastion");
+    free(socket);
+    return true;
+}
+
+void bastions_forgive(struct bastions *bastions)
+{
+    pthread_mutex_lock(&bastions->lock);
+    for (size_t i = 0; i < bastions->count; i++)
+        if (!bastions->all[i]->opening)
+            bastions->all[i]->failure.fault = FAULT_NONE;
+    pthread_mutex_unlock(&bastions->lock);
+}
+
+struct bastions *bastions_new(void)
+{
+    struct bastions *bastions = xcalloc(1, sizeof *bastions);
+    pthread_mutex_init(&bastions->lock, NULL);
+    pthread_cond_init(&bastions->changed, NULL);
+    return bastions;
+}
+
+void bastions_free(struct bastions *bastions)
+{
+    for (size_t i = 0; i < bastions->count; i++) {
+        stream_close(&bastions->all[i]->master, true);
+        free(bastions->all[i]->socket);
+        free(bastions->all[i]->name);
+        free(bastions->all[i]);
+    }
+    free(bastions->all);
+    pthread_cond_destroy(&bastions->changed);
+    pthread_mutex_destroy(&bastions->lock);
+    free(bastions);
+}

@@ -1,0 +1,38 @@
+#include "gpufind/transport/child_stream.h"
+
+static bool pump(struct stream *stream, double at_most, struct attempt *attempt)
+{
+    struct child *child = stream->carrier;
+    if (child->fd >= 0 && !socket_send(child->fd, &stream->input))
+        buffer_clear(&stream->input);
+    struct pollfd fds[] = {
+        {.fd = child->fd, .events = stream->input.length > 0 ? POLLIN | POLLOUT : POLLIN},
+        {.fd = child->error_fd, .events = POLLIN},
+    };
+    /* Its last words may follow the end of its output, but are not worth a long wait. */
+    bool draining = child->fd < 0;
+    if (!attempt_poll(attempt, fds, COUNT_OF(fds), draining ? 0.1 : at_most))
+        return false;
+    if (fds[0].revents && !socket_receive(child->fd, &stream->output))
+        socket_close(&child->fd);
+    if (fds[1].revents && !socket_receive(child->error_fd, &stream->errors))
+        socket_close(&child->error_fd);
+    stream->ended = child->fd < 0 && (child->error_fd < 0 || (draining && !fds[1].revents));
+    return true;
+}
+
+static void close_child(struct stream *stream, bool abort)
+{
+    (void)abort;
+    child_stop(stream->carrier);
+    free(stream->carrier);
+}
+
+bool child_stream_open(struct stream *stream, const struct strings *command,
+                       struct attempt *attempt)
+{
+    stream->carrier = xcalloc(1, sizeof(struct child));
+    stream->pump = pump;
+    stream->close = close_child;
+    return child_start(stream->carrier, command, attempt);
+}

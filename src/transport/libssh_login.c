@@ -1,0 +1,216 @@
+#include "gpufind/transport/libssh_login.h"
+
+#include <string.h>
+
+#include "gpufind/base/text.h"
+#include "gpufind/transport/fitness.h"
+#include "gpufind/transport/socket.h"
+#include "gpufind/transport/ssh_settings.h"
+
+bool libssh_is_closed(ssh_session session)
+{
+    return !ssh_is_connected(session) ||
+           (ssh_get_status(session) & (SSH_CLOSED | SSH_CLOSED_ERROR));
+}
+
+bool libssh_wait(ssh_session session, double at_most, struct attempt *attempt)
+{
+    int fd = ssh_get_fd(session);
+    if (fd < 0 || ssh_get_error_code(session) == SSH_FATAL)
+        return attempt_fail(attempt, FAULT_UNREACHABLE, "the connection was cut");
+    bool writing = ssh_get_poll_flags(session) & SSH_WRITE_PENDING;
+    socket_hurry(fd);
+    return attempt_poll(attempt,
+                        &(struct pollfd){.fd = fd, .events = writing ? POLLIN | POLLOUT : POLLIN},
+                        1, at_most);
+}
+
+/* The kinds of key on file come first, as in ssh, or the host might show one that is not. */
+static char *host_key_preference(const struct route *route)
+{
+    struct strings allowed = {0};
+    struct buffer ordered = {0};
+    strings_split(&allowed,
+                  text_or(route_setting(route, "hostkeyalgorithms"),
+                          "ssh-ed25519,ecdsa-sha2-nistp256,ecdsa-sha2-nistp384,ecdsa-sha2-nistp521,"
+                          "rsa-sha2-512,rsa-sha2-256"),
+                  ",");
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; i < allowed.count; i++) {
+            const char *name = allowed.items[i];
+            bool on_file = strings_contain(&route->host_keys.types,
+                                           text_starts(name, "rsa-sha2") ? "ssh-rsa" : name);
+            if (on_file == (pass == 0) && !text_has(name, "@"))
+                buffer_item(&ordered, ",", "%s", name);
+        }
+    }
+    strings_free(&allowed);
+    return buffer_take(&ordered);
+}
+
+bool libssh_configure(ssh_session session, const struct route *route, struct attempt *attempt)
+{
+    char *host_keys = host_key_preference(route);
+    const struct {
+        enum ssh_options_e option;
+        const void *value;
+    } options[] = {
+        {SSH_OPTIONS_PROCESS_CONFIG, &(bool){false}},
+        {SSH_OPTIONS_HOST, "host"}, /* the socket is connected already */
+        {SSH_OPTIONS_USER, route_setting(route, "user")},
+        {SSH_OPTIONS_SSH_DIR, "/nonexistent"},
+        {SSH_OPTIONS_KNOWNHOSTS, "/dev/null"},
+        {SSH_OPTIONS_GLOBAL_KNOWNHOSTS, "/dev/null"},
+        {SSH_OPTIONS_HOSTKEYS, host_keys},
+        {SSH_OPTIONS_KEY_EXCHANGE, route_setting(route, "kexalgorithms")},
+        {SSH_OPTIONS_CIPHERS_C_S, route_setting(route, "ciphers")},
+        {SSH_OPTIONS_CIPHERS_S_C, route_setting(route, "ciphers")},
+        {SSH_OPTIONS_HMAC_C_S, route_setting(route, "macs")},
+        {SSH_OPTIONS_HMAC_S_C, route_setting(route, "macs")},
+        {SSH_OPTIONS_PUBLICKEY_ACCEPTED_TYPES,
+         text_or(route_setting(route, "pubkeyacceptedalgorithms"),
+                 route_setting(route, "pubkeyacceptedkeytypes"))},
+    };
+    bool accepted = true;
+    for (size_t i = 0; accepted && i < COUNT_OF(options); i++)
+        accepted = !options[i].value ||
+                   ssh_options_set(session, options[i].option, options[i].value) == SSH_OK;
+    free(host_keys);
+    ssh_set_blocking(session, 0);
+    return accepted || attempt_fail(attempt, FAULT_OTHER, "libssh: %s", ssh_get_error(session));
+}
+
+static bool exchange_keys(ssh_session session, struct attempt *attempt)
+{
+    attempt_step(attempt, STEP_HOST_KEY);
+    int result = SSH_AGAIN;
+    while ((result = ssh_connect(session)) == SSH_AGAIN)
+        if (!libssh_wait(session, 0, attempt))
+            return false;
+    if (result == SSH_OK)
+        return true;
+    const char *cause = ssh_get_error(session);
+    if (text_has(cause, "ocket error") || text_has(cause, "disconnected"))
+        return attempt_fail(attempt, FAULT_UNREACHABLE,
+                            "the connection was closed before the login");
+    return attempt_fail(attempt, FAULT_OTHER, "handshake failed: %.200s", cause);
+}
+
+static bool judge_host_key(struct route *route, const char *type, const char *key,
+                           struct attempt *attempt)
+{
+    const struct host_keys *known = &route->host_keys;
+    if (strings_contain(&known->revoked, key))
+        return route_fail_revoked_key(attempt);
+    if (known->keys.count > 0)
+        return strings_contain(&known->keys, key) || route_fail_changed_key(route, attempt);
+    if (!route_accepts_new_keys(route))
+        return route_fail_unknown_key(route, attempt);
+    /* As in ssh, a file that cannot be written does not stop the login. */
+    if (route_setting(route, "userknownhostsfile"))
+        known_hosts_append(route->key_files.items[0], route->key_name,
+                           ssh_setting_is_on(&route->settings, "hashknownhosts"), type, key);
+    return true;
+}
+
+static bool verify_host(ssh_session session, struct route *route, struct attempt *attempt)
+{
+    ssh_key key = NULL;
+    char *text = NULL;
+    bool trusted =
+        ssh_get_server_publickey(session, &key) == SSH_OK &&
+                ssh_pki_export_pubkey_base64(key, &text) == SSH_OK
+            ? judge_host_key(route, ssh_key_type_to_char(ssh_key_type(key)), text, attempt)
+            : attempt_fail(attempt, FAULT_HOST_KEY, "the host showed no key that libssh can read");
+    ssh_string_free_char(text);
+    ssh_key_free(key);
+    return trusted;
+}
+
+/* Offers a key file, or for NULL the agent's keys. A locked key is only shown to the host. */
+static int offer(ssh_session session, const struct identity *identity, struct attempt *attempt)
+{
+    for (;;) {
+        int result = SSH_AUTH_DENIED;
+        if (!identity)
+            result = ssh_userauth_agent(session, NULL);
+        else if (identity->private_key)
+            result = ssh_userauth_publickey(session, NULL, identity->private_key);
+        else
+            result = identity->public_key
+                         ? ssh_userauth_try_publickey(session, NULL, identity->public_key)
+                         : SSH_AUTH_SUCCESS;
+        if (result != SSH_AUTH_AGAIN)
+            return result;
+        if (libssh_is_closed(session) || !libssh_wait(session, 0, attempt))
+            return SSH_AUTH_ERROR;
+    }
+}
+
+static int offer_agent(ssh_session session, const struct route *route, struct attempt *attempt)
+{
+    bool useful = false;
+    for (size_t i = 0; i < route->agent.keys.count; i++) {
+        bool offered = false;
+        for (size_t j = 0; j < route->identity_count; j++)
+            offered = offered ||
+                      (route->identities[j].private_key &&
+                       text_equal(route->identities[j].public_text, route->agent.keys.items[i]));
+        useful = useful || !offered;
+    }
+    bool allowed =
+        fitness_agent_order_suits(route) || !ssh_setting_is_on(&route->settings, "identitiesonly");
+    int fd = useful && allowed ? socket_connect_local(route->agent_path) : -1;
+    if (fd < 0)
+        return SSH_AUTH_DENIED;
+    socket_set_blocking(fd, true);
+    attempt_may_block_on(attempt, fd);
+    ssh_set_agent_socket(session, fd);
+    return offer(session, NULL, attempt);
+}
+
+static bool goes_on(int result)
+{
+    return result == SSH_AUTH_DENIED || result == SSH_AUTH_PARTIAL;
+}
+
+/* The order of ssh: key files that the agent holds too, the agent's others, the other files. */
+static bool authenticate(ssh_session session, const struct route *route, struct attempt *attempt)
+{
+    attempt_step(attempt, STEP_LOGIN);
+    int result = SSH_AUTH_DENIED;
+    bool partial = false;
+    for (int pass = 0; pass < 2; pass++) {
+        if (pass == 1 && goes_on(result))
+            result = offer_agent(session, route, attempt);
+        for (size_t i = 0; goes_on(result) && i < route->identity_count; i++) {
+            const struct identity *identity = &route->identities[i];
+            bool usable = identity->private_key || (identity->locked && pass == 1);
+            partial = partial || result == SSH_AUTH_PARTIAL;
+            if (!usable || route_in_agent(route, identity) != (pass == 0))
+                continue;
+            result = offer(session, identity, attempt);
+            if (result == SSH_AUTH_SUCCESS && !identity->private_key)
+                return route_fail_locked_key(route, identity->path, attempt);
+        }
+    }
+    if (result == SSH_AUTH_SUCCESS || attempt->trace.fault == FAULT_TIMEOUT)
+        return result == SSH_AUTH_SUCCESS;
+    if (text_has(ssh_get_error(session), "Too many authentication failures"))
+        return attempt_fail(
+            attempt, FAULT_AUTH,
+            "too many keys were offered; set IdentityFile and IdentitiesOnly for it");
+    if (result == SSH_AUTH_ERROR && libssh_is_closed(session))
+        return attempt_fail(attempt, FAULT_UNREACHABLE, "the connection was cut during the login");
+    unsigned methods = (unsigned)ssh_userauth_list(session, NULL);
+    return route_fail_login(route,
+                            partial || result == SSH_AUTH_PARTIAL ||
+                                (methods && !(methods & SSH_AUTH_METHOD_PUBLICKEY)),
+                            attempt);
+}
+
+bool libssh_login(ssh_session session, struct route *route, struct attempt *attempt)
+{
+    return exchange_keys(session, attempt) && verify_host(session, route, attempt) &&
+           authenticate(session, route, attempt);
+}

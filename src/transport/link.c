@@ -1,0 +1,212 @@
+#include "gpufind/transport/link.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "gpufind/base/clock.h"
+#include "gpufind/base/file.h"
+#include "gpufind/base/text.h"
+#include "gpufind/transport/child_stream.h"
+#include "gpufind/transport/fitness.h"
+#include "gpufind/transport/frames.h"
+#include "gpufind/transport/libssh_stream.h"
+#include "gpufind/transport/openssh.h"
+#include "gpufind/transport/resolver.h"
+
+extern const char embedded_shell_sh[];
+
+static const double LEAST_PATIENCE = 1;
+
+struct link {
+    struct transport *transport;
+    const struct destination *destination;
+    struct route route; /* from link_prepare until the connection is made */
+    struct stream stream;
+    struct link_facts facts;
+};
+
+struct link *link_new(struct transport *transport, const struct destination *destination)
+{
+    struct link *link = xcalloc(1, sizeof *link);
+    link->transport = transport;
+    link->destination = destination;
+    return link;
+}
+
+bool link_is_open(const struct link *link)
+{
+    return link->stream.pump != NULL;
+}
+
+void link_close(struct link *link)
+{
+    stream_close(&link->stream, false);
+    route_free(&link->route);
+}
+
+void link_free(struct link *link)
+{
+    link_close(link);
+    free(link->facts.whereabouts);
+    free(link->facts.login);
+    free(link->facts.address);
+    free(link);
+}
+
+const struct link_facts *link_facts(const struct link *link)
+{
+    return &link->facts;
+}
+
+static bool resolve(struct link *link, struct attempt *attempt)
+{
+    bool local = destination_is_local(link->destination);
+    route_free(&link->route);
+    if (!local && !route_resolve(&link->route, link->transport, link->destination, attempt))
+        return false;
+    alloc_replace(&link->facts.whereabouts,
+                  local ? xstrdup("local") : route_whereabouts(&link->route));
+    alloc_replace(&link->facts.login,
+                  xstrdup(local ? account_name() : route_setting(&link->route, "user")));
+    return true;
+}
+
+bool link_prepare(struct link *link, struct attempt *attempt)
+{
+    if (!link_is_open(link) && !resolve(link, attempt))
+        return false;
+    attempt_start_clock(attempt);
+    return true;
+}
+
+static bool open_local(struct link *link, struct attempt *attempt)
+{
+    struct strings command = {0};
+    strings_add_each(&command, "/bin/sh", "-s", NULL);
+    link->facts.carrier = CARRIER_LOCAL;
+    bool open = child_stream_open(&link->stream, &command, attempt);
+    strings_free(&command);
+    return open;
+}
+
+static bool find_obstacle(struct link *link, struct attempt *attempt)
+{
+    struct strings defaults = {0};
+    bool known = route_survey(&link->route, attempt) &&
+                 resolver_defaults(link->transport->resolver, &defaults, attempt);
+    if (known)
+        link->facts.reason = link->transport->options.carrier == CARRIER_OPENSSH
+                                 ? "--transport"
+                                 : fitness_obstacle(&link->route, &defaults);
+    strings_free(&defaults);
+    return known;
+}
+
+static bool open_remote(struct link *link, struct attempt *attempt)
+{
+    if (!find_obstacle(link, attempt))
+        return false;
+    bool libssh_only = link->transport->options.carrier == CARRIER_LIBSSH;
+    bool has_ssh = resolver_ssh(link->transport->resolver) != NULL;
+    if (link->facts.reason && (libssh_only || !has_ssh))
+        return attempt_fail(
+            attempt, FAULT_OTHER, "%s needs the ssh program; %s", link->facts.reason,
+            libssh_only ? "leave out --transport libssh" : "install openssh-client");
+    if (!link->facts.reason) {
+        bool retry_with_ssh = false;
+        link->facts.carrier = CARRIER_LIBSSH;
+        if (libssh_open(&link->stream, &link->route, &retry_with_ssh, attempt))
+            return true;
+        if (!retry_with_ssh || libssh_only || !has_ssh)
+            return false;
+        stream_close(&link->stream, false);
+        attempt_clear_fault(attempt);
+        link->facts.reason = "an algorithm that libssh lacks";
+    }
+    link->facts.carrier = CARRIER_OPENSSH;
+    return openssh_open(&link->stream, &link->route, attempt);
+}
+
+static bool open_stream(struct link *link, struct attempt *attempt)
+{
+    bool open = destination_is_local(link->destination) ? open_local(link, attempt)
+                                                        : open_remote(link, attempt);
+    alloc_replace(&link->facts.address, xstrdup(text_or(link->stream.address, NULL)));
+    route_free(&link->route);
+    return open;
+}
+
+static bool explain_early_end(const struct link *link, const struct frames *frames,
+                              struct attempt *attempt)
+{
+    if (frames->begun)
+        return attempt_fail(attempt, FAULT_OTHER,
+                            "the connection was cut in the middle of the output");
+    char *last = openssh_last_words(&link->stream.errors);
+    if (!last)
+        last = openssh_last_words(&link->stream.output);
+    attempt_fail(attempt, FAULT_OTHER, "its shell ended without running sh%s%.200s",
+                 last ? ": " : "", text_or(last, ""));
+    free(last);
+    return false;
+}
+
+static bool await_output(struct link *link, struct frames *frames, size_t limit,
+                         struct attempt *attempt)
+{
+    struct stream *stream = &link->stream;
+    double began = clock_now();
+    double give_up = INFINITY;
+    for (;;) {
+        frames_read(frames, &stream->output);
+        stream_trim_errors(&stream->errors);
+        if (frames->finished)
+            return true;
+        if (frames->optional && isinf(give_up))
+            give_up = clock_now() + fmax(LEAST_PATIENCE, clock_now() - began);
+        if (frames->consumed + stream->output.length > limit)
+            return attempt_fail(attempt, FAULT_OTHER,
+                                "it printed more than %zu MiB; see gpufind doctor", limit >> 20U);
+        if (stream->ended || clock_now() >= give_up)
+            return explain_early_end(link, frames, attempt);
+        if (!stream->pump(stream, isinf(give_up) ? 0 : fmax(give_up - clock_now(), 0.001), attempt))
+            return false;
+    }
+}
+
+static bool run_once(struct link *link, const char *script, size_t limit, struct frames *frames,
+                     struct attempt *attempt)
+{
+    bool fresh = !link_is_open(link);
+    if (fresh) /* queued now, so that the system's ssh sends it along with the login */
+        buffer_add(&link->stream.input, embedded_shell_sh);
+    frames_add_script(frames, script, &link->stream.input);
+    bool ran = !fresh || open_stream(link, attempt);
+    if (ran) {
+        attempt_step(attempt, STEP_COMMAND);
+        ran = await_output(link, frames, limit, attempt);
+    }
+    if (!ran)
+        stream_close(&link->stream, true);
+    if (frames->optional)
+        attempt_clear_fault(attempt);
+    return ran || frames->optional;
+}
+
+bool link_run(struct link *link, const char *script, size_t limit, struct sections *output,
+              struct attempt *attempt)
+{
+    bool kept = link_is_open(link);
+    struct frames frames = frames_new(output);
+    if (!kept && !link->route.transport && !resolve(link, attempt))
+        return false;
+    if (run_once(link, script, limit, &frames, attempt))
+        return true;
+    /* A kept connection may have died unnoticed; that says nothing about the host now. */
+    if (!kept || frames.begun || attempt->trace.fault == FAULT_TIMEOUT)
+        return false;
+    attempt_clear_fault(attempt);
+    attempt_step(attempt, STEP_NAME);
+    frames = frames_new(output);
+    return resolve(link, attempt) && run_once(link, script, limit, &frames, attempt);
+}

@@ -1,0 +1,303 @@
+#include "gpufind/transport/resolver.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "gpufind/base/file.h"
+#include "gpufind/base/lookup.h"
+#include "gpufind/base/text.h"
+#include "gpufind/base/units.h"
+#include "gpufind/transport/child.h"
+#include "gpufind/transport/ssh_files.h"
+#include "gpufind/transport/ssh_settings.h"
+
+#define CACHE_FORMAT "gpufind ssh settings 1"
+#define CACHE_END "\nend\n"
+
+enum { ANSWER_LIMIT = 1 << 20 };
+
+struct answer {
+    bool asking; /* another thread is at it */
+    char *text;  /* NULL where it cannot be shared */
+};
+
+struct resolver {
+    char *config_path;
+    char *ssh;
+    struct ssh_files files;
+    char *stamp; /* the first line of a remembered answer that still holds */
+    char machine[256];
+    pthread_mutex_t lock; /* guards what follows */
+    pthread_cond_t answered;
+    struct lookup by_question;
+    struct answer *answers;
+    size_t answer_count;
+};
+
+struct resolver *resolver_new(const char *config_path)
+{
+    struct resolver *resolver = xcalloc(1, sizeof *resolver);
+    resolver->config_path = xstrdup(config_path);
+    resolver->ssh = file_find_program("ssh");
+    ssh_files_read(&resolver->files, config_path);
+    gethostname(resolver->machine, sizeof resolver->machine - 1);
+    struct stat program = {0};
+    if (resolver->ssh)
+        stat(resolver->ssh, &program);
+    resolver->stamp = xformat(CACHE_FORMAT " %s %lld %lld %s %s\n",
+                              resolver->files.fingerprint.text, (long long)program.st_mtime,
+                              (long long)program.st_size, account_name(), account_home());
+    pthread_mutex_init(&resolver->lock, NULL);
+    pthread_cond_init(&resolver->answered, NULL);
+    return resolver;
+}
+
+void resolver_free(struct resolver *resolver)
+{
+    for (size_t i = 0; i < resolver->answer_count; i++)
+        free(resolver->answers[i].text);
+    free(resolver->answers);
+    lookup_free(&resolver->by_question);
+    pthread_cond_destroy(&resolver->answered);
+    pthread_mutex_destroy(&resolver->lock);
+    ssh_files_free(&resolver->files);
+    free(resolver->stamp);
+    free(resolver->ssh);
+    free(resolver->config_path);
+    free(resolver);
+}
+
+const char *resolver_ssh(const struct resolver *resolver)
+{
+    return resolver->ssh;
+}
+
+void resolver_add_config(const struct resolver *resolver, struct strings *arguments)
+{
+    if (resolver->config_path)
+        strings_add_each(arguments, "-F", resolver->config_path, NULL);
+}
+
+void resolver_add_destination(const struct resolver *resolver,
+                              const struct destination *destination, struct strings *arguments)
+{
+    resolver_add_config(resolver, arguments);
+    if (destination->user)
+        strings_add_each(arguments, "-l", destination->user, NULL);
+    if (destination->port)
+        strings_add_each(arguments, "-p", units_number(destination->port, "").text, NULL);
+    strings_add_each(arguments, "--", destination->host, NULL);
+}
+
+/* Returns the first line that is not debugging, and notes any file read that we do not watch. */
+static const char *read_log(const struct resolver *resolver, char *log, bool *lasting)
+{
+    static const char reading[] = "debug1: Reading configuration data ";
+    const char *complaint = NULL;
+    for (char *line; (line = text_next_line(&log));) {
+        if (text_starts(line, reading) &&
+            !strings_contain(&resolver->files.paths, line + strlen(reading)))
+            *lasting = false;
+        if (!complaint && !text_starts(line, "debug") && !text_starts(line, "OpenSSH"))
+            complaint = line;
+    }
+    return text_or(complaint, "ssh -G failed");
+}
+
+static char *ask_ssh(const struct resolver *resolver, const struct strings *arguments,
+                     bool *lasting, struct attempt *attempt)
+{
+    struct strings command = {0};
+    struct buffer output = {0};
+    struct buffer log = {0};
+    strings_add_each(&command, resolver->ssh, "-G", "-T", "-v", NULL);
+    strings_extend(&command, arguments);
+    int status = child_run(&command, "", &output, &log, attempt);
+    const char *complaint = read_log(resolver, log.data, lasting);
+    if (status != 0 && attempt->trace.fault == FAULT_NONE)
+        attempt_fail(attempt, FAULT_OTHER, "%s; mend your SSH configuration", complaint);
+    char *text = status == 0 ? buffer_take(&output) : NULL;
+    buffer_clear(&output);
+    buffer_clear(&log);
+    strings_free(&command);
+    return text;
+}
+
+static char *recall_or_ask(const struct resolver *resolver, const char *question,
+                           const struct strings *arguments, bool *lasting, struct attempt *attempt)
+{
+    char *key = xformat("%s\n%s\n%s\n%s", resolver->machine, resolver->ssh,
+                        text_or(resolver->config_path, ""), question);
+    char *path = file_cache_path("ssh", key);
+    struct buffer stored = {0};
+    char *text = NULL;
+    if (file_read_own(path, ANSWER_LIMIT, &stored) && text_starts(stored.data, resolver->stamp) &&
+        text_ends(stored.data + strlen(resolver->stamp), CACHE_END)) {
+        text = xstrndup(stored.data + strlen(resolver->stamp),
+                        stored.length - strlen(resolver->stamp) - strlen(CACHE_END));
+    } else if ((text = ask_ssh(resolver, arguments, lasting, attempt)) && *lasting) {
+        struct error unused;
+        char *content = xformat("%s%s" CACHE_END, resolver->stamp, text);
+        file_replace(path, content, &unused);
+        free(content);
+    }
+    buffer_clear(&stored);
+    free(path);
+    free(key);
+    return text;
+}
+
+/* The first thread with a question asks it. `shared` is set where the answer is another's. */
+static char *answer_once(struct resolver *resolver, const char *question,
+                         const struct strings *arguments, bool *shared, struct attempt *attempt)
+{
+    bool lasting = !resolver->files.dynamic;
+    if (!lasting)
+        return ask_ssh(resolver, arguments, &lasting, attempt);
+    pthread_mutex_lock(&resolver->lock);
+    size_t position = resolver->answer_count;
+    bool first = !lookup_find(&resolver->by_question, question, &position);
+    if (first) {
+        lookup_add(&resolver->by_question, question, position);
+        APPEND(resolver->answers, resolver->answer_count)->asking = true;
+    }
+    bool in_time = true;
+    while (!first && in_time && resolver->answers[position].asking)
+        in_time = attempt_wait(attempt, &resolver->answered, &resolver->lock);
+    char *text = xstrdup(resolver->answers[position].text);
+    pthread_mutex_unlock(&resolver->lock);
+
+    if (!text && in_time)
+        text = recall_or_ask(resolver, question, arguments, &lasting, attempt);
+    *shared = lasting;
+    if (first) {
+        pthread_mutex_lock(&resolver->lock);
+        resolver->answers[position] = (struct answer){.text = lasting ? xstrdup(text) : NULL};
+        pthread_cond_broadcast(&resolver->answered);
+        pthread_mutex_unlock(&resolver->lock);
+    }
+    return text;
+}
+
+static bool take_lines(char *text, struct strings *settings)
+{
+    strings_split(settings, text, "\r\n");
+    free(text);
+    return text != NULL;
+}
+
+bool resolver_settings_for(struct resolver *resolver, const struct strings *arguments,
+                           struct strings *settings, struct attempt *attempt)
+{
+    if (!resolver->ssh)
+        return attempt_fail(attempt, FAULT_OTHER,
+                            "this set-up needs the ssh program; install openssh-client");
+    char *question = strings_join_quoted(arguments);
+    bool shared = false;
+    char *text = answer_once(resolver, question, arguments, &shared, attempt);
+    free(question);
+    return take_lines(text, settings);
+}
+
+bool resolver_defaults(struct resolver *resolver, struct strings *defaults, struct attempt *attempt)
+{
+    if (!resolver->files.sets_algorithms || !resolver->ssh)
+        return true;
+    struct strings arguments = {0};
+    strings_add_each(&arguments, "-F", "none", "defaults", NULL);
+    bool known = resolver_settings_for(resolver, &arguments, defaults, attempt);
+    strings_free(&arguments);
+    return known;
+}
+
+/* A name that ssh leaves as it is: no capitals, no tokens, and no address in an odd form. */
+static bool is_plain_name(const char *name)
+{
+    struct in_addr address;
+    if (inet_aton(name, &address))
+        return inet_pton(AF_INET, name, &address) == 1;
+    return text_made_of(name, TEXT_DIGITS "abcdefghijklmnopqrstuvwxyz._-");
+}
+
+/* The same text for hosts whose settings can differ only in their HostName; else NULL. */
+static char *common_question(const struct destination *destination, const struct strings *lines)
+{
+    struct buffer question = {0};
+    buffer_format(&question, "like %s %ld", text_or(destination->user, ""), destination->port);
+    for (size_t i = 0; i < lines->count; i++)
+        if (!text_starts(lines->items[i], "hostname "))
+            buffer_format(&question, "\n%s", lines->items[i]);
+    if (!strpbrk(question.data, "%\\"))
+        return buffer_take(&question);
+    buffer_clear(&question);
+    return NULL;
+}
+
+/* Without ssh, the files are applied here, with ssh's defaults after them. */
+static bool settings_without_ssh(const struct resolver *resolver,
+                                 const struct destination *destination, const struct strings *lines,
+                                 struct strings *settings, struct attempt *attempt)
+{
+    const char *hostname = text_or(ssh_setting(lines, "hostname"), destination->host);
+    if (resolver->files.intricate || resolver->files.dynamic ||
+        (hostname != destination->host && text_has(hostname, "%")))
+        return attempt_fail(attempt, FAULT_OTHER,
+                            "your SSH configuration needs the ssh program; install openssh-client");
+    if (destination->user)
+        strings_adopt(settings, xformat("user %s", destination->user));
+    if (destination->port)
+        strings_adopt(settings, xformat("port %ld", destination->port));
+    strings_adopt(settings, text_lower(xformat("hostname %s", hostname)));
+    strings_extend(settings, lines);
+    strings_adopt(settings, xformat("user %s", account_name()));
+    strings_add_each(
+        settings, "port 22", "userknownhostsfile ~/.ssh/known_hosts ~/.ssh/known_hosts2",
+        "globalknownhostsfile /etc/ssh/ssh_known_hosts /etc/ssh/ssh_known_hosts2", NULL);
+    if (!ssh_setting(lines, "identityfile"))
+        strings_add_each(settings, "identityfile ~/.ssh/id_rsa", "identityfile ~/.ssh/id_ecdsa",
+                         "identityfile ~/.ssh/id_ed25519", NULL);
+    return true;
+}
+
+static bool settings_from_ssh(struct resolver *resolver, const struct destination *destination,
+                              const struct strings *lines, struct strings *settings,
+                              struct attempt *attempt)
+{
+    struct strings arguments = {0};
+    resolver_add_destination(resolver, destination, &arguments);
+    const char *hostname = text_or(ssh_setting(lines, "hostname"), destination->host);
+    bool plain =
+        !resolver->files.intricate && is_plain_name(destination->host) && is_plain_name(hostname);
+    char *question = plain ? common_question(destination, lines) : NULL;
+    bool known = false;
+    if (question) {
+        bool shared = false;
+        char *text = answer_once(resolver, question, &arguments, &shared, attempt);
+        if (shared)
+            strings_adopt(settings, xformat("hostname %s", hostname));
+        known = take_lines(text, settings);
+    } else {
+        known = resolver_settings_for(resolver, &arguments, settings, attempt);
+    }
+    free(question);
+    strings_free(&arguments);
+    return known;
+}
+
+bool resolver_settings(struct resolver *resolver, const struct destination *destination,
+                       struct strings *settings, struct attempt *attempt)
+{
+    struct strings lines = {0};
+    ssh_files_apply(&resolver->files, destination->host, &lines);
+    bool known = resolver->ssh
+                     ? settings_from_ssh(resolver, destination, &lines, settings, attempt)
+                     : settings_without_ssh(resolver, destination, &lines, settings, attempt);
+    strings_free(&lines);
+    if (known && (!ssh_setting(settings, "hostname") || !ssh_setting(settings, "port") ||
+                  !ssh_setting(settings, "user")))
+        return attempt_fail(attempt, FAULT_OTHER,
+                            "ssh -G gave no host, port or user; is ssh OpenSSH 6.8 or newer?");
+    return known;
+}

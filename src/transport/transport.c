@@ -1,0 +1,69 @@
+#include "gpufind/transport/transport.h"
+
+#include "gpufind/transport/agent.h"
+#include "gpufind/transport/bastion.h"
+#include "gpufind/transport/keyring.h"
+#include "gpufind/transport/known_hosts.h"
+#include "gpufind/transport/resolver.h"
+#include "gpufind/transport/ssh_files.h"
+
+const char *const carrier_names[] = {"auto", "libssh", "openssh", "local", NULL};
+
+struct transport *transport_new(const struct transport_options *options)
+{
+    struct transport *transport = xcalloc(1, sizeof *transport);
+    *transport = (struct transport){
+        .options = *options,
+        .resolver = resolver_new(options->ssh_config),
+        .known_hosts = known_hosts_new(),
+        .agents = agents_new(),
+        .keyring = keyring_new(),
+        .bastions = bastions_new(),
+    };
+    return transport;
+}
+
+void transport_free(struct transport *transport)
+{
+    bastions_free(transport->bastions);
+    keyring_free(transport->keyring);
+    agents_free(transport->agents);
+    known_hosts_free(transport->known_hosts);
+    resolver_free(transport->resolver);
+    free(transport);
+}
+
+bool transport_wants_passphrase(struct transport *transport)
+{
+    return transport->options.may_prompt && keyring_has_wanted(transport->keyring);
+}
+
+bool transport_unlock(struct transport *transport)
+{
+    bool opened = transport->options.may_prompt && keyring_unlock_wanted(transport->keyring);
+    if (opened)
+        transport_forgive(transport);
+    return opened;
+}
+
+void transport_forgive(struct transport *transport)
+{
+    bastions_forgive(transport->bastions);
+}
+
+void transport_list_aliases(const char *ssh_config, struct strings *aliases)
+{
+    struct ssh_files files;
+    ssh_files_read(&files, ssh_config);
+    ssh_files_aliases(&files, aliases);
+    ssh_files_free(&files);
+}
+
+bool transport_knows_alias(const char *ssh_config, const char *name)
+{
+    struct strings aliases = {0};
+    transport_list_aliases(ssh_config, &aliases);
+    bool known = strings_contain(&aliases, name);
+    strings_free(&aliases);
+    return known;
+}

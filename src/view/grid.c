@@ -1,0 +1,137 @@
+#include "gpufind/view/grid.h"
+
+#include "gpufind/base/utf8.h"
+
+enum { GAP = 2 };
+
+struct line *grid_add_row(struct grid *grid)
+{
+    return APPEND(grid->rows, grid->row_count)->cells;
+}
+
+struct line *grid_span(struct grid *grid, size_t column)
+{
+    struct row *row = &grid->rows[grid->row_count - 1];
+    row->spanning = column + 1;
+    return &row->cells[column];
+}
+
+static void measure(const struct grid *grid, int widths[GRID_MOST_COLUMNS])
+{
+    for (size_t column = 0; column < grid->column_count; column++) {
+        int widest = 0;
+        for (size_t i = 0; i < grid->row_count; i++)
+            if (grid->rows[i].spanning != column + 1)
+                widest = GREATER(widest, grid->rows[i].cells[column].width);
+        widths[column] = widest > 0 ? GREATER(widest, utf8_width(grid->columns[column].title)) : 0;
+    }
+}
+
+static int total_width(const struct grid *grid, const int widths[GRID_MOST_COLUMNS])
+{
+    int total = -GAP;
+    for (size_t column = 0; column < grid->column_count; column++)
+        total += widths[column] > 0 ? widths[column] + GAP : 0;
+    return total;
+}
+
+int grid_natural_width(const struct grid *grid)
+{
+    int widths[GRID_MOST_COLUMNS] = {0};
+    measure(grid, widths);
+    return total_width(grid, widths);
+}
+
+/* Narrows the column with the most to spare, one step at a time. False where none can give. */
+static bool shrink(const struct grid *grid, int widths[GRID_MOST_COLUMNS], int width)
+{
+    for (int excess = total_width(grid, widths) - width; excess > 0; excess--) {
+        int *roomiest = NULL;
+        int most_spare = 0;
+        for (size_t column = 0; column < grid->column_count; column++) {
+            int least = grid->columns[column].least;
+            if (least > 0 && widths[column] - least > most_spare) {
+                most_spare = widths[column] - least;
+                roomiest = &widths[column];
+            }
+        }
+        if (!roomiest)
+            return false;
+        --*roomiest;
+    }
+    return true;
+}
+
+static void fit(const struct grid *grid, int widths[GRID_MOST_COLUMNS], int width)
+{
+    for (int dropped_from = GRID_MOST_COLUMNS + 1; dropped_from > 0; dropped_from--) {
+        measure(grid, widths);
+        for (size_t column = 0; column < grid->column_count; column++)
+            if (grid->columns[column].droppable >= dropped_from)
+                widths[column] = 0;
+        if (shrink(grid, widths, width))
+            return;
+    }
+}
+
+static void add_spanning(const struct grid *grid, const struct line *cell, int width,
+                         struct page *page)
+{
+    struct line *line = &page->lines[page->count - 1];
+    if (!grid->wraps || line->width + cell->width <= width) {
+        line_append(line, cell, width - line->width);
+        return;
+    }
+    char *text = line_text(cell);
+    page_wrap(page, cell->spans[0].style, text, LESSER(line->width, width / 4), width);
+    free(text);
+}
+
+static void add_row(const struct grid *grid, const struct row *row,
+                    const int widths[GRID_MOST_COLUMNS], int width, struct page *page)
+{
+    struct line *line = page_add_line(page);
+    int left = 0;
+    for (size_t column = 0; column < grid->column_count; column++) {
+        const struct line *cell = &row->cells[column];
+        if (row->spanning == column + 1) {
+            line_pad_to(line, left);
+            add_spanning(grid, cell, width, page);
+            return;
+        }
+        if (widths[column] == 0)
+            continue;
+        if (cell->width > 0) {
+            line_pad_to(line, grid->columns[column].right
+                                  ? left + GREATER(widths[column] - cell->width, 0)
+                                  : left);
+            line_append(line, cell, widths[column]);
+        }
+        left += widths[column] + GAP;
+    }
+}
+
+void grid_finish(struct grid *grid, int width, struct page *page)
+{
+    int widths[GRID_MOST_COLUMNS] = {0};
+    fit(grid, widths, width);
+    struct row titles = {0};
+    for (size_t column = 0; column < grid->column_count; column++)
+        line_add(&titles.cells[column], STYLE_BOLD, "%s", grid->columns[column].title);
+    add_row(grid, &titles, widths, width, page);
+    for (size_t column = 0; column < grid->column_count; column++)
+        line_free(&titles.cells[column]);
+    for (size_t i = 0; i < grid->row_count; i++)
+        add_row(grid, &grid->rows[i], widths, width, page);
+    grid_free(grid);
+}
+
+void grid_free(struct grid *grid)
+{
+    for (size_t i = 0; i < grid->row_count; i++)
+        for (size_t column = 0; column < grid->column_count; column++)
+            line_free(&grid->rows[i].cells[column]);
+    free(grid->rows);
+    grid->rows = NULL;
+    grid->row_count = 0;
+}

@@ -1,0 +1,127 @@
+# Each test file gets a lab of its own; each test gets fresh hosts, configuration and caches.
+# bats sets $output, $stderr and $status, and the tests read what is set here.
+# shellcheck disable=SC2154,SC2034
+bats_require_minimum_version 1.5.0
+# shellcheck source=tests/sim/lab.bash
+. "$BATS_TEST_DIRNAME/../sim/lab.bash"
+
+ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
+GPUFIND=${PROGRAMS:-$ROOT/build}/gpufind
+RTX='NVIDIA GeForce RTX 3090'
+
+setup_file() {
+    lab_start 16
+}
+
+teardown_file() {
+    lab_stop
+}
+
+fresh_world() {
+    WORK=$(mktemp -d "$LAB/work.XXXXXX")
+    chmod 755 "$WORK"
+    cd "$WORK" || return
+    export XDG_CONFIG_HOME=$WORK/config XDG_CACHE_HOME=$WORK/cache XDG_STATE_HOME=$WORK/state
+    export GPUFIND_CONFIG=$WORK/hosts.conf LC_ALL=C.UTF-8
+    # A sanitizer's finding must not pass for one of the program's own statuses.
+    export ASAN_OPTIONS=exitcode=99:verify_asan_link_order=0 UBSAN_OPTIONS=exitcode=99
+    export TSAN_OPTIONS="exitcode=99 halt_on_error=1"
+    unset SSH_AUTH_SOCK KRB5CCNAME COLUMNS NO_COLOR TMUX CONDA_PREFIX VIRTUAL_ENV
+    rm -rf "$LAB"/hosts/127.* "$LAB/hosts/default/hook"
+    cp "$LAB/ssh_config" ssh_config
+    hosts gpu1
+}
+
+setup() {
+    fresh_world
+}
+
+close_terminal() {
+    [ ! -S "$WORK/tmux" ] || tmux -S "$WORK/tmux" kill-server 2>/dev/null || true
+}
+
+teardown() {
+    close_terminal
+}
+
+gpufind() {
+    "$GPUFIND" -F "$WORK/ssh_config" "$@"
+}
+
+# hosts LINE...: writes hosts.conf. The deadline is long, so that a busy machine fails no test.
+hosts() {
+    printf '%s\n' 'timeout = 20s' "$@" >"$GPUFIND_CONFIG"
+}
+
+# ssh_lines LINE...: puts them before the lab's own SSH configuration.
+ssh_lines() {
+    printf '%s\n' "$@" 'Host *' | cat - "$LAB/ssh_config" >"$WORK/ssh_config"
+}
+
+# try STATUS ARGUMENT...: runs gpufind, and checks its exit status.
+try() {
+    run --separate-stderr gpufind "${@:2}"
+    [ "$status" = "$1" ] || fail "status $status, not $1" "$output" "$stderr"
+}
+
+fail() {
+    printf '%s\n' "$@" >&2
+    return 1
+}
+
+same() {
+    [ "$1" = "$2" ] || fail "got:      $1" "expected: $2"
+}
+
+# has TEXT REGEX, lacks TEXT REGEX
+has() {
+    grep -Eq -- "$2" <<<"$1" || fail "no '$2' in:" "$1"
+}
+
+lacks() {
+    ! grep -Eq -- "$2" <<<"$1" || fail "unwanted '$2' in:" "$1"
+}
+
+# json FILTER EXPECTED: checks the last output.
+json() {
+    same "$(jq -c "$1" <<<"$output")" "$2"
+}
+
+is_gone() {
+    [[ $(ps -o s= -p "$1") != [RSDT] ]]
+}
+
+# logins [SSHD]: how many logins that server has accepted.
+logins() {
+    grep -c '^Accepted ' "$LAB/${1:-sshd1}.log" || true
+}
+
+# terminal COLUMNS ROWS SHELL_TEXT: runs it in a real terminal, with gpufind on the PATH.
+terminal() {
+    mkdir -p "$WORK/bin"
+    printf '#!/bin/sh\nexec "%s" -F "%s" "$@"\n' "$GPUFIND" "$WORK/ssh_config" >"$WORK/bin/gpufind"
+    chmod +x "$WORK/bin/gpufind"
+    # shellcheck disable=SC2016
+    printf 'PATH=%s:$PATH\n%s\necho "ended with $?"\nexec sleep 600\n' "$WORK/bin" "$3" >"$WORK/terminal.sh"
+    tmux -S "$WORK/tmux" -f /dev/null -u new-session -d -x "$1" -y "$2" bash "$WORK/terminal.sh" 3>&-
+}
+
+press() {
+    tmux -S "$WORK/tmux" send-keys "$@"
+}
+
+screen() {
+    tmux -S "$WORK/tmux" capture-pane -p -t 0 "$@"
+}
+
+screen_has() {
+    grep -Eq -- "$1" <<<"$(screen)"
+}
+
+screen_lacks() {
+    ! screen_has "$1"
+}
+
+see() {
+    wait_for screen_has "$1" || fail "$(screen)"
+}

@@ -1,0 +1,73 @@
+# The targets for trying, testing and measuring gpufind. Each installs what it lacks.
+JOBS  ?= $(shell getconf _NPROCESSORS_ONLN)
+AGAIN  = $(MAKE) --no-print-directory -j$(JOBS)
+CHECKED = HARDENING=-fPIE CFLAGS='-O1 -g -fno-omit-frame-pointer'
+ASAN   = $(AGAIN) $(CHECKED) BUILD=$(BUILD)/asan SANITIZE='-fsanitize=address,undefined -fno-sanitize-recover=all'
+TSAN   = $(AGAIN) $(CHECKED) BUILD=$(BUILD)/tsan SANITIZE=-fsanitize=thread
+
+UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
+C_FILES    := $(wildcard src/*/*.c include/gpufind/*/*.h tests/*/*.[ch])
+SHELL_FILES := $(wildcard src/*/*.sh tests/*/*.bash tests/*/*.bats) tests/packages tests/sim/demo \
+               tests/sim/bin/nvidia-smi .ci/run
+PYTHON_FILES := $(wildcard tests/*/*.py)
+E2E ?= tests/e2e
+
+.PHONY: demo test test-unit test-e2e test-threads test-programs run-unit-tests lint format bench
+
+demo:
+	@tests/packages demo
+	@$(AGAIN) all >/dev/null
+	@tests/sim/demo $(BUILD)/gpufind $(ARGS)
+
+test:
+	@tests/packages test
+	@$(MAKE) --no-print-directory -j1 test-unit test-e2e test-threads
+
+test-unit:
+	@$(ASAN) test-programs
+	@$(ASAN) run-unit-tests
+
+test-e2e:
+	@$(ASAN) test-programs
+	PROGRAMS=$(abspath $(BUILD)/asan) CORPUS=$(abspath $(CORPUS)) bats --timing $(E2E)
+
+test-threads:
+	@$(TSAN) all $(BUILD)/tsan/slow_dns.so
+	PROGRAMS=$(abspath $(BUILD)/tsan) bats --timing --filter-tags threads $(E2E)
+
+test-programs: all $(UNIT_TESTS) $(BUILD)/slow_dns.so
+
+run-unit-tests:
+	@set -e; for program in $(UNIT_TESTS); do CORPUS=$(abspath $(CORPUS)) $$program; done
+
+$(BUILD)/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(CORE)
+	@mkdir -p $(@D)
+	@echo "CC $<"
+	@$(COMPILE) -Wall -Wextra -Wno-missing-field-initializers $(LDFLAGS) -o $@ $< $(CORE) $(LIBS) $(call module_libs,cmocka)
+
+$(BUILD)/slow_dns.so: tests/sim/slow_dns.c
+	@mkdir -p $(@D)
+	@$(CC) -D_GNU_SOURCE -shared -fPIC -o $@ $< -ldl
+
+lint:
+	@tests/packages lint
+	clang-format --dry-run --Werror $(C_FILES)
+	shellcheck -x $(SHELL_FILES)
+	flake8 --max-line-length 100 $(PYTHON_FILES)
+	mypy --strict --cache-dir $(BUILD)/mypy $(PYTHON_FILES)
+	@$(AGAIN) BUILD=$(BUILD)/lint/gcc CC=gcc WERROR=-Werror all >/dev/null
+	@$(AGAIN) BUILD=$(BUILD)/lint/clang CC=clang WERROR=-Werror all >/dev/null
+	@$(AGAIN) $(patsubst %,$(BUILD)/lint/tidy/%.ok,$(filter %.c,$(C_FILES)))
+
+$(BUILD)/lint/tidy/%.ok: % .clang-tidy $(filter %.h,$(C_FILES))
+	@mkdir -p $(@D)
+	@clang-tidy --quiet $< -- $(LANGUAGE) >$@.log 2>&1 || { cat $@.log; exit 1; }
+	@mv $@.log $@
+
+format:
+	clang-format -i $(C_FILES)
+
+bench:
+	@tests/packages bench
+	@$(AGAIN) all >/dev/null
+	@tests/bench/run $(abspath $(BUILD)) $(BENCH)

@@ -1,0 +1,154 @@
+#include "gpufind/source/nvidia.h"
+
+#include "support.h"
+
+#define BORDER "+----------------+---------+--------+\n"
+#define HEADING "| GPU  Name  Persistence-M | Bus-Id | ECC |\n|=====+=====+=====|\n"
+#define GPU(index, memory, load)                                                                   \
+    "| " index "  Card X  On | 0000:01:00.0 Off | N/A |\n| 30% 40C P2 50W / 300W | " memory        \
+    " | " load " |\n" BORDER
+#define PROCESSES(rows) BORDER "| Processes: |\n|=========|\n" rows BORDER
+#define IDLE_GPU(index) GPU(index, "0MiB / 8000MiB", "0% Default")
+#define NO_PROCESSES PROCESSES("| No running processes found |\n")
+
+/* Takes pairs of a part's name and its text, up to a NULL. */
+static struct host *read_parts(enum nvidia_need *need, ...)
+{
+    struct sections output = {0};
+    va_list parts;
+    va_start(parts, need);
+    for (const char *name; (name = va_arg(parts, const char *));) {
+        const char *text = va_arg(parts, const char *);
+        sections_add(&output, name, text, strlen(text));
+    }
+    va_end(parts);
+    struct host *host = host_new();
+    enum nvidia_need needed = nvidia_read(&output, host);
+    if (need)
+        *need = needed;
+    judge_host(host);
+    sections_free(&output);
+    return host;
+}
+
+static struct host *read_table(const char *table)
+{
+    return read_parts(NULL, "table", table, NULL);
+}
+
+TEST(figures_survive_any_spacing)
+{
+    for (int round = 0; round < PROPERTY_ROUNDS; round++) {
+        long used = pick(0, 200000);
+        long load = pick(0, 100);
+        long pid = pick(1, 4194304);
+        char *table = xformat(
+            HEADING
+            "|%*d  Card  Off | 0000:01:00.0 On | N/A |\n|N/A 40C P0 N/A / N/A |%*ldMiB /%*ldMiB "
+            "|%*ld%%  Default |\n" PROCESSES("| 0 %s %*ld  C  a b | 7MiB %*ldMiB |\n"),
+            (int)pick(1, 4), 0, (int)pick(1, 9), used, (int)pick(1, 9), 200000L, (int)pick(1, 7),
+            load, one_in(2) ? "N/A  N/A" : "", (int)pick(1, 12), pid, (int)pick(1, 9), used);
+        struct host *host = read_table(table);
+        assert_int_equal(host->gpu_count, 1);
+        assert_int_equal(host->gpus[0].memory_used_mib, used);
+        assert_int_equal(host->gpus[0].utilization_percent, load);
+        assert_int_equal(host->gpus[0].processes[0].pid, pid);
+        assert_int_equal(host->gpus[0].processes[0].memory_mib, used);
+        assert_string_equal(host->gpus[0].processes[0].name, "a b | 7MiB");
+        host_free(host);
+        free(table);
+    }
+}
+
+TEST(a_table_cut_anywhere_is_an_error)
+{
+    static const char whole[] = HEADING IDLE_GPU("0") IDLE_GPU("1") NO_PROCESSES;
+    for (size_t length = 0; length < strlen(whole) - strlen(BORDER) + 2; length++) {
+        char *cut = xstrndup(whole, length);
+        struct host *host = read_table(cut);
+        assert_int_equal(host->status, HOST_ERROR);
+        assert_int_equal(host->gpu_count, 0);
+        host_free(host);
+        free(cut);
+    }
+}
+
+TEST(faults_and_modes_are_never_free)
+{
+    static const struct {
+        const char *table;
+        enum gpu_state state;
+    } cases[] = {
+        {HEADING GPU("0", "ERR! / ERR!", "0% Default") NO_PROCESSES, GPU_ERROR},
+        {HEADING GPU("0", "0MiB / 8000MiB", "ERR! Default") NO_PROCESSES, GPU_ERROR},
+        {HEADING GPU("0", "Unknown Error", "N/A Default") NO_PROCESSES, GPU_ERROR},
+        {HEADING GPU("0", "0MiB / 8000MiB", "0% Prohibited") NO_PROCESSES, GPU_UNAVAILABLE},
+        {HEADING GPU("0", "N/A / N/A", "N/A Default") NO_PROCESSES, GPU_UNKNOWN},
+        {HEADING GPU("0", "9MiB / 8000MiB", "0% E. Thread") PROCESSES("| 0  77  old  9MiB |\n"),
+         GPU_BUSY},
+        {HEADING IDLE_GPU("0") IDLE_GPU("2") NO_PROCESSES, GPU_UNAVAILABLE},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct host *host = read_table(cases[i].table);
+        assert_true(host->gpu_count > 0);
+        assert_int_equal(host->gpus[0].state, cases[i].state);
+        host_free(host);
+    }
+}
+
+TEST(owners_come_from_ps_then_from_the_path)
+{
+    struct host *host = read_parts(
+        NULL, "table",
+        HEADING IDLE_GPU("0") PROCESSES(
+            "| 0 11 C ...v/bin/python 5MiB |\n| 0 12 C /home/bo/x 5MiB |\n| 0 13 C x 5MiB |\n"),
+        "owners",
+        "  11  90 a very.long-name@lab     /home/other/env/bin/python train.py --token=1   S\n",
+        NULL);
+    const struct process *processes = host->gpus[0].processes;
+    assert_string_equal(processes[0].user, "a very.long-name@lab");
+    assert_string_equal(processes[0].name, "/home/other/env/bin/python");
+    assert_int_equal(processes[0].age_seconds, 90);
+    assert_string_equal(processes[1].user, "bo");
+    assert_null(processes[2].user);
+    host_free(host);
+}
+
+TEST(a_cut_figure_is_completed_by_the_query)
+{
+    static const char table[] = HEADING IDLE_GPU("0") PROCESSES("| 0 11 C python 13042... |\n");
+    enum nvidia_need need = NVIDIA_NEEDS_NOTHING;
+    struct host *host = read_parts(&need, "table", table, NULL);
+    assert_int_equal(need, NVIDIA_NEEDS_APPS);
+    assert_int_equal(host->gpus[0].processes[0].memory_mib, UNKNOWN);
+    host_free(host);
+    host = read_parts(
+        NULL, "table", table, "apps",
+        "gpu_uuid, pid, used_gpu_memory [MiB], process_name\nGPU-1, 11, 130420 MiB, python\n",
+        NULL);
+    assert_int_equal(host->gpus[0].processes[0].memory_mib, 130420);
+    host_free(host);
+}
+
+TEST(an_unfamiliar_layout_asks_for_the_query)
+{
+    enum nvidia_need need = NVIDIA_NEEDS_NOTHING;
+    struct host *host = read_parts(
+        &need, "table", HEADING GPU("0", "3GiB / 8GiB", "0% Default") NO_PROCESSES, NULL);
+    assert_int_equal(need, NVIDIA_NEEDS_ALL);
+    assert_int_equal(host->status, HOST_ERROR);
+    host_free(host);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(figures_survive_any_spacing),
+        cmocka_unit_test(a_table_cut_anywhere_is_an_error),
+        cmocka_unit_test(faults_and_modes_are_never_free),
+        cmocka_unit_test(owners_come_from_ps_then_from_the_path),
+        cmocka_unit_test(a_cut_figure_is_completed_by_the_query),
+        cmocka_unit_test(an_unfamiliar_layout_asks_for_the_query),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,68 @@
+#include <math.h>
+
+#include "gpufind/poll/admission.h"
+#include "gpufind/poll/schedule.h"
+#include "gpufind/transport/frames.h"
+
+#include "support.h"
+
+TEST(working_hosts_hold_the_window_and_waiting_ones_do_not)
+{
+    struct admission admission = {.parked_at = 1};
+    struct flight busy = {
+        .count = ADMISSION_WINDOW, .working = ADMISSION_WINDOW, .last_progress = 2};
+    assert_int_equal(admission_room(&admission, &busy, 1000, 2.01, false), 0);
+    assert_int_equal(admission_room(&admission, &busy, 1000, 2.01, true), ADMISSION_WINDOW);
+    assert_int_equal(admission_room(&admission, &busy, 1000, 2.1, false), ADMISSION_WINDOW);
+    assert_int_equal(admission_room(&admission, &busy, ADMISSION_WINDOW + 3, 2.2, false), 3);
+}
+
+TEST(lost_hosts_back_off_and_refusals_are_final)
+{
+    struct schedule schedule = schedule_new(2);
+    static const double delays[] = {2, 4, 8, 16, 30, 30};
+    for (size_t i = 0; i < COUNT_OF(delays); i++) {
+        schedule_started(&schedule, 100);
+        schedule_finished(&schedule, HOST_UNREACHABLE, 101);
+        assert_float_equal(schedule.due, 101 + delays[i], 1e-6);
+    }
+    schedule_started(&schedule, 200);
+    schedule_finished(&schedule, HOST_OK, 201);
+    assert_float_equal(schedule.due, 202, 1e-6);
+    schedule_started(&schedule, 300);
+    schedule_finished(&schedule, HOST_AUTH, 301);
+    assert_true(isinf(schedule.due));
+}
+
+TEST(frames_are_found_however_the_bytes_arrive)
+{
+    for (int round = 0; round < PROPERTY_ROUNDS; round++) {
+        struct sections output = {0};
+        struct frames frames = frames_new(&output);
+        const char *token = frames.token.text;
+        char *sent = xformat("noise\n%s begin\n\n%s a\none\nother end\n\n%s end\nlogout", token,
+                             token, token);
+        struct buffer received = {0};
+        for (size_t at = 0, size = 0; at < strlen(sent); at += size) {
+            assert_true(!frames.finished || at >= strlen(sent) - strlen("logout"));
+            size = (size_t)pick(1, (long)LESSER(strlen(sent) - at, 20));
+            buffer_add_bytes(&received, sent + at, size);
+            frames_read(&frames, &received);
+        }
+        assert_true(frames.finished);
+        assert_string_equal(sections_find(&output, "a"), "one\nother end\n");
+        buffer_clear(&received);
+        sections_free(&output);
+        free(sent);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(working_hosts_hold_the_window_and_waiting_ones_do_not),
+        cmocka_unit_test(lost_hosts_back_off_and_refusals_are_final),
+        cmocka_unit_test(frames_are_found_however_the_bytes_arrive),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
