@@ -8,7 +8,7 @@ TSAN   = $(AGAIN) $(CHECKED) BUILD=$(BUILD)/tsan SANITIZE=-fsanitize=thread
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
 C_FILES    := $(wildcard src/*/*.c include/gpufind/*/*.h tests/*/*.[ch])
 SHELL_FILES := $(wildcard src/*/*.sh tests/*/*.bash tests/*/*.bats) tests/packages tests/sim/demo \
-               tests/sim/bin/nvidia-smi .ci/run
+               tests/sim/bin/nvidia-smi tests/bench/run .ci/run
 PYTHON_FILES := $(wildcard tests/*/*.py)
 E2E ?= tests/e2e
 

@@ -24,18 +24,14 @@ static void adopt_option(struct strings *command, char *option)
 static void add_overrides(const struct route *route, enum openssh_purpose purpose,
                           struct strings *command)
 {
-    /* An older ssh refuses the keywords that it does not know, so these go only where set. */
-    static const char *const resets[][2] = {
-        {"remotecommand", "RemoteCommand=none"},
-        {"stdinnull", "StdinNull=no"},
-        {"forkafterauthentication", "ForkAfterAuthentication=no"},
-    };
-    for (size_t i = 0; i < COUNT_OF(resets); i++)
-        if (ssh_setting_is_on(&route->settings, resets[i][0]))
-            add_option(command, resets[i][1]);
-    if (purpose != OPENSSH_MASTER && !strings_contain(&route->settings, "sessiontype default") &&
-        route_setting(route, "stdinnull"))
-        add_option(command, "SessionType=default");
+    /* An older ssh refuses the keywords that it does not know, and does not list them either. */
+    if (route_setting(route, "remotecommand"))
+        add_option(command, "RemoteCommand=none");
+    if (route_setting(route, "stdinnull")) {
+        add_option(command, "StdinNull=no");
+        add_option(command, "ForkAfterAuthentication=no");
+        add_option(command, purpose == OPENSSH_MASTER ? "SessionType=none" : "SessionType=default");
+    }
     if (ssh_setting_is_off(&route->settings, "stricthostkeychecking"))
         add_option(command, "StrictHostKeyChecking=accept-new"); /* never a changed key */
     strings_add_each(command, purpose == OPENSSH_TERMINAL ? "-tt" : "-T", "-e", "none", NULL);

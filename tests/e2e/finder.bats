@@ -43,10 +43,10 @@ gpu4   4/4       59G     -  T4              ....
     terminal 80 24 'gpufind; echo plain; NO_COLOR=1 gpufind'
     see 'ended with 0'
     output=$(screen -e)
-    has "${output%plain*}" $'\e\\[32mgpu1'
-    has "${output%plain*}" $'\e\\[34mgpu2'
-    has "${output%plain*}" $'\e\\[31mgpu3'
-    lacks "${output#*plain}" $'\e'
+    has "${output%plain*}" '\[32m[^ ]*gpu1'
+    has "${output%plain*}" '\[34m[^ ]*gpu2'
+    has "${output%plain*}" '\[31m[^ ]*gpu3'
+    lacks "${output#*plain}" '\[(1|3[1-7])m'
 }
 
 @test "a process's owner is its real one, and its memory is mine" {

@@ -93,7 +93,7 @@ is_gone() {
 
 # logins [SSHD]: how many logins that server has accepted.
 logins() {
-    grep -c '^Accepted ' "$LAB/${1:-sshd1}.log" || true
+    grep -c '^Accepted publickey' "$LAB/${1:-sshd1}.log" || true
 }
 
 # terminal COLUMNS ROWS SHELL_TEXT: runs it in a real terminal, with gpufind on the PATH.

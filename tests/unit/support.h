@@ -2,12 +2,13 @@
 #ifndef GPUFIND_TESTS_SUPPORT_H
 #define GPUFIND_TESTS_SUPPORT_H
 
-#include <cmocka.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+
+#include <cmocka.h>
 
 #include "gpufind/base/buffer.h"
 #include "gpufind/base/text.h"

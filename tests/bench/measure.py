@@ -1,0 +1,123 @@
+"""What the benchmarks share: the lab that tests/bench/run started, timing, and targets."""
+
+import os
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+LAB = Path(os.environ["LAB"])
+PORT = os.environ["LAB_PORT"]
+GPUFIND = os.environ["GPUFIND"]
+PEER_COMMAND = "nvidia-smi; ps -eo pid,user"
+
+missed: list[str] = []
+
+
+@dataclass
+class Run:
+    wall: float
+    cpu: float
+    output: str
+
+
+def address(number: int) -> str:
+    return f"127.{os.environ['LAB_NET']}.{number // 250}.{number % 250 + 1}"
+
+
+def addresses(count: int) -> list[str]:
+    return [address(number) for number in range(1, count + 1)]
+
+
+def write(name: str, text: str) -> str:
+    (LAB / name).write_text(text)
+    return str(LAB / name)
+
+
+def ssh_config(name: str, first_lines: str = "") -> str:
+    return write(name, first_lines + "\n" + (LAB / "defaults").read_text())
+
+
+def lab(shell_text: str) -> None:
+    """Runs functions of the simulator."""
+    subprocess.run(["bash", "-ec", f'. "$SIM/lab.bash"; {shell_text}'], check=True)
+
+
+def run(command: list[str]) -> Run:
+    """The CPU time is the command's and its children's."""
+    with tempfile.TemporaryFile("w+") as output:
+        began = time.monotonic()
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.DEVNULL
+        )
+        _, process.returncode, usage = os.wait4(process.pid, 0)
+        wall = time.monotonic() - began
+        output.seek(0)
+        return Run(wall, usage.ru_utime + usage.ru_stime, output.read())
+
+
+def median(command: list[str], times: int) -> Run:
+    """The output is the shortest, so that a run that lost hosts is not hidden."""
+    runs = [run(command) for _ in range(times)]
+    return Run(
+        statistics.median(each.wall for each in runs),
+        statistics.median(each.cpu for each in runs),
+        min((each.output for each in runs), key=len),
+    )
+
+
+def with_peak_memory(command: list[str]) -> tuple[Run, float]:
+    """In MB. GNU time starts the command, since a child inherits its parent's peak."""
+    result = run(["time", "-qf", "%M", "-o", str(LAB / "peak"), *command])
+    return result, int((LAB / "peak").read_text()) * 1024 / 1e6
+
+
+def hosts_ok(result: Run) -> int:
+    return result.output.count('"status": "ok"')
+
+
+def wait_for(condition: Callable[[], object], seconds: float = 60) -> None:
+    give_up = time.monotonic() + seconds
+    while not condition():
+        if time.monotonic() > give_up:
+            raise TimeoutError("a benchmark waited in vain")
+        time.sleep(0.01)
+
+
+@contextmanager
+def running(command: list[str], log: str = os.devnull) -> Iterator["subprocess.Popen[bytes]"]:
+    with open(log, "wb") as output:
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=output, stderr=subprocess.DEVNULL
+        )
+    try:
+        yield process
+    finally:
+        process.terminate()
+        process.wait()
+
+
+@contextmanager
+def fault(*arguments: str) -> Iterator[str]:
+    """Starts a server of faults.py, and gives its port."""
+    port = LAB / "bench.port"
+    port.unlink(missing_ok=True)
+    with running([sys.executable, f"{os.environ['SIM']}/faults.py", str(port), *arguments]):
+        wait_for(port.exists)
+        yield port.read_text()
+
+
+def target(name: str, value: float, most: float) -> None:
+    verdict = "met" if value <= most else "MISSED"
+    print(f"{verdict}: {name}: {value:.3g} (at most {most:g})", flush=True)
+    if value > most:
+        missed.append(name)
+
+
+def finish() -> None:
+    sys.exit(1 if missed else 0)
