@@ -91,8 +91,7 @@ static void print_raw(const struct host *host, const struct sections *output)
     for (size_t i = 0; i < output->names.count; i++) {
         char *name = utf8_clean(output->names.items[i]);
         char *text = utf8_clean_lines(output->texts.items[i]);
-        /* The owners' command lines may hold secrets, which have no place in a bug report. */
-        if (*text && !text_ends(name, "owners"))
+        if (*text)
             output_line("--> %s\n%s", name, text);
         free(text);
         free(name);

@@ -14,7 +14,7 @@ static int run(struct options *options)
     session.enough_to_fit = options->quiet;
     const struct snapshot *snapshot = session_await(&session);
     if (options->json) {
-        output_json(document_write(snapshot), true);
+        output_text(document_write(snapshot, true));
     } else {
         struct page page = {0};
         table_render(snapshot, options->detailed, output_width(), &page);

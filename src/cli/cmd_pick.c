@@ -57,7 +57,7 @@ static void print_json(const struct snapshot *snapshot, const struct placement *
     }
     json_t *document = document_new(snapshot->time);
     json_object_set_new(document, "places", places);
-    output_json(document, true);
+    output_json(document);
 }
 
 static void print_place(const struct options *options, const struct place *place)

@@ -16,7 +16,7 @@ static int run(struct options *options)
         struct usage_report report = usage_collect(snapshot);
         json_t *document = document_new(snapshot->time);
         json_object_set_new(document, "users", usage_write(&report));
-        output_json(document, true);
+        output_json(document);
         usage_free(&report);
     } else if (snapshot_totals(snapshot).hosts_read > 0) {
         struct page page = {0};

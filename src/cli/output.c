@@ -63,24 +63,26 @@ void output_page(struct page *page)
     page_free(page);
 }
 
-void output_json(json_t *document, bool indented)
-{
-    char *text = json_finish(document, indented);
-    output_line("%s", text);
-    free(text);
-}
-
-void output_line(const char *format, ...)
+void output_text(char *text)
 {
     output_progress_end();
-    va_list arguments;
-    va_start(arguments, format);
-    char *text = xvformat(format, arguments);
-    va_end(arguments);
     if (!quiet)
         puts(text);
     fflush(stdout);
     free(text);
+}
+
+void output_json(json_t *document)
+{
+    output_text(json_finish(document, true));
+}
+
+void output_line(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    output_text(xvformat(format, arguments));
+    va_end(arguments);
 }
 
 static void tell(char *text)

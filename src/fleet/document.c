@@ -1,6 +1,8 @@
 #include "gpufind/fleet/document.h"
 
+#include "gpufind/base/buffer.h"
 #include "gpufind/base/clock.h"
+#include "gpufind/base/text.h"
 #include "gpufind/fleet/judge.h"
 #include "gpufind/fleet/schema.h"
 
@@ -10,14 +12,28 @@ json_t *document_new(double time)
         json_pack("{si ss}", "schema", DOCUMENT_SCHEMA, "time", clock_format_utc(time).text));
 }
 
-json_t *document_write(const struct snapshot *snapshot)
+static void add_element(struct buffer *text, json_t *value, bool first, bool indented)
 {
-    json_t *hosts = json_array();
+    char *element = json_finish(value, indented);
+    buffer_add(text, first ? "" : ",");
+    char *rest = element;
+    for (const char *line; (line = text_next_line(&rest));) {
+        buffer_add(text, indented ? "\n    " : "");
+        buffer_add(text, line);
+    }
+    free(element);
+}
+
+char *document_write(const struct snapshot *snapshot, bool indented)
+{
+    struct buffer text = {0};
+    const char *line = indented ? "\n  " : "";
+    buffer_format(&text, "{%s\"schema\": %d,%s\"time\": \"%s\",%s\"hosts\": [", line,
+                  DOCUMENT_SCHEMA, line, clock_format_utc(snapshot->time).text, line);
     for (size_t i = 0; i < snapshot->count; i++)
-        json_array_append_new(hosts, record_write(&host_schema, snapshot->hosts[i]));
-    json_t *document = document_new(snapshot->time);
-    json_object_set_new(document, "hosts", hosts);
-    return document;
+        add_element(&text, record_write(&host_schema, snapshot->hosts[i]), i == 0, indented);
+    buffer_format(&text, "%s]%s}", line, indented ? "\n" : "");
+    return buffer_take(&text);
 }
 
 static bool read_host(const json_t *object, struct host *host, struct error *error)

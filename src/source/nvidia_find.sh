@@ -10,22 +10,32 @@ case $smi in
 \~/*) smi=$HOME/${smi#??} ;;
 esac
 
-# Prints the owner, age and command of each number among the words given.
+# Sets $ticks to when process $1 started, in hundredths of a second since the boot.
+read_start() {
+    ticks=
+    IFS= read -r line 2>/dev/null <"/proc/$1/stat" || return
+    # shellcheck disable=SC2086
+    set -- ${line##*) }
+    ticks=${20}
+    [ -n "$ticks" ]
+}
+
+# For each process id among the words given, prints "age PID SECONDS" and "/proc/PID UID USER".
+# Unlike ps, this never reads a command line, which hangs when its process is stuck in a driver.
 show_owners() {
-    pids=
+    read_start self
+    now=$ticks folders=
     for word; do
         case $word in
-        0* | *[!0-9]* | ????????*) ;;
-        *) pids=$pids,$word ;;
+        '' | *[!0-9]*) continue ;;
         esac
-    done
-    [ -n "$pids" ] || return 0
-    # The last column only keeps the one before it to its width.
-    ps -ww -o pid= -o etimes= -o ruser:96= -o args:256= -o s= -q "${pids#,}" 2>/dev/null && return
-    for word; do
-        case $word in
-        *[!0-9]*) ;;
-        *) [ ! -d "/proc/$word" ] || stat -c "$word - %U  - -" "/proc/$word" 2>/dev/null ;;
+        case "$folders " in
+        *"/$word "*) continue ;;
         esac
+        read_start "$word" || continue
+        echo "age $word $((now > ticks ? (now - ticks) / 100 : 0))"
+        folders="$folders /proc/$word"
     done
+    # shellcheck disable=SC2086
+    [ -z "$folders" ] || stat -c '%n %u %U' $folders 2>/dev/null
 }

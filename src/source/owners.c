@@ -5,31 +5,31 @@
 #include "gpufind/base/lookup.h"
 #include "gpufind/base/regex.h"
 #include "gpufind/base/text.h"
+#include "gpufind/base/units.h"
 
-/* The table keeps the end of a long name, after three dots. */
-static void complete_name(struct process *process, const char *command)
+struct listing {
+    struct strings lines;
+    struct lookup by_start;
+};
+
+/* What follows `start` on the line that begins with it, or NULL. */
+static const char *find_line(const struct listing *listing, struct label start)
 {
-    if (!text_starts(process->name, "..."))
-        return;
-    const char *end = process->name + strlen("...");
-    const char *found = *end ? strstr(command, end) : NULL;
-    if (found)
-        alloc_replace(&process->name, xstrndup(command, (size_t)(found - command) + strlen(end)));
+    size_t line = 0;
+    return lookup_find(&listing->by_start, start.text, &line)
+               ? listing->lines.items[line] + strlen(start.text)
+               : NULL;
 }
 
-static void apply_line(struct process *process, const char *line)
+static void apply_lines(struct process *process, const struct listing *listing)
 {
-    /* A user's name may hold single spaces; its column is padded with more. */
-    static struct pattern columns = {
-        .source = "^\\s*\\d+\\s+(\\d+|-)\\s+(\\S+(?: \\S+)*)\\s\\s+(.*?)\\s+\\S$"};
+    static struct pattern account = {.source = "^(\\d+) (?:UNKNOWN|(.+))$"};
     struct match match;
-    if (!pattern_match(&columns, line, &match))
-        return;
-    process->age_seconds = match_number(&match, 1);
-    alloc_replace(&process->user, match_text(&match, 2));
-    char *command = match_text(&match, 3);
-    complete_name(process, command);
-    free(command);
+    process->age_seconds =
+        units_leading_number(find_line(listing, units_label("age %ld ", process->pid)));
+    if (pattern_match(&account, find_line(listing, units_label("/proc/%ld ", process->pid)),
+                      &match))
+        alloc_replace(&process->user, match_text(&match, match.start[2] ? 2 : 1));
 }
 
 static void guess_from_path(struct process *process)
@@ -41,27 +41,25 @@ static void guess_from_path(struct process *process)
         process->user = match_text(&match, match.start[1] ? 1 : 2);
 }
 
-void owners_apply(const char *listing, struct host *host)
+void owners_apply(const char *text, struct host *host)
 {
-    struct strings lines = {0};
-    struct lookup by_pid = {0};
-    strings_split(&lines, listing, "\r\n");
-    for (size_t i = 0; i < lines.count; i++)
-        lookup_add(
-            &by_pid,
-            units_number(units_leading_number(lines.items[i] + strspn(lines.items[i], " ")), "")
-                .text,
-            i);
+    static struct pattern start = {.source = "^(?:age |/proc/)\\d+ "};
+    struct listing listing = {0};
+    strings_split(&listing.lines, text, "\r\n");
+    for (size_t i = 0; i < listing.lines.count; i++) {
+        struct match match;
+        if (pattern_match(&start, listing.lines.items[i], &match))
+            lookup_add(&listing.by_start,
+                       units_label("%.*s", (int)match.length[0], match.start[0]).text, i);
+    }
     for (size_t i = 0; i < host->gpu_count; i++) {
         for (size_t j = 0; j < host->gpus[i].process_count; j++) {
             struct process *process = &host->gpus[i].processes[j];
-            size_t line = 0;
-            if (lookup_find(&by_pid, units_number(process->pid, "").text, &line))
-                apply_line(process, lines.items[line]);
+            apply_lines(process, &listing);
             if (!process->user)
                 guess_from_path(process);
         }
     }
-    lookup_free(&by_pid);
-    strings_free(&lines);
+    lookup_free(&listing.by_start);
+    strings_free(&listing.lines);
 }

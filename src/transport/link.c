@@ -119,7 +119,10 @@ static bool open_remote(struct link *link, struct attempt *attempt)
             return true;
         if (!retry_with_ssh || libssh_only || !has_ssh)
             return false;
+        struct buffer unsent = link->stream.input;
+        link->stream.input = (struct buffer){0};
         stream_close(&link->stream, false);
+        link->stream.input = unsent;
         attempt_clear_fault(attempt);
         link->facts.reason = "an algorithm that libssh lacks";
     }

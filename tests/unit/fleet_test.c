@@ -211,10 +211,11 @@ TEST(json_reads_back_what_it_wrote)
         struct snapshot snapshot = random_snapshot();
         struct snapshot copy;
         struct error error;
-        json_t *document = document_write(&snapshot);
+        char *written = document_write(&snapshot, round % 2);
+        json_t *document = json_loads(written, 0, NULL);
         assert_true(document_read(document, &copy, &error));
-        char *written = json_finish(document, false);
-        assert_owned_equal(json_finish(document_write(&copy), false), written);
+        assert_owned_equal(document_write(&copy, round % 2), written);
+        json_decref(document);
         free(written);
         snapshot_free(&copy);
         snapshot_free(&snapshot);

@@ -96,18 +96,16 @@ TEST(faults_and_modes_are_never_free)
     }
 }
 
-TEST(owners_come_from_ps_then_from_the_path)
+TEST(owners_come_from_the_host_then_from_the_path)
 {
     struct host *host = read_parts(
         NULL, "table",
         HEADING IDLE_GPU("0") PROCESSES(
             "| 0 11 C ...v/bin/python 5MiB |\n| 0 12 C /home/bo/x 5MiB |\n| 0 13 C x 5MiB |\n"),
-        "owners",
-        "  11  90 a very.long-name@lab     /home/other/env/bin/python train.py --token=1   S\n",
-        NULL);
+        "owners", "age 11 90\n/proc/11 1000 a very.long-name@lab\n", NULL);
     const struct process *processes = host->gpus[0].processes;
     assert_string_equal(processes[0].user, "a very.long-name@lab");
-    assert_string_equal(processes[0].name, "/home/other/env/bin/python");
+
     assert_int_equal(processes[0].age_seconds, 90);
     assert_string_equal(processes[1].user, "bo");
     assert_null(processes[2].user);
@@ -146,7 +144,7 @@ int main(void)
         cmocka_unit_test(figures_survive_any_spacing),
         cmocka_unit_test(a_table_cut_anywhere_is_an_error),
         cmocka_unit_test(faults_and_modes_are_never_free),
-        cmocka_unit_test(owners_come_from_ps_then_from_the_path),
+        cmocka_unit_test(owners_come_from_the_host_then_from_the_path),
         cmocka_unit_test(a_cut_figure_is_completed_by_the_query),
         cmocka_unit_test(an_unfamiliar_layout_asks_for_the_query),
     };

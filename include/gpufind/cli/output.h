@@ -13,7 +13,8 @@ int output_width(void);
 
 /* Results. These print nothing under -q, and release what they are given. */
 void output_page(struct page *page);
-void output_json(json_t *document, bool indented);
+void output_json(json_t *document);
+void output_text(char *text);
 void output_line(const char *format, ...) PRINTF_LIKE(1);
 
 /* Silent under -q. */

@@ -9,7 +9,8 @@ enum { DOCUMENT_SCHEMA = 1 };
 
 /* {"schema": 1, "time": ...}, which every JSON output starts from. */
 json_t *document_new(double time);
-json_t *document_write(const struct snapshot *snapshot);
+/* Text, made a host at a time, since the tree for a large fleet would take many times the room. */
+char *document_write(const struct snapshot *snapshot, bool indented);
 /* The snapshot owns its hosts, and is empty after a failure. */
 bool document_read(const json_t *document, struct snapshot *snapshot, struct error *error);
 

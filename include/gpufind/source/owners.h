@@ -5,9 +5,9 @@
 #include "gpufind/fleet/host.h"
 
 /*
- * Sets owners, ages and uncut names from lines of "PID AGE USER  COMMAND STATE", which may be
- * NULL. A hidden owner is taken from a home directory in the process's path.
+ * Sets owners and ages from the lines of the script's show_owners, which may be NULL. A hidden
+ * owner is taken from a home directory in the process's path.
  */
-void owners_apply(const char *listing, struct host *host);
+void owners_apply(const char *text, struct host *host);
 
 #endif
