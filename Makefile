@@ -6,7 +6,8 @@ CFLAGS     ?= -O2 -g
 PKG_CONFIG ?= pkg-config
 
 # Each library by its pkg-config name, with the Debian package that has it.
-LIBRARIES := libssh:libssh-dev libcrypto:libssl-dev libpcre2-8:libpcre2-dev jansson:libjansson-dev
+LIBRARIES := libssh:libssh-dev libcrypto:libssl-dev libpcre2-8:libpcre2-dev jansson:libjansson-dev \
+             ncursesw:libncurses-dev
 MODULES   := $(foreach pair,$(LIBRARIES),$(firstword $(subst :, ,$(pair))))
 
 WARNINGS := -Wall -Wextra -Wpedantic -Wshadow -Wconversion -Wformat=2 -Wstrict-prototypes \
@@ -46,7 +47,8 @@ libraries:
 	    { echo "A library is missing. On Debian or Ubuntu: sudo apt-get install$$missing"; exit 1; }
 
 $(BUILD)/gpufind: $(MAIN) $(CORE)
-	$(LINK) -o $@ $^ $(LIBS)
+	@echo "LINK $@"
+	@$(LINK) -o $@ $^ $(LIBS)
 
 $(CORE): $(filter-out $(MAIN),$(OBJECTS))
 	@rm -f $@

@@ -146,8 +146,8 @@ bool arguments_parse(int count, char **words, struct options *options, struct er
                             .error = error};
     read_words(&parser);
     options->command_was_named = options->command != NULL;
-    if (!options->command)
-        options->command = &command_list;
+    if (!options->command || options->command == &command_list)
+        options->command = options->watch ? &command_watch : &command_list;
     bool valid = !parser.failed && check(&parser);
     free(parser.given);
     return valid;

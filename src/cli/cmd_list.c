@@ -37,7 +37,7 @@ const struct command command_list = {
     .examples = "gpufind\n"
                 "gpufind list --long 'gpu[01-04]'\n"
                 "gpufind -q -n 4 && echo four are free\n",
-    .topics = TOPICS_FLEET | TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON | TOPIC_LONG,
+    .topics = TOPICS_FLEET | TOPIC_MAX_AGE | TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON | TOPIC_LONG,
     .described = TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON | TOPIC_LONG,
     .run = run,
 };

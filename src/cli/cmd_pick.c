@@ -101,7 +101,7 @@ const struct command command_pick = {
     .examples = "gpufind pick -n 2 -m 20G\n"
                 "ssh \"$(gpufind pick --host-only)\" hostname\n"
                 "eval \"$(gpufind pick --env)\" && echo \"$GPUFIND_HOST\"\n",
-    .topics = TOPICS_FLEET | TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON | TOPIC_PICK,
+    .topics = TOPICS_FLEET | TOPIC_MAX_AGE | TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON | TOPIC_PICK,
     .described = TOPIC_REQUEST | TOPIC_WAIT | TOPIC_PICK,
     .run = run,
 };

@@ -32,7 +32,7 @@ const struct command command_users = {
     .summary = "show who holds what, and what sits idle",
     .examples = "gpufind users\n"
                 "gpufind users --json\n",
-    .topics = TOPICS_FLEET | TOPIC_JSON,
+    .topics = TOPICS_FLEET | TOPIC_MAX_AGE | TOPIC_JSON,
     .described = TOPIC_RULES | TOPIC_JSON,
     .run = run,
 };

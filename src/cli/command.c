@@ -3,8 +3,8 @@
 #include "gpufind/base/text.h"
 
 const struct command *const commands[] = {
-    &command_list,   &command_pick, &command_users, &command_init,
-    &command_doctor, &command_help, NULL,
+    &command_list, &command_pick,   &command_watch, &command_users,
+    &command_init, &command_doctor, &command_help,  NULL,
 };
 
 const struct command *command_find(const char *name)

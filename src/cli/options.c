@@ -20,6 +20,10 @@ const struct option_spec option_specs[] = {
 
     {"long", 'l', NULL, TOPIC_LONG, OPTION_FLAG, AT(detailed), "a row for each GPU and process", NULL},
     {"json", 0, NULL, TOPIC_JSON, OPTION_FLAG, AT(json), "print JSON", NULL},
+    {"watch", 'w', NULL, TOPIC_WATCH, OPTION_FLAG, AT(watch), "the same as the watch command", NULL},
+    {"interval", 0, "TIME", TOPIC_INTERVAL, OPTION_TIME, AT(interval), "how often each host is asked", NULL},
+    {"bell", 0, NULL, TOPIC_WATCH, OPTION_FLAG, AT(bell), "ring when the request can first be met", NULL},
+    {"max-age", 0, "TIME", TOPIC_MAX_AGE, OPTION_AGE, AT(max_age), "accept remembered results this young", NULL},
     {"env", 0, NULL, TOPIC_PICK, OPTION_FLAG, AT(environment), "print export lines for eval", NULL},
     {"host-only", 0, NULL, TOPIC_PICK, OPTION_FLAG, AT(host_only), "print the host's name alone", NULL},
     {"raw", 0, NULL, TOPIC_DOCTOR, OPTION_FLAG, AT(raw), "print what the host printed, for a bug report", NULL},
@@ -79,6 +83,8 @@ static bool store(const struct option_spec *spec, const char *value, struct opti
         return units_parse_count(value, 1, CONFIG_MOST_HOSTS, target, error);
     case OPTION_SIZE:
         return units_parse_size(value, target, error);
+    case OPTION_AGE:
+        return units_parse_time(value, target, error);
     case OPTION_TIME:
         return units_parse_time(value, target, error) &&
                (*(double *)target > 0 ||

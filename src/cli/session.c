@@ -58,6 +58,7 @@ struct poll_options session_poll_options(const struct options *options, double i
         .transport = {.ssh_config = options->ssh_config,
                       .carrier = options->carrier,
                       .may_prompt = in_foreground && !options->quiet},
+        .max_age = options->max_age,
         .interval = options->wait > 0 && interval <= 0 ? WAIT_INTERVAL : interval,
     };
 }
@@ -106,7 +107,9 @@ static void describe_connections(const struct session *session)
     for (size_t i = 0; i < session->config.target_count; i++) {
         const char *name = session->config.targets[i].name;
         const struct probe_report *report = poller_report(session->poller, name);
-        if (report->carrier != CARRIER_AUTO)
+        if (report->recalled)
+            output_note("%s: remembered", name);
+        else if (report->carrier != CARRIER_AUTO)
             output_note("%s: %s%s%s, %s", name, carrier_names[report->carrier],
                         report->reason ? " because of " : "", text_or(report->reason, ""),
                         units_time(report->seconds).text);

@@ -1,5 +1,6 @@
 #include "gpufind/config/settings.h"
 
+#include <math.h>
 #include <string.h>
 #include <strings.h>
 
@@ -72,9 +73,17 @@ static bool set_nvidia_smi(struct settings *settings, const char *value, struct 
     return *value || error_set(error, "give the program's path on the hosts, or remove the line");
 }
 
+static bool read_seconds(const char *value, long *whole, struct error *error)
+{
+    double seconds = 0;
+    bool valid = units_parse_time(value, &seconds, error);
+    *whole = lround(ceil(seconds));
+    return valid;
+}
+
 static bool set_expire(struct settings *settings, const char *value, struct error *error)
 {
-    return units_parse_time(value, &settings->expire, error);
+    return read_seconds(value, &settings->rules.expire_seconds, error);
 }
 
 static bool set_allow_degraded(struct settings *settings, const char *value, struct error *error)
@@ -100,7 +109,7 @@ static const struct {
     [KEY_UTIL_THRESHOLD] = {"util-threshold", set_utilization_threshold, NULL},
     [KEY_IGNORE] = {"ignore", set_ignore, JUDGE_DESKTOP_PATTERN},
     [KEY_NVIDIA_SMI] = {"nvidia-smi", set_nvidia_smi, NULL},
-    [KEY_EXPIRE] = {"expire", set_expire, "60s"},
+    [KEY_EXPIRE] = {"expire", set_expire, NULL},
     [KEY_ALLOW_DEGRADED] = {"allow-degraded", set_allow_degraded, NULL},
 };
 

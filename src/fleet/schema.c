@@ -69,6 +69,7 @@ static const struct field host_fields[] = {
     {FIELD("util_threshold_percent", FIELD_NUMBER, struct host,
            rules.utilization_threshold_percent)},
     {FIELD("allow_degraded", FIELD_FLAG, struct host, rules.allow_degraded)},
+    {FIELD("expire_seconds", FIELD_NUMBER, struct host, rules.expire_seconds)},
     {FIELD("gpus", FIELD_RECORDS, struct host, gpus), .schema = &gpu_schema,
      .count_offset = offsetof(struct host, gpu_count)},
     {FIELD("last_seen", FIELD_RECORD, struct host, last_seen), .schema = &host_schema},

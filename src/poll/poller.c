@@ -26,6 +26,7 @@ struct poller {
     size_t most_kept;
     struct snapshot snapshot;
     bool ranked;
+    bool paused;
 };
 
 struct poller *poller_new(const struct config *config, const struct poll_options *options)
@@ -62,6 +63,7 @@ static void start_probe(struct poller *poller, struct lane *lane)
 {
     lane->visit = visit_new(&lane->station);
     lane->visit->keep = (size_t)(lane - poller->lanes) < poller->most_kept;
+    lane->visit->max_age = lane->schedule.started == 0 ? poller->options.max_age : 0;
     schedule_started(&lane->schedule, clock_now());
     crew_submit(poller->crew, &lane->visit->task);
 }
@@ -74,7 +76,7 @@ static double start_due(struct poller *poller)
     for (enum priority priority = PRIORITY_HIGH; priority <= PRIORITY_LOW; priority++) {
         for (size_t i = 0; i < poller->count; i++) {
             struct lane *lane = &poller->lanes[i];
-            if (lane->visit || lane->host->priority != priority)
+            if (poller->paused || lane->visit || lane->host->priority != priority)
                 continue;
             if (lane->schedule.due <= now)
                 start_probe(poller, lane);
@@ -85,16 +87,47 @@ static double start_due(struct poller *poller)
     return next;
 }
 
+/* A host without figures inherits the newest good reading as the last one seen. */
+static void replace_host(struct poller *poller, struct lane *lane, struct host *host)
+{
+    struct host **seen = host_was_read(lane->host) ? &lane->host : &lane->host->last_seen;
+    if (!host_was_read(host) && *seen &&
+        (!host->last_seen || host->last_seen->updated <= (*seen)->updated)) {
+        host_free(host->last_seen);
+        host->last_seen = *seen;
+        *seen = NULL;
+    }
+    host_free(lane->host);
+    lane->host = host;
+    poller->ranked = false;
+}
+
+/* After a pause or a laptop's sleep, old figures must not pass for current ones. */
+static bool retire_old_readings(struct poller *poller)
+{
+    bool any = false;
+    double now = clock_wall();
+    for (size_t i = 0; poller->options.interval > 0 && i < poller->count; i++) {
+        struct lane *lane = &poller->lanes[i];
+        double usual = lane->schedule.interval + 2 * lane->station.target->group->settings.timeout +
+                       poller->options.max_age;
+        if (host_was_read(lane->host) &&
+            now - lane->host->updated > fmax(usual, (double)lane->host->rules.expire_seconds)) {
+            replace_host(poller, lane, probe_unread(lane->station.target, NULL));
+            any = true;
+        }
+    }
+    return any;
+}
+
 static void publish(struct poller *poller, struct lane *lane, struct host *host,
                     const struct trace *trace)
 {
-    host_free(lane->host);
-    lane->host = host ? host : probe_unread(lane->station.target, trace);
+    replace_host(poller, lane, host ? host : probe_unread(lane->station.target, trace));
     lane->report.trace = *trace;
 
     lane->report.seconds = clock_now() - lane->schedule.started;
     schedule_finished(&lane->schedule, lane->host->status, clock_now());
-    poller->ranked = false;
 }
 
 static void take_overdue(struct poller *poller, struct lane *lane)
@@ -114,6 +147,7 @@ static void take_finished(struct poller *poller, struct lane *lane)
         visit->host = NULL;
         lane->report.carrier = visit->carrier;
         lane->report.reason = visit->reason;
+        lane->report.recalled = visit->recalled;
         lane->report.parse_seconds = lane->station.parse_seconds;
     }
     if (poller->options.keep_output) {
@@ -142,7 +176,8 @@ static bool collect(struct poller *poller)
 bool poller_step(struct poller *poller, double until, int wake_fd)
 {
     crew_wait(poller->crew, fmin(until, start_due(poller)), wake_fd);
-    return collect(poller);
+    bool news = collect(poller);
+    return retire_old_readings(poller) || news;
 }
 
 size_t poller_outstanding(const struct poller *poller)
@@ -193,6 +228,21 @@ void poller_refresh(struct poller *poller)
     transport_forgive(poller->transport);
     for (size_t i = 0; i < poller->count; i++)
         schedule_hurry(&poller->lanes[i].schedule);
+}
+
+void poller_ask(struct poller *poller, const char *name)
+{
+    schedule_hurry(&find_lane(poller, name)->schedule);
+}
+
+void poller_pause(struct poller *poller, bool paused)
+{
+    poller->paused = paused;
+}
+
+struct transport *poller_transport(struct poller *poller)
+{
+    return poller->transport;
 }
 
 bool poller_wants_passphrase(struct poller *poller)

@@ -30,6 +30,7 @@ struct host *probe_unread(const struct target *target, const struct trace *trace
         [FAULT_HOST_KEY] = HOST_KEY,
         [FAULT_AUTH] = HOST_AUTH,
         [FAULT_LOCKED_KEY] = HOST_AUTH,
+        [FAULT_CANCELLED] = HOST_ERROR,
         [FAULT_OTHER] = HOST_ERROR,
     };
     struct host *host = host_new();
@@ -107,4 +108,11 @@ struct host *probe_read(struct station *station, struct sections *output, struct
     host->updated = host_was_read(host) ? clock_wall() : 0;
     probe_judge(host, station->target);
     return host;
+}
+
+char *probe_identity(const struct station *station)
+{
+    const struct settings *settings = &station->target->group->settings;
+    return xformat("%s\n%s", link_facts(station->link)->whereabouts,
+                   text_or(settings->nvidia_smi, ""));
 }

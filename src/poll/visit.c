@@ -1,13 +1,58 @@
 #include "gpufind/poll/visit.h"
 
+#include "gpufind/base/clock.h"
+#include "gpufind/poll/cache.h"
+
+static struct host *recall(const char *path, const struct target *target)
+{
+    struct host *host = cache_recall(path);
+    if (host)
+        probe_judge(host, target);
+    return host;
+}
+
+static struct host *recall_young(const char *path, const struct visit *visit)
+{
+    struct host *host = recall(path, visit->station->target);
+    double age = host ? clock_wall() - host->updated : 0;
+    if (age >= 0 && age <= visit->max_age)
+        return host;
+    host_free(host);
+    return NULL;
+}
+
+static void probe(struct visit *visit, const char *path)
+{
+    struct station *station = visit->station;
+    enum cache_mark mark = cache_get_mark(path);
+    if (visit->max_age > 0 && mark == CACHE_CURRENT)
+        visit->host = recall_young(path, visit);
+    visit->recalled = visit->host != NULL;
+    if (visit->recalled)
+        return;
+    station->was_stuck = station->was_stuck || mark == CACHE_STUCK;
+    visit->host = probe_read(station, &visit->output, &visit->task.attempt);
+    visit->carrier = link_facts(station->link)->carrier;
+    visit->reason = link_facts(station->link)->reason;
+    if (host_was_read(visit->host)) {
+        cache_store(path, visit->host);
+    } else if (visit->task.attempt.trace.fault != FAULT_CANCELLED) {
+        cache_set_mark(path, station->was_stuck ? CACHE_STUCK : CACHE_OUTDATED);
+        visit->host->last_seen = recall(path, station->target);
+    }
+}
+
 static void make_visit(struct task *task)
 {
     struct visit *visit = (struct visit *)task;
     struct station *station = visit->station;
-    if (link_prepare(station->link, &task->attempt))
-        visit->host = probe_read(station, &visit->output, &task->attempt);
-    visit->carrier = link_facts(station->link)->carrier;
-    visit->reason = link_facts(station->link)->reason;
+    if (link_prepare(station->link, &task->attempt)) {
+        char *identity = probe_identity(station);
+        char *path = cache_path(identity);
+        probe(visit, path);
+        free(path);
+        free(identity);
+    }
     if (!visit->keep)
         link_close(station->link);
 }

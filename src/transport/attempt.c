@@ -103,7 +103,7 @@ bool attempt_poll(struct attempt *attempt, struct pollfd *fds, size_t count, dou
     if (ready < 0 && errno != EINTR)
         return attempt_fail(attempt, FAULT_OTHER, "poll: %s", strerror(errno));
     if (all[0].revents)
-        return attempt_fail(attempt, FAULT_OTHER, "cancelled");
+        return attempt_fail(attempt, FAULT_CANCELLED, "cancelled");
     for (size_t i = 0; i < count; i++)
         fds[i].revents = all[i + 1].revents;
     if (ready > 0)
@@ -116,7 +116,7 @@ bool attempt_wait(struct attempt *attempt, pthread_cond_t *changed, pthread_mute
     if (clock_now() >= attempt->deadline)
         return time_out(attempt);
     if (poll(&(struct pollfd){.fd = attempt->cancel_fd, .events = POLLIN}, 1, 0) > 0)
-        return attempt_fail(attempt, FAULT_OTHER, "cancelled");
+        return attempt_fail(attempt, FAULT_CANCELLED, "cancelled");
     double until = clock_wall() + 0.05;
     struct timespec slice = {.tv_sec = (time_t)until, .tv_nsec = (long)(fmod(until, 1) * 1e9)};
     pthread_cond_timedwait(changed, held, &slice);

@@ -194,7 +194,8 @@ static bool authenticate(ssh_session session, const struct route *route, struct 
                 return route_fail_locked_key(route, identity->path, attempt);
         }
     }
-    if (result == SSH_AUTH_SUCCESS || attempt->trace.fault == FAULT_TIMEOUT)
+    if (result == SSH_AUTH_SUCCESS || attempt->trace.fault == FAULT_TIMEOUT ||
+        attempt->trace.fault == FAULT_CANCELLED)
         return result == SSH_AUTH_SUCCESS;
     if (text_has(ssh_get_error(session), "Too many authentication failures"))
         return attempt_fail(

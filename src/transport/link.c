@@ -191,9 +191,9 @@ static bool run_once(struct link *link, const char *script, size_t limit, struct
     }
     if (!ran)
         stream_close(&link->stream, true);
-    if (frames->optional)
+    if (!ran && frames->optional && attempt->trace.fault != FAULT_CANCELLED)
         attempt_clear_fault(attempt);
-    return ran || frames->optional;
+    return attempt->trace.fault == FAULT_NONE;
 }
 
 bool link_run(struct link *link, const char *script, size_t limit, struct sections *output,
@@ -206,7 +206,8 @@ bool link_run(struct link *link, const char *script, size_t limit, struct sectio
     if (run_once(link, script, limit, &frames, attempt))
         return true;
     /* A kept connection may have died unnoticed; that says nothing about the host now. */
-    if (!kept || frames.begun || attempt->trace.fault == FAULT_TIMEOUT)
+    if (!kept || frames.begun || attempt->trace.fault == FAULT_TIMEOUT ||
+        attempt->trace.fault == FAULT_CANCELLED)
         return false;
     attempt_clear_fault(attempt);
     attempt_step(attempt, STEP_NAME);

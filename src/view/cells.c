@@ -149,3 +149,15 @@ void cell_totals(struct line *cell, const struct snapshot *snapshot)
         line_add(cell, STYLE_PLAIN, ", and %ld MIG instance%s", totals.free_instances,
                  text_plural(totals.free_instances));
 }
+
+void cell_add_warnings(const struct snapshot *snapshot, int width, struct page *page)
+{
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const struct host *host = snapshot->hosts[i];
+        for (size_t j = 0; j < host->warnings.count; j++) {
+            line_add(page_add_line(page), STYLE_NOTICE, "%s%s: ", host->name,
+                     host->status == HOST_DEGRADED ? " is degraded" : "");
+            page_wrap(page, STYLE_NOTICE, host->warnings.items[j], 2, width);
+        }
+    }
+}

@@ -80,18 +80,6 @@ static void add_hosts(const struct snapshot *snapshot, int width, struct page *p
     grid_finish(&grid, width, page);
 }
 
-static void add_warnings(const struct snapshot *snapshot, int width, struct page *page)
-{
-    for (size_t i = 0; i < snapshot->count; i++) {
-        const struct host *host = snapshot->hosts[i];
-        for (size_t j = 0; j < host->warnings.count; j++) {
-            line_add(page_add_line(page), STYLE_NOTICE, "%s%s: ", host->name,
-                     host->status == HOST_DEGRADED ? " is degraded" : "");
-            page_wrap(page, STYLE_NOTICE, host->warnings.items[j], 2, width);
-        }
-    }
-}
-
 void table_render(const struct snapshot *snapshot, bool detailed, int width, struct page *page)
 {
     if (detailed)
@@ -99,7 +87,7 @@ void table_render(const struct snapshot *snapshot, bool detailed, int width, str
     else
         add_hosts(snapshot, width, page);
     page_add_line(page);
-    add_warnings(snapshot, width, page);
+    cell_add_warnings(snapshot, width, page);
     struct line *last = page_add_line(page);
     cell_totals(last, snapshot);
     line_add(last, STYLE_PLAIN, ".");

@@ -77,6 +77,16 @@ def with_peak_memory(command: list[str]) -> tuple[Run, float]:
     return result, int((LAB / "peak").read_text()) * 1024 / 1e6
 
 
+def footprint(pid: int) -> tuple[float, int]:
+    """Resident MB and open descriptors, each the median of a second's samples."""
+    samples = []
+    for _ in range(21):
+        pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
+        samples.append((pages * os.sysconf("SC_PAGESIZE") / 1e6, len(os.listdir(f"/proc/{pid}/fd"))))
+        time.sleep(0.05)
+    return sorted(each[0] for each in samples)[10], sorted(each[1] for each in samples)[10]
+
+
 def hosts_ok(result: Run) -> int:
     return result.output.count('"status": "ok"')
 

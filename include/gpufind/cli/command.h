@@ -21,8 +21,8 @@ struct command {
     int (*run)(struct options *options);
 };
 
-extern const struct command command_list, command_pick, command_users, command_init, command_doctor,
-    command_help;
+extern const struct command command_list, command_pick, command_watch, command_users, command_init,
+    command_doctor, command_help;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

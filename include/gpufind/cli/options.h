@@ -17,6 +17,9 @@ enum topic {
     TOPIC_PICK = 1U << 7U,
     TOPIC_DOCTOR = 1U << 8U,
     TOPIC_INIT = 1U << 9U,
+    TOPIC_MAX_AGE = 1U << 10U,
+    TOPIC_INTERVAL = 1U << 11U,
+    TOPIC_WATCH = 1U << 12U,
 };
 
 enum colour { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
@@ -32,6 +35,10 @@ struct options {
     unsigned carrier; /* enum carrier */
     struct request request;
     double wait; /* 0 for no waiting */
+
+    double max_age;
+    double interval; /* 0 for the command's default */
+    bool watch, bell;
 
     bool help, version;
     bool json, detailed, quiet, verbose;
@@ -49,6 +56,7 @@ enum option_kind {
     OPTION_COUNT,
     OPTION_SIZE,
     OPTION_TIME,    /* above zero */
+    OPTION_AGE,     /* a time that may be zero */
     OPTION_SETTING, /* overrides a key of hosts.conf */
 };
 

@@ -27,7 +27,7 @@ struct layer {
 struct settings {
     enum priority priority;
     double timeout;
-    double expire;
+
     struct rules rules;
     struct strings users;
     struct regex *ignore;

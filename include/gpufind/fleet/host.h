@@ -80,10 +80,12 @@ struct rules {
     long memory_threshold_mib;
     long utilization_threshold_percent;
     bool allow_degraded;
+    long expire_seconds; /* how long old figures are shown */
 };
 
 #define RULES_DEFAULT                                                                              \
-    ((struct rules){.memory_threshold_mib = 1000, .utilization_threshold_percent = 10})
+    ((struct rules){                                                                               \
+        .memory_threshold_mib = 1000, .utilization_threshold_percent = 10, .expire_seconds = 60})
 
 struct host {
     char *name;

@@ -13,6 +13,7 @@ struct poller;
 struct poll_options {
     struct transport_options transport;
     double interval;  /* ask each host again this often, over a kept connection; 0 for never */
+    double max_age;   /* a remembered reading this young may stand in for the first probe */
     bool keep_output; /* for poller_report */
 };
 
@@ -23,6 +24,7 @@ struct probe_report {
     const char *reason;   /* why not libssh, or NULL */
     struct sections output;
     double seconds, parse_seconds;
+    bool recalled; /* from the cache */
 };
 
 /* `config` must outlive the poller. Every host is asked at the first step. */
@@ -44,6 +46,10 @@ const struct probe_report *poller_report(const struct poller *poller, const char
 
 /* Asks every host now, those that refused the login too. For a person's request only. */
 void poller_refresh(struct poller *poller);
+void poller_ask(struct poller *poller, const char *name);
+/* While paused, no probe starts. */
+void poller_pause(struct poller *poller, bool paused);
+struct transport *poller_transport(struct poller *poller);
 bool poller_wants_passphrase(struct poller *poller);
 /* Asks for passphrases on the terminal, and then asks the hosts that needed them again. */
 void poller_unlock(struct poller *poller);

@@ -21,4 +21,7 @@ void probe_judge(struct host *host, const struct target *target);
 /* A host that failed as `trace` says, or a pending one for NULL. */
 struct host *probe_unread(const struct target *target, const struct trace *trace);
 
+/* Text that differs wherever two probes could give different readings. Needs a prepared link. */
+char *probe_identity(const struct station *station);
+
 #endif

@@ -10,7 +10,10 @@ struct visit {
     struct station *station;
     bool keep; /* leave the connection open */
 
+    double max_age; /* a remembered reading this young will do */
+
     /* Results. */
+    bool recalled;
     struct host *host;
     struct sections output;
     enum carrier carrier;

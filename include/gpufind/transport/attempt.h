@@ -25,6 +25,7 @@ enum fault {
     FAULT_HOST_KEY,
     FAULT_AUTH,
     FAULT_LOCKED_KEY, /* a passphrase would help */
+    FAULT_CANCELLED,
     FAULT_OTHER,
 };
 

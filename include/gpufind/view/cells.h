@@ -25,4 +25,7 @@ void cell_failure(struct line *cell, const struct host *host, double now);
 /* "6 of 12 GPUs free (50%) on 3 of 4 hosts" */
 void cell_totals(struct line *cell, const struct snapshot *snapshot);
 
+/* A line for each warning of each host. */
+void cell_add_warnings(const struct snapshot *snapshot, int width, struct page *page);
+
 #endif

@@ -15,6 +15,8 @@ enum style {
     STYLE_MINE,
     STYLE_FAILED,
     STYLE_NOTICE,
+    STYLE_GAUGE,
+    STYLE_MATCH,
     STYLE_COUNT
 };
 

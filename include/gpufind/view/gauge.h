@@ -1,0 +1,13 @@
+/* Bars and sparklines, in block characters or in ASCII. */
+#ifndef GPUFIND_VIEW_GAUGE_H
+#define GPUFIND_VIEW_GAUGE_H
+
+#include "gpufind/view/history.h"
+#include "gpufind/view/page.h"
+
+/* `width` columns of bar, then the percentage. */
+void gauge_bar(struct line *cell, long percent, int width, bool unicode);
+/* The newest `width` samples. */
+void gauge_history(struct line *cell, const struct series *series, int width, bool unicode);
+
+#endif

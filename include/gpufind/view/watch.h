@@ -1,0 +1,54 @@
+/* What the person at the live view has chosen, and what their keys do. Knows no curses. */
+#ifndef GPUFIND_VIEW_WATCH_H
+#define GPUFIND_VIEW_WATCH_H
+
+#include "gpufind/base/buffer.h"
+#include "gpufind/fleet/request.h"
+#include "gpufind/view/history.h"
+
+enum watch_view { WATCH_HOSTS, WATCH_HOST, WATCH_USERS, WATCH_HELP };
+enum watch_sort { SORT_RANK, SORT_NAME, SORT_MEMORY, SORT_LOAD, SORT_COUNT };
+enum watch_action { ACTION_NONE, ACTION_QUIT, ACTION_REFRESH, ACTION_LOG_IN };
+
+/* Beyond the bytes that other keys give. */
+enum watch_key {
+    PRESSED_NOTHING = -1,
+    PRESSED_ENTER = '\n',
+    PRESSED_ESCAPE = 27,
+    PRESSED_BACKSPACE = 127,
+    PRESSED_UP = 256,
+    PRESSED_DOWN,
+    PRESSED_LEFT,
+    PRESSED_RIGHT,
+    PRESSED_PAGE_UP,
+    PRESSED_PAGE_DOWN,
+    PRESSED_HOME,
+    PRESSED_END,
+    PRESSED_OTHER,
+};
+
+struct watch {
+    const struct request *request; /* NULL where none was given */
+    bool unicode;
+    enum watch_view view;
+    enum watch_sort sort;
+    struct buffer filter;
+    bool typing; /* the filter */
+    bool free_only;
+    bool paused;
+    char *selected; /* by name, so that it keeps its host when the order changes */
+    long cursor;    /* its row */
+    long top;       /* the first row shown */
+    long scroll;    /* the first line shown in the other views */
+    long page_rows;
+    struct history history;
+};
+
+extern const char *const watch_sort_names[SORT_COUNT];
+
+/* The hosts that pass the filters, in the chosen order; the caller frees `hosts`. Sets `cursor`. */
+struct snapshot watch_rows(struct watch *watch, const struct snapshot *snapshot);
+enum watch_action watch_press(struct watch *watch, const struct snapshot *snapshot, int key);
+void watch_free(struct watch *watch);
+
+#endif

@@ -1,0 +1,39 @@
+#include "gpufind/base/interrupt.h"
+
+#include <signal.h>
+#include <stdatomic.h>
+
+#include "gpufind/base/alloc.h"
+
+static atomic_int arrived;
+
+static void note(int number)
+{
+    arrived = number;
+}
+
+void interrupt_catch(void)
+{
+    static const int numbers[] = {SIGINT, SIGTERM, SIGHUP};
+    for (size_t i = 0; i < COUNT_OF(numbers); i++) {
+        struct sigaction before;
+        sigaction(numbers[i], NULL, &before);
+        if (numbers[i] != SIGHUP || before.sa_handler != SIG_IGN) /* nohup means it */
+            sigaction(numbers[i], &(struct sigaction){.sa_handler = note}, NULL);
+    }
+}
+
+int interrupt_pending(void)
+{
+    return arrived;
+}
+
+int interrupt_take(void)
+{
+    return atomic_exchange(&arrived, 0);
+}
+
+int interrupt_status(int number)
+{
+    return 128 + number;
+}

@@ -1,0 +1,195 @@
+#include <errno.h>
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <termios.h>
+#include <unistd.h>
+
+#include "gpufind/base/clock.h"
+#include "gpufind/base/interrupt.h"
+#include "gpufind/base/text.h"
+#include "gpufind/cli/command.h"
+#include "gpufind/cli/output.h"
+#include "gpufind/cli/session.h"
+#include "gpufind/fleet/document.h"
+#include "gpufind/fleet/place.h"
+#include "gpufind/transport/attach.h"
+#include "gpufind/view/screen.h"
+#include "gpufind/view/table.h"
+#include "gpufind/view/watch_frame.h"
+
+static const double DEFAULT_INTERVAL = 2;
+static const double FASTEST_FRAME = 0.05;
+static const double SLOWEST_FRAME = 1;
+
+struct live {
+    struct session session;
+    struct watch watch;
+    bool was_met;
+};
+
+static bool should_ring(struct live *live, const struct snapshot *snapshot)
+{
+    const struct options *options = live->session.options;
+    bool before = live->was_met;
+    live->was_met = options->bell && place_possible(snapshot, &options->request);
+    return live->was_met && !before;
+}
+
+static void print_round(struct live *live, const struct snapshot *snapshot)
+{
+    if (should_ring(live, snapshot))
+        fputc('\a', stderr);
+    if (live->session.options->json) {
+        output_text(document_write(snapshot, false));
+        return;
+    }
+    struct page page = {0};
+    line_add(page_add_line(&page), STYLE_DIM, "%s", clock_format_utc(snapshot->time).text);
+    table_render(snapshot, false, output_width(), &page);
+    page_add_line(&page);
+    output_page(&page);
+}
+
+static int print_rounds(struct live *live, double interval)
+{
+    struct poller *poller = live->session.poller;
+    const struct snapshot *snapshot = session_gather(&live->session);
+    interrupt_catch();
+    while (!interrupt_pending() && !ferror(stdout)) {
+        print_round(live, snapshot);
+        double next = clock_now() + interval;
+        while (!interrupt_pending() && clock_now() < next)
+            poller_step(poller, next, -1);
+        snapshot = poller_snapshot(poller);
+    }
+    return EXIT_MET;
+}
+
+/* The hosts are read on meanwhile, so that connections and the cache stay fresh. */
+static void log_in(struct live *live)
+{
+    struct poller *poller = live->session.poller;
+    const struct target *target = config_find_target(&live->session.config, live->watch.selected);
+    struct child ssh;
+    screen_suspend();
+    printf("Logging in to %s. Log out to come back.\n", target->name);
+    fflush(stdout);
+    if (!attach_login(poller_transport(poller), &target->destination, &ssh))
+        output_note("cannot start ssh: %s", strerror(errno));
+    bool started = ssh.pid > 0;
+    while (child_is_running(&ssh) && (!interrupt_pending() || interrupt_pending() == SIGINT))
+        poller_step(poller, clock_now() + FASTEST_FRAME, -1);
+    if (child_is_running(&ssh)) { /* gently, so that it restores the terminal */
+        kill(ssh.pid, SIGHUP);
+        child_wait(&ssh);
+        return;
+    }
+    if (child_stop(&ssh) == ATTACH_SSH_FAILED || !started) {
+        fputs("Press Enter to go back. ", stderr);
+        poll(&(struct pollfd){.fd = STDIN_FILENO, .events = POLLIN}, 1, -1);
+        tcflush(STDIN_FILENO, TCIFLUSH);
+    }
+    if (interrupt_pending() == SIGINT)
+        interrupt_take();
+    poller_ask(poller, target->name);
+}
+
+/* False to quit. */
+static bool obey(struct live *live, int key)
+{
+    struct poller *poller = live->session.poller;
+    enum watch_action action = watch_press(&live->watch, poller_snapshot(poller), key);
+    poller_pause(poller, live->watch.paused);
+    if (action == ACTION_REFRESH)
+        poller_refresh(poller);
+    if (action == ACTION_LOG_IN)
+        log_in(live);
+    return action != ACTION_QUIT;
+}
+
+static void draw(struct live *live)
+{
+    const struct snapshot *snapshot = poller_snapshot(live->session.poller);
+    struct page frame = {0};
+    int width = 0;
+    int height = 0;
+    screen_size(&width, &height);
+    history_record(&live->watch.history, snapshot);
+    watch_frame_render(&live->watch, snapshot, width, height, &frame);
+    screen_draw(&frame);
+    page_free(&frame);
+    if (should_ring(live, snapshot))
+        screen_bell();
+}
+
+static bool terminal_is_gone(void)
+{
+    struct pollfd terminal = {.fd = STDOUT_FILENO};
+    return poll(&terminal, 1, 0) > 0 && (terminal.revents & (POLLHUP | POLLERR));
+}
+
+static void run_screen(struct live *live)
+{
+    struct poller *poller = live->session.poller;
+    int keyboard = isatty(STDIN_FILENO) ? STDIN_FILENO : -1;
+    double drawn = 0;
+    double next_frame = 0;
+    while (!interrupt_pending() && !terminal_is_gone()) {
+        if (clock_now() >= next_frame) {
+            draw(live);
+            drawn = clock_now();
+            next_frame = drawn + SLOWEST_FRAME;
+        }
+        if (poller_step(poller, next_frame, keyboard))
+            next_frame = fmin(next_frame, drawn + FASTEST_FRAME);
+        for (int key; (key = screen_key()) != PRESSED_NOTHING; next_frame = 0)
+            if (!obey(live, key))
+                return;
+        if (poller_wants_passphrase(poller) && poller_outstanding(poller) == 0) {
+            screen_suspend();
+            poller_unlock(poller);
+            draw(live);
+        }
+    }
+}
+
+static int show_screen(struct live *live)
+{
+    const struct options *options = live->session.options;
+    struct error error;
+    interrupt_catch();
+    if (!screen_open(output_wants_colour(), &error))
+        return output_fail(EXIT_USAGE, "%s", error.text);
+    live->watch.request = options->request_was_given || options->bell ? &options->request : NULL;
+    live->watch.unicode = screen_has_unicode();
+    run_screen(live);
+    screen_close();
+    watch_free(&live->watch);
+    return EXIT_MET;
+}
+
+static int run(struct options *options)
+{
+    struct live live = {0};
+    double interval = options->interval > 0 ? options->interval : DEFAULT_INTERVAL;
+    int status = session_open(&live.session, options, interval);
+    bool has_screen = isatty(STDOUT_FILENO) && !options->json && !options->quiet &&
+                      !text_equal(getenv("TERM"), "dumb");
+    if (status == EXIT_MET)
+        status = has_screen ? show_screen(&live) : print_rounds(&live, interval);
+    return session_close(&live.session, status);
+}
+
+const struct command command_watch = {
+    .name = "watch",
+    .usage = "[OPTION...] [HOST...]",
+    .summary = "keep the table live; press ? for the keys",
+    .examples = "gpufind watch\n"
+                "gpufind watch -n 4 -m 20G --bell\n"
+                "gpufind watch --json --interval 10s | head -n 1\n",
+    .topics =
+        TOPICS_FLEET | TOPIC_REQUEST | TOPIC_JSON | TOPIC_INTERVAL | TOPIC_WATCH | TOPIC_MAX_AGE,
+    .described = TOPIC_REQUEST | TOPIC_JSON | TOPIC_INTERVAL | TOPIC_WATCH,
+    .run = run,
+};

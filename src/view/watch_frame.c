@@ -1,0 +1,177 @@
+#include "gpufind/view/watch_frame.h"
+
+#include "gpufind/base/clock.h"
+#include "gpufind/base/text.h"
+#include "gpufind/fleet/place.h"
+#include "gpufind/view/cells.h"
+#include "gpufind/view/detail.h"
+#include "gpufind/view/users.h"
+#include "gpufind/view/watch_hosts.h"
+
+/* From these heights on there is room for each of the lines around the body. */
+enum { WITH_TITLE = 3, WITH_FOOTER = 5, WITH_STATUS = 8 };
+
+static const char *const help[][2] = {
+    {"Up Down j k", "move; also PgUp, PgDn, Home, End"},
+    {"Enter", "open the host: its GPUs and processes"},
+    {"Esc", "go back, or clear the filter"},
+    {"/", "filter by host, group, model or user"},
+    {"f", "only hosts with a free GPU, or that meet the request"},
+    {"s", "sort by rank, name, free memory or load"},
+    {"u", "who holds what"},
+    {"p", "pause"},
+    {"r", "ask every host now, also those that refused the login"},
+    {"o", "open ssh on the host, and come back"},
+    {"?", "this help"},
+    {"q", "quit"},
+    {"", ""},
+    {". # @ c m", "a GPU that is free, busy, mine, claimed, split by MIG"},
+    {"x ? !", "a GPU that is unavailable, unknown, in error"},
+    {"*", "a host that meets the request"},
+};
+
+static void render_title(const struct watch *watch, const struct snapshot *snapshot,
+                         struct line *line)
+{
+    if (watch->paused)
+        line_add(line, STYLE_NOTICE, "PAUSED  ");
+    cell_totals(line, snapshot);
+}
+
+static void render_status(const struct watch *watch, const struct snapshot *snapshot,
+                          struct line *line)
+{
+    if (watch->request) {
+        long fitting = 0;
+        for (size_t i = 0; i < snapshot->count; i++)
+            fitting += place_host_fits(snapshot->hosts[i], watch->request);
+        char *wanted = request_describe(watch->request);
+        line_add(line, fitting >= watch->request->nodes ? STYLE_MATCH : STYLE_NOTICE,
+                 "* %s: %ld host%s", wanted, fitting, text_plural(fitting));
+        free(wanted);
+    }
+    line_item(line, "  ", STYLE_DIM, "sorted by %s", watch_sort_names[watch->sort]);
+    if (watch->free_only)
+        line_item(line, "  ", STYLE_NOTICE, "free only");
+    if (watch->filter.length > 0)
+        line_item(line, "  ", STYLE_NOTICE, "filter: %s", watch->filter.data);
+}
+
+static void render_footer(const struct watch *watch, int width, struct line *line)
+{
+    static const char *const keys[][2] = {
+        {"q", "quit"}, {"?", "help"},  {"Enter", "open"}, {"/", "filter"}, {"f", "free"},
+        {"s", "sort"}, {"u", "users"}, {"p", "pause"},    {"o", "ssh"},    {"r", "refresh"},
+    };
+    if (watch->typing) {
+        line_add(line, STYLE_BOLD, "/%s_", buffer_text(&watch->filter));
+        line_add(line, STYLE_DIM, "   Enter keeps it, Esc clears it");
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        bool back = watch->view != WATCH_HOSTS && text_equal(keys[i][0], "Enter");
+        int before = line->width;
+        struct line item = {0};
+        line_add(&item, STYLE_BOLD, "%s%s", before > 0 ? "  " : "", back ? "Esc" : keys[i][0]);
+        line_add(&item, STYLE_DIM, " %s", back ? "back" : keys[i][1]);
+        if (before + item.width <= width)
+            line_append(line, &item, width);
+        line_free(&item);
+    }
+}
+
+static void render_help(struct page *body)
+{
+    line_add(page_add_line(body), STYLE_BOLD, "KEYS AND MARKS");
+    for (size_t i = 0; i < COUNT_OF(help); i++) {
+        struct line *line = page_add_line(body);
+        line_add(line, STYLE_BOLD, "%-13s", help[i][0]);
+        line_add(line, STYLE_PLAIN, "%s", help[i][1]);
+    }
+}
+
+static void render_host(const struct watch *watch, const struct snapshot *snapshot, int width,
+                        struct page *body)
+{
+    struct host *host = snapshot_find(snapshot, watch->selected);
+    struct snapshot alone = {.time = snapshot->time, .hosts = &host, .count = host != NULL};
+    detail_render_gpus(&alone, width, body);
+    cell_add_warnings(&alone, width, body);
+}
+
+/* Returns the first line of the body to show below its titles. */
+static long render_body(struct watch *watch, const struct snapshot *snapshot, int width,
+                        struct page *body)
+{
+    if (watch->view == WATCH_HOSTS) {
+        struct snapshot rows = watch_rows(watch, snapshot);
+        watch_hosts_render(watch, &rows, width, body);
+        if (rows.count > 0)
+            body->lines[watch->cursor + 1].selected = true;
+        else
+            line_add(page_add_line(body), STYLE_DIM,
+                     "   No host matches. Esc clears the filter; f shows busy hosts too.");
+        watch->top =
+            LESSER(GREATER(watch->top, watch->cursor - watch->page_rows + 1), watch->cursor);
+        watch->top = GREATER(LESSER(watch->top, (long)rows.count - watch->page_rows), 0);
+        free(rows.hosts);
+        return watch->top + 1;
+    }
+    if (watch->view == WATCH_HOST)
+        render_host(watch, snapshot, width, body);
+    else if (watch->view == WATCH_USERS)
+        users_render(snapshot, width, body);
+    else
+        render_help(body);
+    watch->scroll = GREATER(LESSER(watch->scroll, (long)body->count - 1 - watch->page_rows), 0);
+    return watch->scroll + 1;
+}
+
+/* Adds `line`, cut to the width, with `right` at the far end where there is room. */
+static void add_line(struct page *frame, struct line *line, const char *right, int width)
+{
+    struct line *added = page_add_line(frame);
+    struct line tail = {0};
+    line_append(added, line, width);
+    line_add(&tail, STYLE_DIM, "%s", right);
+    if (tail.width > 0 && added->width + 2 + tail.width <= width) {
+        line_pad_to(added, width - tail.width);
+        line_append(added, &tail, width);
+    }
+    added->selected = line->selected;
+    line_free(&tail);
+    line_free(line);
+}
+
+void watch_frame_render(struct watch *watch, const struct snapshot *snapshot, int width, int height,
+                        struct page *frame)
+{
+    bool with_titles = height >= 2;
+    watch->page_rows = GREATER(height - with_titles - (height >= WITH_TITLE) -
+                                   (height >= WITH_FOOTER) - (height >= WITH_STATUS),
+                               1);
+    struct page body = {0};
+    struct line line = {0};
+    long first = render_body(watch, snapshot, width, &body);
+    long last = LESSER(first + watch->page_rows, (long)body.count) - 1;
+    if (height >= WITH_TITLE) {
+        render_title(watch, snapshot, &line);
+        add_line(frame, &line, clock_format_local(snapshot->time).text, width);
+    }
+    if (height >= WITH_STATUS) {
+        render_status(watch, snapshot, &line);
+        bool scrolls = (long)body.count - 1 > watch->page_rows;
+        add_line(frame, &line,
+                 scrolls ? units_label("%ld-%ld of %zu", first, last, body.count - 1).text : "",
+                 width);
+    }
+    if (with_titles)
+        add_line(frame, &body.lines[0], "", width);
+    for (long row = first; height > 0 && row < first + watch->page_rows; row++)
+        add_line(frame, row <= last ? &body.lines[row] : &line, "", width);
+    if (height >= WITH_FOOTER) {
+        render_footer(watch, width, &line);
+        add_line(frame, &line, "", width);
+    }
+    page_free(&body);
+}

@@ -1,0 +1,113 @@
+#include <locale.h>
+
+#include "gpufind/base/utf8.h"
+#include "gpufind/view/watch_frame.h"
+
+#include "support.h"
+
+static char *render(struct watch *watch, const struct snapshot *snapshot, int width, int height)
+{
+    struct page frame = {0};
+    struct buffer text = {0};
+    watch_frame_render(watch, snapshot, width, height, &frame);
+    assert_int_equal(frame.count, height);
+    for (size_t i = 0; i < frame.count; i++) {
+        char *line = line_text(&frame.lines[i]);
+        assert_in_range(utf8_width(line), 0, width);
+        buffer_format(&text, "%s\n", line);
+        free(line);
+    }
+    page_free(&frame);
+    return buffer_take(&text);
+}
+
+TEST(every_view_fits_every_size_after_any_keys)
+{
+    static const int keys[] = {'j',
+                               'k',
+                               'G',
+                               ' ',
+                               's',
+                               'f',
+                               'u',
+                               '?',
+                               '/',
+                               '1',
+                               PRESSED_ENTER,
+                               PRESSED_ESCAPE,
+                               PRESSED_BACKSPACE};
+    for (int round = 0; round < PROPERTY_ROUNDS / 10; round++) {
+        struct snapshot snapshot = random_snapshot();
+        struct watch watch = {.unicode = one_in(2), .request = one_in(2) ? &REQUEST_DEFAULT : NULL};
+        alloc_replace(
+            &snapshot.hosts[0]->name,
+            xstrdup(watch.unicode ? "漢字の名前-with-a-very-long-name.example.org" : "plain"));
+        history_record(&watch.history, &snapshot);
+        for (int step = 0; step < 20; step++) {
+            watch_press(&watch, &snapshot, keys[pick(0, COUNT_OF(keys) - 1)]);
+            int width = (int)pick(1, one_in(2) ? 30 : 220);
+            char *text = render(&watch, &snapshot, width, (int)pick(1, one_in(2) ? 9 : 70));
+            for (const char *at = text; !watch.unicode && *at; at++)
+                assert_in_range(*at, '\n', '~');
+            if (watch.view == WATCH_HOSTS && width > 70)
+                assert_true(text_has(text, ">") || text_has(text, "No host matches"));
+            free(text);
+        }
+        watch_free(&watch);
+        snapshot_free(&snapshot);
+    }
+}
+
+TEST(the_cursor_follows_its_host)
+{
+    struct snapshot snapshot = {0};
+    struct host *first = add_host(&snapshot, "a");
+    add_gpu(first, 0, 0);
+    add_gpu(add_host(&snapshot, "b"), 0, 0);
+    judge_all(&snapshot);
+    struct watch watch = {0};
+    watch_press(&watch, &snapshot, PRESSED_DOWN);
+    first->gpus[0].utilization_percent = 99;
+    judge_all(&snapshot);
+    free(render(&watch, &snapshot, 80, 24));
+    assert_string_equal(watch.selected, "b");
+    assert_int_equal(watch.cursor, 0);
+    watch_free(&watch);
+    snapshot_free(&snapshot);
+}
+
+TEST(a_lost_host_keeps_old_figures_until_they_expire)
+{
+    struct snapshot earlier = {0};
+    struct host *seen = add_host(&earlier, "a");
+    add_gpu(seen, 12000, 0);
+    add_gpu(seen, 0, 0);
+    seen->updated = 1000;
+    judge_all(&earlier);
+    struct snapshot snapshot = {.time = 1030};
+    host_fail(add_host(&snapshot, "a"), HOST_TIMEOUT, "no answer");
+    snapshot.hosts[0]->last_seen = seen;
+    struct watch watch = {0};
+    char *text = render(&watch, &snapshot, 100, 24);
+    assert_has(text, "0 of 0 GPUs free");
+    assert_has(text, "?/2  30s old");
+    free(text);
+    snapshot.time = 1061;
+    text = render(&watch, &snapshot, 100, 24);
+    assert_has(text, "down, timeout: no answer (last seen 1m ago, 1/2 free)");
+    free(text);
+    watch_free(&watch);
+    snapshot_free(&snapshot);
+    free(earlier.hosts);
+}
+
+int main(void)
+{
+    setlocale(LC_CTYPE, "C.UTF-8");
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(every_view_fits_every_size_after_any_keys),
+        cmocka_unit_test(the_cursor_follows_its_host),
+        cmocka_unit_test(a_lost_host_keeps_old_figures_until_they_expire),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
