@@ -21,6 +21,8 @@ static const char *fix_for(const struct host *host, enum step step)
     };
     if (host->status == HOST_KEY || host->status == HOST_AUTH)
         return "do as the line above says, then run gpufind doctor again";
+    if (host->source == SOURCE_SLURM && step == STEP_COMMAND)
+        return "check that scontrol show node works on the login node; if slow, raise its timeout";
     if (host->status == HOST_NO_DRIVER)
         return "have its admin install or reload the NVIDIA driver, or take it off the list";
     if (host->status == HOST_ERROR && step == STEP_COMMAND)
@@ -66,15 +68,18 @@ static void add_steps(struct page *page, const struct host *host, const struct p
     for (enum step step = 0; step <= trace->step; step++) {
         if (report->carrier == CARRIER_LOCAL && step != STEP_COMMAND)
             continue;
-        add_finding(add_step(page, step_names[step], !failed_early || step < trace->step,
-                             trace->seconds[step]),
+        add_finding(add_step(page,
+                             step == STEP_COMMAND && host->source == SOURCE_SLURM
+                                 ? "scontrol"
+                                 : step_names[step],
+                             !failed_early || step < trace->step, trace->seconds[step]),
                     step, host, report);
     }
     if (!failed_early) {
         struct line *line = add_step(page, "parse", host_was_read(host), report->parse_seconds);
         if (host_was_read(host))
-            line_add(line, STYLE_PLAIN, "%zu GPU%s, %ld free", host->gpu_count,
-                     text_plural((long)host->gpu_count), host->free_gpus);
+            line_add(line, STYLE_PLAIN, "%ld GPU%s, %ld free", host_gpu_total(host),
+                     text_plural(host_gpu_total(host)), host->free_gpus);
     }
     if (!host_was_read(host))
         add_failure(page, host, trace->step, width);

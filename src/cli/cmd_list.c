@@ -12,6 +12,7 @@ static int run(struct options *options)
     if (status != EXIT_MET)
         return session_close(&session, status);
     session.enough_to_fit = options->quiet;
+    session.clusters_count = true;
     const struct snapshot *snapshot = session_await(&session);
     if (options->json) {
         output_text(document_write(snapshot, true));
@@ -26,7 +27,7 @@ static int run(struct options *options)
     else if (options->request_was_given)
         status = session_verdict(&session, snapshot);
     else
-        status = place_possible(snapshot, &options->request) ? EXIT_MET : EXIT_UNMET;
+        status = session_is_met(&session, snapshot) ? EXIT_MET : EXIT_UNMET;
     return session_close(&session, status);
 }
 

@@ -7,6 +7,7 @@
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/session.h"
 #include "gpufind/fleet/document.h"
+#include "gpufind/fleet/offer.h"
 #include "gpufind/fleet/place.h"
 
 static bool is_this_machine(const struct host *host)
@@ -72,8 +73,48 @@ static void print_place(const struct options *options, const struct place *place
     free(indices);
 }
 
+static void print_placement(const struct options *options, const struct snapshot *snapshot)
+{
+    struct placement placement;
+    place_request(snapshot, &options->request, &placement);
+    if (options->json)
+        print_json(snapshot, &placement);
+    for (size_t i = 0; !options->json && i < placement.count; i++)
+        print_place(options, &placement.places[i]);
+    placement_free(&placement);
+}
+
+static void print_offer(const struct options *options, const struct snapshot *snapshot)
+{
+    struct offer offer;
+    if (!offer_find(snapshot, &options->request, &offer))
+        return;
+    struct strings words = {0};
+    offer_options(&offer, &options->request, &words);
+    struct buffer line = {0};
+    json_t *list = json_array();
+    for (size_t i = 0; i < words.count; i++) {
+        size_t name_length = strcspn(words.items[i], "=") + 1;
+        buffer_item(&line, " ", "%.*s", (int)name_length, words.items[i]);
+        buffer_add_quoted(&line, words.items[i] + name_length);
+        json_array_append_new(list, json_text(words.items[i]));
+    }
+    json_t *document = document_new(snapshot->time);
+    json_object_update_new(
+        document, json_pack("{so so}", "cluster", json_text(offer.cluster->name), "options", list));
+    output_text(options->json ? json_finish(json_incref(document), true) : buffer_take(&line));
+    if (snapshot->count > 1)
+        output_note("on the cluster %s", offer.cluster->name);
+    json_decref(document);
+    buffer_clear(&line);
+    strings_free(&words);
+}
+
 static int run(struct options *options)
 {
+    if (options->selection.cluster && (options->environment || options->host_only))
+        return output_fail(EXIT_USAGE,
+                           "--slurm prints options for srun; leave out --env and --host-only");
     if (options->environment + options->host_only + options->json > 1)
         return output_fail(EXIT_USAGE, "choose one of --env, --host-only and --json");
     if (options->environment && options->request.nodes > 1)
@@ -84,13 +125,7 @@ static int run(struct options *options)
         return session_close(&session, status);
     session.enough_to_fit = true;
     const struct snapshot *snapshot = session_await(&session);
-    struct placement placement;
-    place_request(snapshot, &options->request, &placement);
-    if (options->json)
-        print_json(snapshot, &placement);
-    for (size_t i = 0; !options->json && i < placement.count; i++)
-        print_place(options, &placement.places[i]);
-    placement_free(&placement);
+    (options->selection.cluster ? print_offer : print_placement)(options, snapshot);
     return session_close(&session, session_verdict(&session, snapshot));
 }
 
@@ -101,7 +136,8 @@ const struct command command_pick = {
     .examples = "gpufind pick -n 2 -m 20G\n"
                 "ssh \"$(gpufind pick --host-only)\" hostname\n"
                 "eval \"$(gpufind pick --env)\" && echo \"$GPUFIND_HOST\"\n",
-    .topics = TOPICS_FLEET | TOPIC_MAX_AGE | TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON | TOPIC_PICK,
-    .described = TOPIC_REQUEST | TOPIC_WAIT | TOPIC_PICK,
+    .topics = TOPICS_FLEET | TOPIC_MAX_AGE | TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON | TOPIC_PICK |
+              TOPIC_SLURM,
+    .described = TOPIC_REQUEST | TOPIC_WAIT | TOPIC_PICK | TOPIC_SLURM,
     .run = run,
 };

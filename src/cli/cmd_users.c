@@ -16,6 +16,11 @@ static int run(struct options *options)
         struct usage_report report = usage_collect(snapshot);
         json_t *document = document_new(snapshot->time);
         json_object_set_new(document, "users", usage_write(&report));
+        json_t *clusters = json_array();
+        for (size_t i = 0; i < snapshot->count; i++)
+            if (snapshot->hosts[i]->cluster)
+                json_array_append_new(clusters, document_write_cluster(snapshot->hosts[i]));
+        json_object_set_new(document, "clusters", clusters);
         output_json(document);
         usage_free(&report);
     } else if (snapshot_totals(snapshot).hosts_read > 0) {

@@ -12,6 +12,7 @@
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/session.h"
 #include "gpufind/fleet/document.h"
+#include "gpufind/fleet/offer.h"
 #include "gpufind/fleet/place.h"
 #include "gpufind/transport/attach.h"
 #include "gpufind/view/screen.h"
@@ -32,7 +33,7 @@ static bool should_ring(struct live *live, const struct snapshot *snapshot)
 {
     const struct options *options = live->session.options;
     bool before = live->was_met;
-    live->was_met = options->bell && place_possible(snapshot, &options->request);
+    live->was_met = options->bell && offer_anywhere(snapshot, &options->request);
     return live->was_met && !before;
 }
 

@@ -16,6 +16,7 @@ const struct option_spec option_specs[] = {
     {"share", 0, NULL, TOPIC_REQUEST, OPTION_FLAG, AT(request.share), "accept a busy GPU that has -m free", NULL},
     {"strict", 0, NULL, TOPIC_REQUEST, OPTION_FLAG, AT(request.strict), "refuse a GPU with any compute process", NULL},
     {"mig", 0, NULL, TOPIC_REQUEST, OPTION_FLAG, AT(request.mig), "MIG instances instead of whole GPUs", NULL},
+    {"slurm", 0, "NAME", TOPIC_SLURM, OPTION_TEXT, AT(selection.cluster), "use a Slurm cluster instead of the hosts", CONFIG_ANY_CLUSTER},
     {"wait", 0, "TIME", TOPIC_WAIT, OPTION_TIME, AT(wait), "keep asking until the request can be met", "366d"},
 
     {"long", 'l', NULL, TOPIC_LONG, OPTION_FLAG, AT(detailed), "a row for each GPU and process", NULL},
@@ -112,6 +113,9 @@ bool options_finish_request(struct options *options, struct error *error)
         return error_set(error, "--share accepts busy GPUs and --strict refuses them; choose one");
     if (request->share && request->memory_mib == 0)
         return error_set(error, "--share needs to know how much memory must be free; add -m SIZE");
+    if (options->selection.cluster && (request->share || request->mig))
+        return error_set(error, "Slurm hands out whole devices, so --share and --mig do not apply; "
+                                "choose a type with --model");
     if (request->model_text)
         request->model = regex_compile(request->model_text, error);
     return !request->model_text || request->model || error_prefix(error, "--model");

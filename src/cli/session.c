@@ -11,6 +11,7 @@
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/fleet/nearest.h"
+#include "gpufind/fleet/offer.h"
 #include "gpufind/fleet/place.h"
 
 static const double WAIT_INTERVAL = 2;
@@ -48,6 +49,12 @@ int session_load(struct session *session, struct options *options)
         return output_fail(EXIT_USAGE, "%s", error.text);
     if (!session->config.path && options->selection.hosts.count == 0)
         output_note("no hosts.conf, so this machine only; add hosts with: gpufind init HOST...");
+    bool uses_cluster = false;
+    for (size_t i = 0; i < session->config.target_count; i++)
+        uses_cluster = uses_cluster || session->config.targets[i].group->is_cluster;
+    if (uses_cluster && options->request.memory_mib > 0)
+        output_note(
+            "Slurm does not report GPU memory, so -m cannot be checked on a cluster; use --model");
     return EXIT_MET;
 }
 
@@ -116,13 +123,22 @@ static void describe_connections(const struct session *session)
     }
 }
 
+bool session_is_met(const struct session *session, const struct snapshot *snapshot)
+{
+    const struct request *request = &session->options->request;
+    if (session->options->selection.cluster)
+        return offer_find(snapshot, request, &(struct offer){0});
+    return session->clusters_count ? offer_anywhere(snapshot, request)
+                                   : place_possible(snapshot, request);
+}
+
 static bool is_settled(struct session *session)
 {
     if (!session->enough_to_fit)
         return false;
     const struct request *request = &session->options->request;
     if (session->options->quiet)
-        return place_possible(poller_snapshot(session->poller), request);
+        return session_is_met(session, poller_snapshot(session->poller));
     return !poller_awaits(session->poller, PRIORITY_HIGH) &&
            !poller_wants_passphrase(session->poller) &&
            place_is_final(poller_snapshot(session->poller), request);
@@ -156,7 +172,7 @@ const struct snapshot *session_await(struct session *session)
     double give_up = began + options->wait;
     const struct snapshot *snapshot = session_gather(session);
     char *wanted = request_describe(&options->request);
-    while (clock_now() < give_up && !place_possible(snapshot, &options->request) &&
+    while (clock_now() < give_up && !session_is_met(session, snapshot) &&
            poller_has_future(session->poller)) {
         output_progress("waiting for %s, %s so far", wanted,
                         units_time(ceil(clock_now() - began)).text);
@@ -186,7 +202,7 @@ int session_report_unread(const struct snapshot *snapshot)
 int session_verdict(const struct session *session, const struct snapshot *snapshot)
 {
     const struct request *request = &session->options->request;
-    if (place_possible(snapshot, request))
+    if (session_is_met(session, snapshot))
         return EXIT_MET;
     if (snapshot_totals(snapshot).hosts_read == 0)
         return session_report_unread(snapshot);

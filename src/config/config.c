@@ -67,6 +67,22 @@ bool config_add_target(struct config *config, const char *name, struct group *gr
     return true;
 }
 
+bool config_add_cluster(struct config *config, struct group *group, struct error *error)
+{
+    const char *login = group->layer.values[KEY_LOGIN];
+    if (!login)
+        return error_set(error, "[slurm %s] needs its login node; add a line: login = HOST",
+                         group->name);
+    if (config_find_target(config, group->name))
+        return error_set(error, "a host is called '%s' too; give the cluster another name",
+                         group->name);
+    if (!config_add_target(config, group->name, group, error))
+        return false;
+    struct destination *destination = &config->targets[config->target_count - 1].destination;
+    destination_free(destination);
+    return destination_parse(login, destination, error);
+}
+
 static void target_free(struct target *target)
 {
     free(target->name);

@@ -2,6 +2,7 @@
 
 #include <fnmatch.h>
 #include <string.h>
+#include <strings.h>
 
 #include "gpufind/base/file.h"
 #include "gpufind/base/range.h"
@@ -100,6 +101,14 @@ static void exclude_patterns(const struct config *config, const struct strings *
                 keep[j] = false;
 }
 
+static bool is_of_wanted_kind(const struct target *target, const struct selection *selection)
+{
+    if (!selection->cluster)
+        return !target->group->is_cluster || !selection->without_clusters;
+    return target->group->is_cluster && (text_equal(selection->cluster, CONFIG_ANY_CLUSTER) ||
+                                         strcasecmp(selection->cluster, target->name) == 0);
+}
+
 static bool choose(struct config *config, const struct selection *selection, struct strings *named,
                    const struct strings *excluded, struct error *error)
 {
@@ -116,7 +125,7 @@ static bool choose(struct config *config, const struct selection *selection, str
         valid = config_add_target(config, named->items[i], config->groups[0], error);
 
     for (size_t i = 0; i < config->target_count; i++)
-        keep[i] = true;
+        keep[i] = is_of_wanted_kind(&config->targets[i], selection);
     mark(config, excluded, keep, false);
     exclude_patterns(config, excluded, keep);
     config_keep_targets(config, keep);
@@ -136,6 +145,13 @@ bool config_select(struct config *config, const struct selection *selection, str
     strings_free(&excluded);
     if (valid && file_is_empty)
         return error_set(error, "%s lists no hosts; add one a line", config->path);
+    if (valid && config->target_count == 0 && selection->cluster)
+        return error_set(
+            error, "no such cluster; hosts.conf needs a section [slurm %s] with login = HOST",
+            text_equal(selection->cluster, CONFIG_ANY_CLUSTER) ? "NAME" : selection->cluster);
+    if (valid && config->target_count == 0 && selection->without_clusters)
+        return error_set(error, "no host is left to ask; check --hosts, --group and --exclude, or "
+                                "use --slurm for a cluster");
     if (valid && config->target_count == 0)
         return error_set(error, "no host is left to ask; check --hosts, --group and --exclude");
     config_resolve(config, &selection->overrides);

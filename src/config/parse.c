@@ -51,21 +51,39 @@ static char *unquote(char *value)
     return value + 1;
 }
 
+/* What a section's name implies. These stand in its own layer, above the top of the file. */
+static void preset(struct group *group)
+{
+    struct error unused;
+    if (group->is_cluster) {
+        layer_set(&group->layer, KEY_PRIORITY, "low", &unused);
+        layer_set(&group->layer, KEY_TIMEOUT, "30s", &unused);
+        layer_set(&group->layer, KEY_INTERVAL, "30s", &unused);
+    } else if (text_equal(group->name, "high") || text_equal(group->name, "low")) {
+        layer_set(&group->layer, KEY_PRIORITY, group->name, &unused);
+    }
+}
+
 static bool read_section(struct parser *parser, char *name, struct error *error)
 {
+    size_t first_word = strcspn(text_lower(name), " \t");
+    bool is_cluster = first_word == strlen("slurm") && text_starts(name, "slurm");
+    name = is_cluster ? text_trim(name + first_word) : name;
+    if (is_cluster && !text_made_of(name, TEXT_ALPHANUMERIC "._-"))
+        return error_set(error, "a cluster needs a name of one word, as in [slurm campus]");
     if (!*name || strpbrk(name, "[],="))
         return error_set(error, "a section is a name in brackets, as in [high]");
     char *clean = utf8_clean(name);
-    bool is_priority = strcasecmp(clean, "high") == 0 || strcasecmp(clean, "low") == 0;
     parser->group = config_find_group(parser->config, clean);
     if (!parser->group) {
-        parser->group = config_add_group(parser->config, text_lower(clean));
+        parser->group = config_add_group(parser->config, clean);
         parser->group->line = parser->line;
-        if (is_priority)
-            layer_set(&parser->group->layer, KEY_PRIORITY, clean, error);
+        parser->group->is_cluster = is_cluster;
+        preset(parser->group);
     }
     free(clean);
-    return true;
+    return parser->group->is_cluster == is_cluster ||
+           error_set(error, "line %d uses this name too; choose another", parser->group->line);
 }
 
 static bool read_setting(struct parser *parser, char *line, char *equals, struct error *error)
@@ -74,6 +92,8 @@ static bool read_setting(struct parser *parser, char *line, char *equals, struct
     enum key key = KEY_COUNT;
     if (!key_find(text_trim(line), &key, error))
         return false;
+    if ((key == KEY_LOGIN || key == KEY_PARTITIONS) && !parser->group->is_cluster)
+        return error_set(error, "%s belongs in a [slurm NAME] section", key_name(key));
     return layer_set(&parser->group->layer, key, unquote(text_trim(equals + 1)), error) ||
            error_prefix(error, "%s", key_name(key));
 }
@@ -95,6 +115,9 @@ static bool read_hosts(struct parser *parser, const char *line, struct error *er
     struct strings names = {0};
     bool valid = refuse_setting_without_equals(line, error) &&
                  range_expand(line, CONFIG_MOST_HOSTS, &names, error);
+    if (valid && parser->group->is_cluster)
+        valid = error_set(error, "a cluster's nodes are discovered, not listed; write login = "
+                                 "HOST, or start a new section");
     parser->names_written += names.count;
     if (valid && parser->names_written > MOST_NAMES_WRITTEN)
         valid = error_set(error, "the same hosts are listed too many times; remove the repeats");
@@ -139,5 +162,10 @@ bool config_parse(struct config *config, const char *path, const char *bytes, si
         valid = read_line(&parser, line, error);
     }
     free(text);
+    for (size_t i = 0; valid && i < config->group_count; i++) {
+        parser.line = config->groups[i]->line;
+        valid =
+            !config->groups[i]->is_cluster || config_add_cluster(config, config->groups[i], error);
+    }
     return valid || error_prefix(error, "%s:%d", path, parser.line);
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "gpufind/base/destination.h"
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/judge.h"
 
@@ -96,6 +97,27 @@ static bool set_allow_degraded(struct settings *settings, const char *value, str
     return position >= 0 || error_set(error, "'%s' is neither yes nor no", value);
 }
 
+static bool set_interval(struct settings *settings, const char *value, struct error *error)
+{
+    return units_parse_time(value, &settings->least_interval, error);
+}
+
+static bool check_login(struct settings *settings, const char *value, struct error *error)
+{
+    (void)settings;
+    struct destination destination;
+    bool valid = destination_parse(value, &destination, error);
+    destination_free(&destination);
+    return valid;
+}
+
+static bool set_partitions(struct settings *settings, const char *value, struct error *error)
+{
+    (void)error;
+    strings_split(&settings->partitions, value, ", \t");
+    return true;
+}
+
 static const struct {
     const char *name;
     bool (*set)(struct settings *settings, const char *value, struct error *error);
@@ -111,6 +133,9 @@ static const struct {
     [KEY_NVIDIA_SMI] = {"nvidia-smi", set_nvidia_smi, NULL},
     [KEY_EXPIRE] = {"expire", set_expire, NULL},
     [KEY_ALLOW_DEGRADED] = {"allow-degraded", set_allow_degraded, NULL},
+    [KEY_INTERVAL] = {"interval", set_interval, NULL},
+    [KEY_LOGIN] = {"login", check_login, NULL},
+    [KEY_PARTITIONS] = {"partitions", set_partitions, NULL},
 };
 
 const char *key_name(enum key key)
@@ -173,6 +198,7 @@ void settings_free(struct settings *settings)
 {
     strings_free(&settings->users);
     regex_free(settings->ignore);
+    strings_free(&settings->partitions);
     free(settings->nvidia_smi);
     *settings = (struct settings){0};
 }

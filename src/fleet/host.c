@@ -2,6 +2,7 @@
 
 #include "gpufind/base/text.h"
 #include "gpufind/base/utf8.h"
+#include "gpufind/fleet/cluster.h"
 #include "gpufind/fleet/schema.h"
 
 const char *const gpu_state_names[] = {"unknown", "error",   "unavailable", "mig",
@@ -32,6 +33,27 @@ bool host_was_read(const struct host *host)
     return host->status == HOST_OK || host->status == HOST_DEGRADED;
 }
 
+bool host_is_coherent(const struct host *host)
+{
+    for (size_t i = 0; host->cluster && i < host->cluster->node_count; i++) {
+        const struct host *node = &host->cluster->nodes[i];
+        if (!node->slurm || node->cluster || !host_is_coherent(node))
+            return false;
+    }
+    if (host_was_read(host))
+        return !host->last_seen;
+    return host->gpu_count == 0 && !host->cluster && !host->slurm &&
+           (!host->last_seen || host_is_coherent(host->last_seen));
+}
+
+long host_gpu_total(const struct host *host)
+{
+    long total = (long)host->gpu_count;
+    for (size_t i = 0; host->cluster && i < host->cluster->node_count; i++)
+        total += (long)host->cluster->nodes[i].gpu_count;
+    return total;
+}
+
 static char *clean_format(const char *format, va_list arguments)
     __attribute__((format(printf, 1, 0)));
 static char *clean_format(const char *format, va_list arguments)
@@ -51,6 +73,10 @@ void host_fail(struct host *host, enum host_status status, const char *format, .
     while (host->gpu_count > 0)
         record_clear(&gpu_schema, &host->gpus[--host->gpu_count]);
     strings_free(&host->warnings);
+    if (host->cluster)
+        record_clear(&cluster_schema, host->cluster);
+    free(host->cluster);
+    host->cluster = NULL;
 }
 
 void host_warn(struct host *host, const char *format, ...)

@@ -1,6 +1,7 @@
 #include "gpufind/fleet/judge.h"
 
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/cluster.h"
 
 void judge_desktop(struct host *host, const struct regex *ignore)
 {
@@ -99,6 +100,11 @@ static void judge_gpu(const struct host *host, struct gpu *gpu)
 void judge_totals(struct host *host)
 {
     host->free_gpus = host->free_memory_mib = host->user_memory_mib = 0;
+    for (size_t i = 0; host->cluster && i < host->cluster->node_count; i++) {
+        host->free_gpus += host->cluster->nodes[i].free_gpus;
+        host->free_memory_mib =
+            figure_sum(host->free_memory_mib, host->cluster->nodes[i].free_memory_mib);
+    }
     for (size_t i = 0; host_was_read(host) && i < host->gpu_count; i++) {
         const struct gpu *gpu = &host->gpus[i];
         if (gpu->state == GPU_FREE) {
@@ -123,5 +129,7 @@ void judge_host(struct host *host)
     }
     for (size_t i = 0; i < host->gpu_count; i++)
         judge_gpu(host, &host->gpus[i]);
+    if (host->cluster)
+        cluster_judge(host);
     judge_totals(host);
 }

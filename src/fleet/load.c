@@ -1,7 +1,27 @@
 #include "gpufind/fleet/load.h"
 
+#include "gpufind/fleet/cluster.h"
+
+static struct load allocation_of(const struct host *host)
+{
+    struct load load = {0};
+    long gpus = 0;
+    for (size_t i = 0; i < host->cluster->node_count; i++) {
+        const struct slurm_node *node = host->cluster->nodes[i].slurm;
+        if (node->gpus_total <= 0)
+            continue;
+        load.memory_used_mib = figure_sum(load.memory_used_mib, node->memory_allocated_mib);
+        load.memory_total_mib = figure_sum(load.memory_total_mib, node->memory_total_mib);
+        gpus = figure_sum(gpus, node->gpus_allocated);
+    }
+    load.utilization_percent = units_percent(gpus, host_gpu_total(host));
+    return load;
+}
+
 struct load load_of(const struct host *host)
 {
+    if (host->cluster)
+        return allocation_of(host);
     struct load load = {0};
     long measured = 0;
     for (size_t i = 0; i < host->gpu_count; i++) {

@@ -1,6 +1,7 @@
 #include "gpufind/fleet/nearest.h"
 
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/offer.h"
 #include "gpufind/fleet/place.h"
 
 static void fewer_hosts(const struct snapshot *snapshot, const struct request *request,
@@ -110,25 +111,41 @@ static void left_out(const struct snapshot *snapshot, struct strings *sentences)
                                          text_plural(unread)));
 }
 
+static void most_free(const struct snapshot *snapshot, struct strings *sentences)
+{
+    const struct host *best = NULL;
+    for (size_t i = 0; i < snapshot->count; i++)
+        if (snapshot->hosts[i]->free_gpus > (best ? best->free_gpus : 0))
+            best = snapshot->hosts[i];
+    strings_adopt(sentences,
+                  best ? xformat("%s has the most free: %ld GPU%s (gpufind list --long %s)",
+                                 best->name, best->free_gpus, text_plural(best->free_gpus),
+                                 best->name)
+                       : xstrdup("no GPU is free (gpufind users shows who has them)"));
+}
+
+static void cluster_with_room(const struct snapshot *snapshot, const struct request *request,
+                              struct strings *sentences)
+{
+    struct offer offer;
+    if (!request->mig && offer_find(snapshot, request, &offer))
+        strings_adopt(
+            sentences,
+            xformat("the cluster %s has room: gpufind pick --slurm=%s%s", offer.cluster->name,
+                    offer.cluster->name,
+                    request->memory_mib > 0 ? " (Slurm does not report GPU memory)" : ""));
+}
+
 void nearest_explain(const struct snapshot *snapshot, const struct request *request,
                      struct strings *sentences)
 {
     size_t before = sentences->count;
+    cluster_with_room(snapshot, request, sentences);
     fewer_hosts(snapshot, request, sentences);
     less_memory(snapshot, request, sentences);
     fewer_gpus(snapshot, request, sentences);
     other_options(snapshot, request, sentences);
-    if (sentences->count == before && snapshot->count > 0) {
-        const struct host *best = snapshot->hosts[0];
-        for (size_t i = 1; i < snapshot->count; i++)
-            if (snapshot->hosts[i]->free_gpus > best->free_gpus || !host_was_read(best))
-                best = snapshot->hosts[i];
-        strings_adopt(sentences,
-                      best->free_gpus > 0
-                          ? xformat("%s has the most free: %ld GPU%s with %s in all", best->name,
-                                    best->free_gpus, text_plural(best->free_gpus),
-                                    units_size(best->free_memory_mib).text)
-                          : xformat("no GPU is free (gpufind users shows who has them)"));
-    }
+    if (sentences->count == before)
+        most_free(snapshot, sentences);
     left_out(snapshot, sentences);
 }

@@ -93,7 +93,8 @@ bool place_is_final(const struct snapshot *snapshot, const struct request *reque
     /* A pending host may turn out the best of its priority, but never better than that. */
     struct snapshot ahead = *snapshot;
     for (size_t i = 0; i < snapshot->count && ahead.count == snapshot->count; i++) {
-        if (snapshot->hosts[i]->status != HOST_PENDING)
+        if (snapshot->hosts[i]->status != HOST_PENDING ||
+            snapshot->hosts[i]->source == SOURCE_SLURM)
             continue;
         ahead.count = 0;
         while (snapshot->hosts[ahead.count]->priority < snapshot->hosts[i]->priority)

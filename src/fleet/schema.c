@@ -1,5 +1,6 @@
 #include "gpufind/fleet/schema.h"
 
+#include "gpufind/fleet/cluster.h"
 #include "gpufind/fleet/host.h"
 
 static const struct field process_fields[] = {
@@ -49,7 +50,80 @@ static const struct field gpu_fields[] = {
 };
 const struct schema gpu_schema = SCHEMA(struct gpu, gpu_fields);
 
+static const struct field node_fields[] = {
+    {FIELD("cluster", FIELD_TEXT, struct slurm_node, cluster), .required = true},
+    {FIELD("partitions", FIELD_TEXTS, struct slurm_node, partitions)},
+    {FIELD("state", FIELD_TEXT, struct slurm_node, state)},
+    {FIELD("reason", FIELD_TEXT, struct slurm_node, reason)},
+    {FIELD("owner", FIELD_TEXT, struct slurm_node, owner)},
+    {FIELD("reservation", FIELD_TEXT, struct slurm_node, reservation)},
+    {FIELD("reserved_for_me", FIELD_FLAG, struct slurm_node, reserved_for_me)},
+    {FIELD("obstacle", FIELD_TEXT, struct slurm_node, obstacle)},
+    {FIELD("gpus_total", FIELD_NUMBER, struct slurm_node, gpus_total)},
+    {FIELD("gpus_allocated", FIELD_NUMBER, struct slurm_node, gpus_allocated)},
+    {FIELD("cpus_total", FIELD_NUMBER, struct slurm_node, cpus_total)},
+    {FIELD("cpus_usable", FIELD_NUMBER, struct slurm_node, cpus_usable)},
+    {FIELD("cpus_allocated", FIELD_NUMBER, struct slurm_node, cpus_allocated)},
+    {FIELD("memory_total_mib", FIELD_NUMBER, struct slurm_node, memory_total_mib)},
+    {FIELD("memory_usable_mib", FIELD_NUMBER, struct slurm_node, memory_usable_mib)},
+    {FIELD("memory_allocated_mib", FIELD_NUMBER, struct slurm_node, memory_allocated_mib)},
+    {FIELD("power_watts", FIELD_NUMBER, struct slurm_node, power_watts)},
+};
+static const struct schema node_schema = SCHEMA(struct slurm_node, node_fields);
+
+static const struct field partition_fields[] = {
+    {FIELD("name", FIELD_TEXT, struct partition, name), .required = true},
+    {FIELD("state", FIELD_TEXT, struct partition, state)},
+    {FIELD("whole_nodes", FIELD_FLAG, struct partition, whole_nodes)},
+    {FIELD("models", FIELD_TEXTS, struct partition, models)},
+    {FIELD("gpus_total", FIELD_NUMBER, struct partition, gpus_total)},
+    {FIELD("gpus_free", FIELD_NUMBER, struct partition, gpus_free)},
+    {FIELD("gpus_unknown", FIELD_NUMBER, struct partition, gpus_unknown)},
+    {FIELD("cpus_total", FIELD_NUMBER, struct partition, cpus_total)},
+    {FIELD("cpus_free", FIELD_NUMBER, struct partition, cpus_free)},
+    {FIELD("memory_total_mib", FIELD_NUMBER, struct partition, memory_total_mib)},
+    {FIELD("memory_free_mib", FIELD_NUMBER, struct partition, memory_free_mib)},
+    {FIELD("pending_gpu_jobs", FIELD_NUMBER, struct partition, pending_gpu_jobs)},
+};
+static const struct schema partition_schema = SCHEMA(struct partition, partition_fields);
+
+static const struct field user_fields[] = {
+    {FIELD("user", FIELD_TEXT, struct cluster_user, user)},
+    {FIELD("gpus", FIELD_NUMBER, struct cluster_user, gpus)},
+    {FIELD("gpus_locked", FIELD_NUMBER, struct cluster_user, gpus_locked)},
+    {FIELD("gpus_locked_idle", FIELD_NUMBER, struct cluster_user, gpus_locked_idle)},
+    {FIELD("cpus", FIELD_NUMBER, struct cluster_user, cpus)},
+    {FIELD("memory_mib", FIELD_NUMBER, struct cluster_user, memory_mib)},
+};
+static const struct schema user_schema = SCHEMA(struct cluster_user, user_fields);
+
+static const struct field cluster_fields[] = {
+    {FIELD("partitions", FIELD_RECORDS, struct cluster, partitions), .schema = &partition_schema,
+     .count_offset = offsetof(struct cluster, partition_count)},
+    {FIELD("users", FIELD_RECORDS, struct cluster, users), .schema = &user_schema,
+     .count_offset = offsetof(struct cluster, user_count)},
+    /* Last, because the summary is all that comes before it. */
+    {FIELD("nodes", FIELD_RECORDS, struct cluster, nodes), .schema = &host_schema,
+     .count_offset = offsetof(struct cluster, node_count)},
+};
+const struct schema cluster_schema = SCHEMA(struct cluster, cluster_fields);
+const struct schema cluster_summary_schema = {sizeof(struct cluster), cluster_fields,
+                                              COUNT_OF(cluster_fields) - 1};
+
+static const struct field heading_fields[] = {
+    {FIELD("name", FIELD_TEXT, struct host, name), .required = true},
+    {FIELD("group", FIELD_TEXT, struct host, group)},
+    {FIELD("priority", FIELD_CHOICE, struct host, priority), .choices = priority_names},
+    {FIELD("login", FIELD_TEXT, struct host, login)},
+    {FIELD("warnings", FIELD_TEXTS, struct host, warnings)},
+    {FIELD("updated", FIELD_TIME, struct host, updated)},
+    {FIELD("expires", FIELD_TIME, struct host, expires)},
+    {FIELD("free_gpus", FIELD_NUMBER, struct host, free_gpus)},
+};
+const struct schema cluster_heading_schema = SCHEMA(struct host, heading_fields);
+
 static const struct field host_fields[] = {
+
     {FIELD("name", FIELD_TEXT, struct host, name), .required = true},
     {FIELD("group", FIELD_TEXT, struct host, group)},
     {FIELD("priority", FIELD_CHOICE, struct host, priority), .choices = priority_names},
@@ -61,6 +135,7 @@ static const struct field host_fields[] = {
     {FIELD("error", FIELD_TEXT, struct host, error)},
     {FIELD("warnings", FIELD_TEXTS, struct host, warnings)},
     {FIELD("updated", FIELD_TIME, struct host, updated)},
+    {FIELD("expires", FIELD_TIME, struct host, expires)},
     {FIELD("free_gpus", FIELD_NUMBER, struct host, free_gpus)},
     {FIELD("free_memory_mib", FIELD_NUMBER, struct host, free_memory_mib)},
     {FIELD("user_memory_mib", FIELD_NUMBER, struct host, user_memory_mib)},
@@ -72,6 +147,8 @@ static const struct field host_fields[] = {
     {FIELD("expire_seconds", FIELD_NUMBER, struct host, rules.expire_seconds)},
     {FIELD("gpus", FIELD_RECORDS, struct host, gpus), .schema = &gpu_schema,
      .count_offset = offsetof(struct host, gpu_count)},
+    {FIELD("slurm", FIELD_RECORD, struct host, slurm), .schema = &node_schema},
+    {FIELD("cluster", FIELD_RECORD, struct host, cluster), .schema = &cluster_schema},
     {FIELD("last_seen", FIELD_RECORD, struct host, last_seen), .schema = &host_schema},
 };
 const struct schema host_schema = SCHEMA(struct host, host_fields);

@@ -1,6 +1,7 @@
 #include "gpufind/fleet/snapshot.h"
 
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/cluster.h"
 
 static int health(const struct host *host)
 {
@@ -34,7 +35,7 @@ void snapshot_rank(struct snapshot *snapshot)
 
 static void count_gpus(const struct host *host, struct totals *totals)
 {
-    totals->gpus += (long)host->gpu_count;
+    totals->gpus += host_gpu_total(host);
     totals->free_gpus += host->free_gpus;
     for (size_t i = 0; i < host->gpu_count; i++)
         for (size_t j = 0; j < host->gpus[i].mig_count; j++)
@@ -53,6 +54,20 @@ struct totals snapshot_totals(const struct snapshot *snapshot)
         }
     }
     return totals;
+}
+
+struct snapshot snapshot_machines(const struct snapshot *snapshot)
+{
+    struct snapshot machines = {.time = snapshot->time};
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const struct cluster *cluster = snapshot->hosts[i]->cluster;
+        if (!cluster)
+            *APPEND(machines.hosts, machines.count) = snapshot->hosts[i];
+        for (size_t j = 0; cluster && j < cluster->node_count; j++)
+            *APPEND(machines.hosts, machines.count) = &cluster->nodes[j];
+    }
+    snapshot_rank(&machines);
+    return machines;
 }
 
 struct host *snapshot_find(const struct snapshot *snapshot, const char *name)

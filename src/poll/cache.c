@@ -36,7 +36,7 @@ struct host *cache_parse(const char *text, size_t length)
     struct error unused;
     bool usable = json_integer_value(json_object_get(stored, "version")) == CACHE_VERSION &&
                   record_read(&host_schema, json_object_get(stored, "host"), host, &unused) &&
-                  host_was_read(host);
+                  host_was_read(host) && host_is_coherent(host);
     host->updated = json_number_value(json_object_get(stored, "read_at"));
     json_decref(stored);
     if (usable && host->updated > 0 && host->updated < (double)UNITS_LARGEST)

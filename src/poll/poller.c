@@ -49,7 +49,9 @@ struct poller *poller_new(const struct config *config, const struct poll_options
         lane->station = (struct station){.target = target,
                                          .link = link_new(poller->transport, &target->destination)};
         lane->host = probe_unread(target, NULL);
-        lane->schedule = schedule_new(options->interval);
+        lane->schedule = schedule_new(
+            options->interval > 0 ? fmax(options->interval, target->group->settings.least_interval)
+                                  : 0);
     }
     return poller;
 }
@@ -194,7 +196,8 @@ bool poller_awaits(const struct poller *poller, enum priority priority)
 {
     for (size_t i = 0; i < poller->count; i++)
         if (poller->lanes[i].host->status == HOST_PENDING &&
-            poller->lanes[i].host->priority == priority)
+            poller->lanes[i].host->priority == priority &&
+            poller->lanes[i].host->source != SOURCE_SLURM)
             return true;
     return false;
 }
@@ -227,7 +230,9 @@ void poller_refresh(struct poller *poller)
 {
     transport_forgive(poller->transport);
     for (size_t i = 0; i < poller->count; i++)
-        schedule_hurry(&poller->lanes[i].schedule);
+        if (!poller->lanes[i]
+                 .host->cluster) /* a controller keeps its pace, however keen the user */
+            schedule_hurry(&poller->lanes[i].schedule);
 }
 
 void poller_ask(struct poller *poller, const char *name)

@@ -6,6 +6,7 @@
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/judge.h"
 #include "gpufind/source/nvidia.h"
+#include "gpufind/source/slurm.h"
 
 void probe_judge(struct host *host, const struct target *target)
 {
@@ -15,10 +16,20 @@ void probe_judge(struct host *host, const struct target *target)
                   xstrdup(text_or(target->group->name, priority_names[settings->priority])));
     host->priority = settings->priority;
     host->source = destination_is_local(&target->destination) ? SOURCE_LOCAL : SOURCE_SSH;
+    if (target->group->is_cluster)
+        host->source = SOURCE_SLURM;
     host->rules = settings->rules;
+    host->expires = host->updated > 0 ? host->updated + settings->least_interval +
+                                            (double)host->rules.expire_seconds
+                                      : 0;
     judge_desktop(host, settings->ignore);
     judge_mine(host, &settings->users);
     judge_host(host);
+}
+
+const char *probe_program(const struct target *target)
+{
+    return target->group->is_cluster ? "scontrol" : "nvidia-smi";
 }
 
 struct host *probe_unread(const struct target *target, const struct trace *trace)
@@ -35,7 +46,7 @@ struct host *probe_unread(const struct target *target, const struct trace *trace
     };
     struct host *host = host_new();
     if (trace && trace->fault == FAULT_TIMEOUT && trace->step == STEP_COMMAND)
-        host_fail(host, HOST_TIMEOUT, "%s gave no answer in %s", "nvidia-smi",
+        host_fail(host, HOST_TIMEOUT, "%s gave no answer in %s", probe_program(target),
                   units_time(target->group->settings.timeout).text);
     else if (trace)
         host_fail(host, statuses[trace->fault], "%s", trace->error.text);
@@ -95,9 +106,29 @@ static struct host *read_nvidia(struct station *station, struct sections *output
     return host;
 }
 
+static struct host *read_slurm(struct station *station, struct sections *output,
+                               struct attempt *attempt)
+{
+    struct token stamp = text_random();
+    struct slurm_options options = {.stamp = stamp.text,
+                                    .partitions = &station->target->group->settings.partitions};
+    struct buffer script = {0};
+    slurm_add_script(&script, &options);
+    if (!run(station, &script, SLURM_OUTPUT_LIMIT, output, attempt))
+        return NULL;
+    attempt_extend(attempt); /* the last byte is in, perhaps at the deadline itself */
+    struct host *host = host_new();
+    double began = clock_now();
+    options.login = link_facts(station->link)->login;
+    slurm_read(output, &options, host);
+    station->parse_seconds = clock_now() - began;
+    return host;
+}
+
 struct host *probe_read(struct station *station, struct sections *output, struct attempt *attempt)
 {
-    struct host *host = read_nvidia(station, output, attempt);
+    struct host *host =
+        (station->target->group->is_cluster ? read_slurm : read_nvidia)(station, output, attempt);
     if (!host)
         host = probe_unread(station->target, &attempt->trace);
     if (attempt->trace.step == STEP_COMMAND)
@@ -113,6 +144,10 @@ struct host *probe_read(struct station *station, struct sections *output, struct
 char *probe_identity(const struct station *station)
 {
     const struct settings *settings = &station->target->group->settings;
-    return xformat("%s\n%s", link_facts(station->link)->whereabouts,
-                   text_or(settings->nvidia_smi, ""));
+    char *partitions = strings_join(&settings->partitions, ",");
+    char *identity =
+        xformat("%s\n%s\n%s\n%s", link_facts(station->link)->whereabouts,
+                probe_program(station->target), text_or(settings->nvidia_smi, ""), partitions);
+    free(partitions);
+    return identity;
 }

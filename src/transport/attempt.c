@@ -30,6 +30,11 @@ void attempt_start_clock(struct attempt *attempt)
     attempt_step(attempt, STEP_NAME);
 }
 
+void attempt_extend(struct attempt *attempt)
+{
+    attempt->deadline = fmax(attempt->deadline, clock_now() + SETTINGS_BOUND);
+}
+
 void attempt_end(struct attempt *attempt)
 {
     double now = clock_now();

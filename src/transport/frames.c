@@ -29,6 +29,8 @@ static void start_part(struct frames *frames, const char *name, size_t length)
     frames->name[strcspn(frames->name, "\r")] = '\0';
     frames->begun = frames->begun || text_equal(frames->name, "begin");
     frames->optional = frames->optional || (frames->begun && text_equal(frames->name, "optional"));
+    frames->enough =
+        frames->enough || frames->optional || (frames->begun && text_equal(frames->name, "enough"));
     frames->finished = frames->begun && text_equal(frames->name, "end");
 }
 

@@ -191,7 +191,7 @@ static bool run_once(struct link *link, const char *script, size_t limit, struct
     }
     if (!ran)
         stream_close(&link->stream, true);
-    if (!ran && frames->optional && attempt->trace.fault != FAULT_CANCELLED)
+    if (!ran && frames->enough && attempt->trace.fault != FAULT_CANCELLED)
         attempt_clear_fault(attempt);
     return attempt->trace.fault == FAULT_NONE;
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/cluster.h"
 
 enum { MARK_MINE = GPU_FREE + 1, MARK_COUNT };
 
@@ -22,7 +23,7 @@ enum style cell_host_style(const struct host *host)
         return STYLE_DIM;
     if (host->status != HOST_OK)
         return STYLE_FAILED;
-    if (host->gpu_count > 0 && host->free_gpus == (long)host->gpu_count)
+    if (host->free_gpus > 0 && host->free_gpus == host_gpu_total(host))
         return STYLE_FREE;
     return host->user_memory_mib != 0 ? STYLE_MINE : STYLE_PLAIN;
 }
@@ -76,8 +77,11 @@ void cell_models(struct line *cell, const struct host *host)
 {
     struct strings models = {0};
     for (size_t i = 0; i < host->gpu_count; i++)
-        if (!host->gpus[i].faulty)
+        if (!host->gpus[i].faulty && host->gpus[i].name)
             strings_add_once(&models, cell_short_model(host->gpus[i].name));
+    for (size_t i = 0; host->cluster && i < host->cluster->partition_count; i++)
+        for (size_t j = 0; j < host->cluster->partitions[i].models.count; j++)
+            strings_add_once(&models, host->cluster->partitions[i].models.items[j]);
     for (size_t i = 0; i < models.count; i++)
         line_item(cell, ", ", STYLE_PLAIN, "%s", models.items[i]);
     strings_free(&models);
@@ -131,9 +135,9 @@ void cell_failure(struct line *cell, const struct host *host, double now)
              host->error ? ": " : "", text_or(host->error, ""));
     const struct host *seen = host->last_seen;
     if (seen)
-        line_add(cell, STYLE_DIM, " (last seen %s ago, %ld/%zu free)",
+        line_add(cell, STYLE_DIM, " (last seen %s ago, %ld/%ld free)",
                  units_time((double)(long)GREATER(now - seen->updated, 1)).text, seen->free_gpus,
-                 seen->gpu_count);
+                 host_gpu_total(seen));
 }
 
 void cell_totals(struct line *cell, const struct snapshot *snapshot)

@@ -2,6 +2,7 @@
 
 #include "gpufind/base/text.h"
 #include "gpufind/view/cells.h"
+#include "gpufind/view/clusters.h"
 #include "gpufind/view/grid.h"
 
 enum { GPU, STATE, MEMORY, UTILIZATION, TEMPERATURE, POWER, MODEL };
@@ -86,11 +87,15 @@ static void add_host(struct grid *grid, const struct host *host, double now)
         add_gpu(grid, &host->gpus[i]);
 }
 
-void detail_render_gpus(const struct snapshot *snapshot, int width, struct page *page)
+void detail_render(const struct snapshot *snapshot, int width, struct page *page)
 {
     struct grid grid = GRID(columns);
     grid.wraps = true;
     for (size_t i = 0; i < snapshot->count; i++)
-        add_host(&grid, snapshot->hosts[i], snapshot->time);
-    grid_finish(&grid, width, page);
+        if (!snapshot->hosts[i]->cluster)
+            add_host(&grid, snapshot->hosts[i], snapshot->time);
+    if (grid.row_count > 0)
+        grid_finish(&grid, width, page);
+    clusters_render_partitions(snapshot, width, page);
+    clusters_render_nodes(snapshot, width, page);
 }

@@ -1,6 +1,7 @@
 #include "gpufind/view/table.h"
 
 #include "gpufind/view/cells.h"
+#include "gpufind/view/clusters.h"
 #include "gpufind/view/detail.h"
 #include "gpufind/view/grid.h"
 
@@ -56,16 +57,22 @@ static struct grid host_grid(const struct snapshot *snapshot, bool with_memory)
 {
     struct grid grid = GRID(columns);
     grid.wraps = true;
-    bool has_low =
-        snapshot->count > 0 && snapshot->hosts[snapshot->count - 1]->priority == PRIORITY_LOW;
+    bool has_low = false;
+    for (size_t i = 0; i < snapshot->count; i++)
+        has_low = has_low ||
+                  (snapshot->hosts[i]->priority == PRIORITY_LOW && !snapshot->hosts[i]->cluster);
+    const struct host *previous = NULL;
     for (size_t i = 0; i < snapshot->count; i++) {
         const struct host *host = snapshot->hosts[i];
-        if (has_low && (i == 0 || host->priority != snapshot->hosts[i - 1]->priority)) {
+        if (host->cluster)
+            continue;
+        if (has_low && (!previous || host->priority != previous->priority)) {
             grid_add_row(&grid);
             line_add(grid_span(&grid, HOST), STYLE_DIM, "%s priority",
                      priority_names[host->priority]);
         }
         add_host(&grid, host, snapshot->time, with_memory);
+        previous = host;
     }
     return grid;
 }
@@ -77,13 +84,15 @@ static void add_hosts(const struct snapshot *snapshot, int width, struct page *p
         grid_free(&grid);
         grid = host_grid(snapshot, false);
     }
-    grid_finish(&grid, width, page);
+    if (grid.row_count > 0)
+        grid_finish(&grid, width, page);
+    clusters_render_partitions(snapshot, width, page);
 }
 
 void table_render(const struct snapshot *snapshot, bool detailed, int width, struct page *page)
 {
     if (detailed)
-        detail_render_gpus(snapshot, width, page);
+        detail_render(snapshot, width, page);
     else
         add_hosts(snapshot, width, page);
     page_add_line(page);

@@ -5,6 +5,7 @@
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/usage.h"
 #include "gpufind/view/cells.h"
+#include "gpufind/view/clusters.h"
 #include "gpufind/view/grid.h"
 
 enum { USER, GPUS, IDLE, MEMORY, HOSTS, LONGEST };
@@ -55,12 +56,14 @@ void users_render(const struct snapshot *snapshot, int width, struct page *page)
         add_user(&grid, &report.users[i]);
     if (report.count > 0)
         grid_finish(&grid, width, page);
-    else
+    clusters_render_users(snapshot, width, page);
+    if (page->count == 0)
         line_add(page_add_line(page), STYLE_PLAIN, "Nobody is using a GPU.");
     page_add_line(page);
     for (size_t i = 0; i < report.count; i++)
         if (report.users[i].idle.count > 0)
             add_idle_note(&report.users[i], width, page);
+    cell_add_warnings(snapshot, width, page);
     cell_totals(page_add_line(page), snapshot);
     line_add(&page->lines[page->count - 1], STYLE_PLAIN, ".");
     usage_free(&report);

@@ -4,6 +4,7 @@
 
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/load.h"
+#include "gpufind/fleet/offer.h"
 #include "gpufind/fleet/place.h"
 
 enum { FAR = 1 << 24, LONGEST_FILTER = 60 };
@@ -29,7 +30,7 @@ static bool host_mentions(const struct host *host, const char *word)
 static bool is_shown(const struct watch *watch, const struct host *host)
 {
     if (watch->free_only &&
-        !place_host_fits(host, watch->request ? watch->request : &REQUEST_DEFAULT))
+        !offer_host_suits(host, watch->request ? watch->request : &REQUEST_DEFAULT))
         return false;
     return watch->filter.length == 0 || host_mentions(host, watch->filter.data);
 }

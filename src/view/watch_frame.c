@@ -2,6 +2,7 @@
 
 #include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/offer.h"
 #include "gpufind/fleet/place.h"
 #include "gpufind/view/cells.h"
 #include "gpufind/view/detail.h"
@@ -44,9 +45,9 @@ static void render_status(const struct watch *watch, const struct snapshot *snap
     if (watch->request) {
         long fitting = 0;
         for (size_t i = 0; i < snapshot->count; i++)
-            fitting += place_host_fits(snapshot->hosts[i], watch->request);
+            fitting += offer_host_suits(snapshot->hosts[i], watch->request);
         char *wanted = request_describe(watch->request);
-        line_add(line, fitting >= watch->request->nodes ? STYLE_MATCH : STYLE_NOTICE,
+        line_add(line, offer_anywhere(snapshot, watch->request) ? STYLE_MATCH : STYLE_NOTICE,
                  "* %s: %ld host%s", wanted, fitting, text_plural(fitting));
         free(wanted);
     }
@@ -95,7 +96,9 @@ static void render_host(const struct watch *watch, const struct snapshot *snapsh
 {
     struct host *host = snapshot_find(snapshot, watch->selected);
     struct snapshot alone = {.time = snapshot->time, .hosts = &host, .count = host != NULL};
-    detail_render_gpus(&alone, width, body);
+    detail_render(&alone, width, body);
+    if (body->count == 0)
+        page_add_line(body);
     cell_add_warnings(&alone, width, body);
 }
 

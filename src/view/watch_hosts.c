@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "gpufind/fleet/load.h"
+#include "gpufind/fleet/offer.h"
 #include "gpufind/fleet/place.h"
 #include "gpufind/view/cells.h"
 #include "gpufind/view/gauge.h"
@@ -41,7 +42,9 @@ static void add_figures(struct line *cells, const struct watch *watch, const str
 static void add_read_host(struct line *cells, const struct watch *watch, const struct host *host,
                           int width)
 {
-    line_add(&cells[FREE], cell_host_style(host), "%ld/%zu", host->free_gpus, host->gpu_count);
+    line_add(&cells[FREE], cell_host_style(host), "%ld/%ld", host->free_gpus, host_gpu_total(host));
+    if (host->cluster)
+        line_add(&cells[GPUS], STYLE_DIM, "Slurm");
     for (size_t i = 0; i < host->gpu_count; i++)
         cell_gpu_mark(&cells[GPUS], &host->gpus[i]);
     cell_size(&cells[FREE_MEMORY], STYLE_PLAIN, host->free_memory_mib);
@@ -54,7 +57,7 @@ static void add_read_host(struct line *cells, const struct watch *watch, const s
 static void add_stale_host(struct line *cells, const struct watch *watch, const struct host *seen,
                            double age, int width)
 {
-    line_add(&cells[FREE], STYLE_DIM, "?/%zu", seen->gpu_count);
+    line_add(&cells[FREE], STYLE_DIM, "?/%ld", host_gpu_total(seen));
     line_add(&cells[GPUS], STYLE_DIM, "%s old", units_time(ceil(age)).text);
     add_figures(cells, watch, seen, width);
     for (size_t i = 0; i < COUNT_OF(columns); i++)
@@ -65,10 +68,11 @@ static void add_host(struct grid *grid, const struct watch *watch, const struct 
                      double now, int width)
 {
     bool selected = (long)grid->row_count == watch->cursor;
-    bool fits = watch->request && place_host_fits(host, watch->request);
+    bool fits = watch->request && offer_host_suits(host, watch->request);
     struct line *cells = grid_add_row(grid);
     line_add(&cells[HOST], STYLE_BOLD, "%c%c ", selected ? '>' : ' ', fits ? '*' : ' ');
     line_add(&cells[HOST], fits ? STYLE_MATCH : cell_host_style(host), "%s", host->name);
+    line_add(&cells[HOST], STYLE_DIM, "%s", host->priority == PRIORITY_LOW ? " low" : "");
     double age = host->last_seen ? fmax(now - host->last_seen->updated, 0) : INFINITY;
     if (host_was_read(host)) {
         add_read_host(cells, watch, host, width);

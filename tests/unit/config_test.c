@@ -66,6 +66,9 @@ TEST(mistakes_get_their_line_and_cause)
         {"version = 2\na", "upgrade gpufind"},
         {"ignore = (\na", "not a regular expression"},
         {"ignore = Xorg|\na", "matches every process"},
+        {"a\n[slurm c]\npartitions = x", "f:2: [slurm c] needs its login node"},
+        {"[slurm c]\nlogin = l\nnode1", "f:3: a cluster's nodes are discovered"},
+        {"login = l", "belongs in a [slurm NAME] section"},
         {"# nothing", "lists no hosts"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -73,6 +76,11 @@ TEST(mistakes_get_their_line_and_cause)
         assert_has(message, cases[i][1]);
         free(message);
     }
+}
+
+TEST(a_cluster_is_low_and_keeps_its_own_timeout)
+{
+    assert_owned_equal(parse("timeout = 2\n[Slurm  Campus]\nlogin = l"), "campus/low/30");
 }
 
 TEST(named_hosts_keep_their_settings)
@@ -114,6 +122,7 @@ int main(void)
         cmocka_unit_test(a_file_as_people_save_it_gives_the_clean_result),
         cmocka_unit_test(utf16_is_read_in_both_orders_with_and_without_a_mark),
         cmocka_unit_test(mistakes_get_their_line_and_cause),
+        cmocka_unit_test(a_cluster_is_low_and_keeps_its_own_timeout),
         cmocka_unit_test(named_hosts_keep_their_settings),
         cmocka_unit_test(a_host_is_in_every_group_that_lists_it),
         cmocka_unit_test(a_damaged_file_gives_hosts_or_a_located_error),

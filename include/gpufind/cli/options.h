@@ -20,6 +20,7 @@ enum topic {
     TOPIC_MAX_AGE = 1U << 10U,
     TOPIC_INTERVAL = 1U << 11U,
     TOPIC_WATCH = 1U << 12U,
+    TOPIC_SLURM = 1U << 13U,
 };
 
 enum colour { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };

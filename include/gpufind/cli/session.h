@@ -9,7 +9,8 @@ struct session {
     struct options *options;
     struct config config;
     struct poller *poller;
-    bool enough_to_fit; /* stop reading once the request's answer is settled */
+    bool clusters_count; /* room on a cluster meets the request too */
+    bool enough_to_fit;  /* stop reading once the request's answer is settled */
 };
 
 /* These return EXIT_MET, or print the reason and return EXIT_USAGE. */
@@ -26,6 +27,7 @@ bool session_left_threads(void);
 const struct snapshot *session_gather(struct session *session);
 /* As session_gather, and with --wait on until the request can be met. */
 const struct snapshot *session_await(struct session *session);
+bool session_is_met(const struct session *session, const struct snapshot *snapshot);
 /* The exit status for the request, with the reason on stderr where it is not met. */
 int session_verdict(const struct session *session, const struct snapshot *snapshot);
 /* Says which hosts could not be read. Returns EXIT_UNREAD where none could, else EXIT_MET. */

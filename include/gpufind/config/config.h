@@ -12,6 +12,7 @@ struct group {
     char *name; /* NULL for the hosts outside any section */
     struct layer layer;
     struct settings settings; /* set by config_resolve */
+    bool is_cluster;          /* then its one target bears its name and leads to its login node */
     int line;
 };
 
@@ -42,6 +43,7 @@ struct target *config_find_target(const struct config *config, const char *name)
 /* A host that is there already stays in its first group, with that group's settings. */
 bool config_add_target(struct config *config, const char *name, struct group *group,
                        struct error *error);
+bool config_add_cluster(struct config *config, struct group *group, struct error *error);
 /* Drops every target whose entry in `keep` is false. */
 void config_keep_targets(struct config *config, const bool *keep);
 /* Works out the settings of each group in use, with `overrides` above all. */

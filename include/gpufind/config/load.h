@@ -6,6 +6,8 @@
 
 #define CONFIG_SYSTEM_PATH "/etc/gpufind/hosts.conf"
 
+#define CONFIG_ANY_CLUSTER "*"
+
 /* What the command line says about hosts. Each list item may hold several names and ranges. */
 struct selection {
     const char *path;
@@ -13,6 +15,8 @@ struct selection {
     struct strings groups;
     struct strings excluded;
     struct layer overrides;
+    const char *cluster; /* only this cluster; CONFIG_ANY_CLUSTER for only clusters */
+    bool without_clusters;
 };
 
 /* Where a user's own file goes. */

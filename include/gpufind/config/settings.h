@@ -16,6 +16,9 @@ enum key {
     KEY_NVIDIA_SMI,
     KEY_EXPIRE,
     KEY_ALLOW_DEGRADED,
+    KEY_INTERVAL,
+    KEY_LOGIN,
+    KEY_PARTITIONS,
     KEY_COUNT,
 };
 
@@ -32,6 +35,8 @@ struct settings {
     struct strings users;
     struct regex *ignore;
     char *nvidia_smi;
+    double least_interval; /* between two probes of a host */
+    struct strings partitions;
 };
 
 const char *key_name(enum key key);

@@ -11,6 +11,8 @@ enum { DOCUMENT_SCHEMA = 1 };
 json_t *document_new(double time);
 /* Text, made a host at a time, since the tree for a large fleet would take many times the room. */
 char *document_write(const struct snapshot *snapshot, bool indented);
+/* A cluster's entry in "clusters". */
+json_t *document_write_cluster(const struct host *host);
 /* The snapshot owns its hosts, and is empty after a failure. */
 bool document_read(const json_t *document, struct snapshot *snapshot, struct error *error);
 

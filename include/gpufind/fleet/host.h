@@ -98,18 +98,25 @@ struct host {
     char *error;
     struct strings warnings;
     double updated; /* wall time of the reading */
+    double expires; /* from then on it no longer counts */
     bool lost_gpu;
     struct gpu *gpus;
     size_t gpu_count;
     struct rules rules;
     long free_gpus, free_memory_mib, user_memory_mib;
-    struct host *last_seen; /* the last good reading of a host that does not answer now */
+    struct cluster *cluster;  /* where it stands for a Slurm cluster that was read */
+    struct slurm_node *slurm; /* where it is a node of one */
+    struct host *last_seen;   /* the last good reading of a host that does not answer now */
 };
 
 struct host *host_new(void);
 void host_free(struct host *host);
 /* True for ok and degraded. */
 bool host_was_read(const struct host *host);
+/* Whether its status agrees with its figures, as it must in what was read from a file. */
+bool host_is_coherent(const struct host *host);
+/* A cluster's are its nodes'. */
+long host_gpu_total(const struct host *host);
 /* Drops whatever was read, so that a failed host never shows part of its GPUs. */
 void host_fail(struct host *host, enum host_status status, const char *format, ...) PRINTF_LIKE(3);
 void host_warn(struct host *host, const char *format, ...) PRINTF_LIKE(2);

@@ -4,7 +4,7 @@
 
 #include "gpufind/fleet/host.h"
 
-/* Each over the GPUs that report it; UNKNOWN where none does. */
+/* Each over the GPUs that report it, else UNKNOWN. For a cluster: allocated memory and GPUs. */
 struct load {
     long memory_used_mib, memory_total_mib;
     long utilization_percent;

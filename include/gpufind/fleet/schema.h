@@ -7,4 +7,9 @@
 extern const struct schema gpu_schema;
 extern const struct schema host_schema;
 
+extern const struct schema cluster_schema;
+/* The document lists a cluster's nodes among the hosts, and these two parts of it by themselves. */
+extern const struct schema cluster_heading_schema; /* of its struct host */
+extern const struct schema cluster_summary_schema; /* of its struct cluster */
+
 #endif

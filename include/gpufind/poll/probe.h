@@ -24,4 +24,7 @@ struct host *probe_unread(const struct target *target, const struct trace *trace
 /* Text that differs wherever two probes could give different readings. Needs a prepared link. */
 char *probe_identity(const struct station *station);
 
+/* What is run to read it. */
+const char *probe_program(const struct target *target);
+
 #endif

@@ -52,6 +52,8 @@ struct attempt {
 void attempt_begin(struct attempt *attempt, double timeout, int cancel_fd);
 /* Starts the host's own deadline. */
 void attempt_start_clock(struct attempt *attempt);
+/* Gives the work that follows the last byte some time of its own. */
+void attempt_extend(struct attempt *attempt);
 void attempt_step(struct attempt *attempt, enum step step);
 void attempt_progress(struct attempt *attempt);
 /* Closes the last step's time. */

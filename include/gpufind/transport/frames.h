@@ -12,7 +12,9 @@ struct frames {
     char name[32];   /* of the part being received */
     size_t searched; /* bytes of the stream that hold no marker */
     size_t consumed;
-    bool begun, optional, finished;
+    bool begun, finished;
+    bool enough;   /* what has come will do, should the rest fail */
+    bool optional; /* and the rest is not worth a long wait */
 };
 
 struct frames frames_new(struct sections *output);

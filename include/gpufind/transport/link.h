@@ -2,8 +2,9 @@
  * A shell on one host that runs scripts, one at a time, each by its attempt's deadline. It stays
  * open between scripts. One thread uses a link at a time.
  *
- * A script calls `section NAME` before each part of its output, and may `return`. Parts after
- * `section optional` are dropped if they keep the rest waiting.
+ * A script calls `section NAME` before each part of its output, and may `return`. After `section
+ * enough` a failure only loses the later parts; after `section optional` they are not long waited
+ * for.
  */
 #ifndef GPUFIND_TRANSPORT_LINK_H
 #define GPUFIND_TRANSPORT_LINK_H

@@ -1,10 +1,10 @@
-/* A row for each GPU and MIG instance, with its processes below it. */
+/* A row for each GPU and MIG instance, with its processes below it; and for each Slurm node. */
 #ifndef GPUFIND_VIEW_DETAIL_H
 #define GPUFIND_VIEW_DETAIL_H
 
 #include "gpufind/fleet/snapshot.h"
 #include "gpufind/view/page.h"
 
-void detail_render_gpus(const struct snapshot *snapshot, int width, struct page *page);
+void detail_render(const struct snapshot *snapshot, int width, struct page *page);
 
 #endif

@@ -1,0 +1,12 @@
+/* Slurm clusters: their partitions, their nodes and their users. Each adds nothing for none. */
+#ifndef GPUFIND_VIEW_CLUSTERS_H
+#define GPUFIND_VIEW_CLUSTERS_H
+
+#include "gpufind/fleet/snapshot.h"
+#include "gpufind/view/page.h"
+
+void clusters_render_partitions(const struct snapshot *snapshot, int width, struct page *page);
+void clusters_render_nodes(const struct snapshot *snapshot, int width, struct page *page);
+void clusters_render_users(const struct snapshot *snapshot, int width, struct page *page);
+
+#endif

@@ -1,0 +1,153 @@
+#include "gpufind/view/clusters.h"
+
+#include "gpufind/base/text.h"
+#include "gpufind/fleet/cluster.h"
+#include "gpufind/view/cells.h"
+#include "gpufind/view/grid.h"
+
+static void render(const struct snapshot *snapshot, struct grid grid,
+                   void (*add_rows)(struct grid *, const struct host *), int width,
+                   struct page *page)
+{
+    for (size_t i = 0; i < snapshot->count; i++)
+        if (snapshot->hosts[i]->cluster)
+            add_rows(&grid, snapshot->hosts[i]);
+    if (grid.row_count == 0)
+        return;
+    if (page->count > 0)
+        page_add_line(page);
+    grid_finish(&grid, width, page);
+}
+
+static void add_share(struct line *cell, enum style style, struct label part, struct label whole,
+                      long percent)
+{
+    line_add(cell, style, "%s/%s", part.text, whole.text);
+    line_add(cell, STYLE_DIM, "%5s", units_number(percent, "%").text);
+}
+
+static void add_partition(struct grid *grid, const struct host *host,
+                          const struct partition *partition)
+{
+    struct line *cell = grid_add_row(grid);
+    enum style style = partition->gpus_free == partition->gpus_total ? STYLE_FREE : STYLE_PLAIN;
+    line_add(cell, style, "%s/%s", host->name, partition->name);
+    if (partition->state && !text_equal(partition->state, "UP"))
+        line_add(cell, STYLE_FAILED, " %s", partition->state);
+    cell++;
+    for (size_t i = 0; i < partition->models.count; i++)
+        line_item(cell, ", ", STYLE_PLAIN, "%s", partition->models.items[i]);
+    struct label free_gpus =
+        partition->gpus_unknown > 0
+            ? units_label("%ld+%ld?", partition->gpus_free, partition->gpus_unknown)
+            : units_number(partition->gpus_free, "");
+    add_share(++cell, style, free_gpus, units_number(partition->gpus_total, ""),
+              units_percent(partition->gpus_free, partition->gpus_total));
+    add_share(++cell, STYLE_PLAIN, units_number(partition->cpus_free, ""),
+              units_number(partition->cpus_total, ""),
+              units_percent(partition->cpus_free, partition->cpus_total));
+    add_share(++cell, STYLE_PLAIN, units_size(partition->memory_free_mib),
+              units_size(partition->memory_total_mib),
+              units_percent(partition->memory_free_mib, partition->memory_total_mib));
+    line_add(++cell, STYLE_PLAIN, "%s", units_number(partition->pending_gpu_jobs, "").text);
+}
+
+static void add_partitions(struct grid *grid, const struct host *host)
+{
+    size_t before = grid->row_count;
+    for (size_t i = 0; i < host->cluster->partition_count; i++)
+        if (host->cluster->partitions[i].gpus_total > 0)
+            add_partition(grid, host, &host->cluster->partitions[i]);
+    if (grid->row_count == before) {
+        line_add(grid_add_row(grid), STYLE_PLAIN, "%s", host->name);
+        line_add(grid_span(grid, 1), STYLE_DIM, "no partition with GPUs");
+    }
+}
+
+void clusters_render_partitions(const struct snapshot *snapshot, int width, struct page *page)
+{
+    static const struct column columns[] = {
+        {"PARTITION"},
+        {"MODEL", .least = 6, .droppable = 1},
+        {"FREE GPUS", .right = true},
+        {"FREE CPUS", .right = true, .droppable = 2},
+        {"FREE MEMORY", .right = true, .droppable = 3},
+        {"PENDING", .right = true},
+    };
+    render(snapshot, GRID(columns), add_partitions, width, page);
+}
+
+static void add_node(struct grid *grid, const struct host *node)
+{
+    const struct slurm_node *facts = node->slurm;
+    struct line *cell = grid_add_row(grid);
+    line_add(cell, cell_host_style(node), "%s/%s", facts->cluster, node->name);
+    line_add(++cell, facts->obstacle ? STYLE_NOTICE : STYLE_PLAIN, "%s",
+             text_or(facts->state, "?"));
+    line_add(++cell, STYLE_PLAIN, "%ld", node->free_gpus);
+    line_add(++cell, STYLE_PLAIN, "%s/%ld", units_number(facts->gpus_allocated, "").text,
+             facts->gpus_total);
+    line_add(++cell, STYLE_PLAIN, "%s/%s", units_number(facts->cpus_allocated, "").text,
+             units_number(facts->cpus_total, "").text);
+    cell_memory(++cell, facts->memory_allocated_mib, facts->memory_total_mib);
+    line_add(++cell, STYLE_PLAIN, "%s",
+             facts->power_watts == UNKNOWN ? "" : units_number(facts->power_watts, "W").text);
+    cell_models(++cell, node);
+    line_add(++cell, STYLE_NOTICE, "%s", text_or(facts->obstacle, ""));
+}
+
+static void add_nodes(struct grid *grid, const struct host *host)
+{
+    for (size_t i = 0; i < host->cluster->node_count; i++)
+        if (host->cluster->nodes[i].gpu_count > 0)
+            add_node(grid, &host->cluster->nodes[i]);
+}
+
+void clusters_render_nodes(const struct snapshot *snapshot, int width, struct page *page)
+{
+    static const struct column columns[] = {
+        {"NODE"},
+        {"STATE", .least = 11},
+        {"FREE", .right = true},
+        {"GPUS USED", .right = true},
+        {"CPUS", .right = true},
+        {"MEMORY", .right = true},
+        {"POWER", .right = true, .droppable = 1},
+        {"MODEL", .least = 6, .droppable = 3},
+        {"NOTE", .least = 10, .droppable = 2},
+    };
+    render(snapshot, GRID(columns), add_nodes, width, page);
+}
+
+static void add_users(struct grid *grid, const struct host *host)
+{
+    for (size_t i = 0; i < host->cluster->user_count; i++) {
+        const struct cluster_user *user = &host->cluster->users[i];
+        struct line *cell = grid_add_row(grid);
+        line_add(cell, text_equal(user->user, host->login) ? STYLE_MINE : STYLE_PLAIN, "%s",
+                 text_or(user->user, "unattributed"));
+        line_add(++cell, STYLE_PLAIN, "%s", host->name);
+        line_add(++cell, STYLE_PLAIN, "%ld", user->gpus);
+        line_add(++cell, STYLE_PLAIN, "%ld", user->gpus_locked);
+        line_add(++cell, STYLE_PLAIN, "%ld", user->cpus);
+        cell_size(++cell, STYLE_PLAIN, user->memory_mib);
+        long used = user->gpus_locked - user->gpus_locked_idle;
+        if (user->gpus_locked_idle > 0)
+            line_add(++cell, STYLE_NOTICE, "locks %ld, uses %s", user->gpus_locked,
+                     used == 0 ? "none" : units_label("only %ld", used).text);
+    }
+}
+
+void clusters_render_users(const struct snapshot *snapshot, int width, struct page *page)
+{
+    static const struct column columns[] = {
+        {"USER"},
+        {"CLUSTER"},
+        {"GPUS", .right = true},
+        {"LOCKED", .right = true},
+        {"CPUS", .right = true},
+        {"MEMORY", .right = true},
+        {"NOTE", .least = 12},
+    };
+    render(snapshot, GRID(columns), add_users, width, page);
+}

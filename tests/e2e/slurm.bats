@@ -1,0 +1,178 @@
+#!/usr/bin/env bats
+# Against a real Slurm, read through a real sshd.
+# shellcheck source=tests/e2e/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=tests/sim/slurm.bash
+. "$SIM/slurm.bash"
+
+setup_file() {
+    lab_start 2
+    slurm_start
+}
+
+setup() {
+    fresh_world
+    hosts '[slurm campus]' 'login = gpu1'
+}
+
+teardown() {
+    close_terminal
+    rm -f "$LAB/bin/scontrol"
+    slurm_reset
+}
+
+free_by_node() {
+    run --separate-stderr gpufind --json
+    json '.hosts | sort_by(.name) | map(.free_gpus)' "$1"
+}
+
+# Slurm starts as many one-GPU jobs in the partition as gpufind calls free, and no more.
+slurm_agrees() {
+    local free
+    free=$(gpufind --json | jq ".clusters[0].partitions[] | select(.name == \"$1\") | .gpus_free")
+    same "$free" "$2"
+    for ((; free > 0; free--)); do slurm_hold RUNNING -p "$1" --gres=gpu:1; done
+    run ! srun -p "$1" --gres=gpu:1 --immediate=2 true
+}
+
+# scontrol_does SHELL_TEXT: runs before the real scontrol, for gpufind alone.
+scontrol_does() {
+    printf '#!/bin/sh\n%s\nexec /usr/bin/scontrol "$@"\n' "$1" >"$LAB/bin/scontrol"
+    chmod +x "$LAB/bin/scontrol"
+}
+
+# bats test_tags=threads
+@test "a cluster has a row a partition, and a node counts once" {
+    slurm_hold RUNNING -w n1 --gres=gpu:3 -c 2
+    slurm_hold PENDING -w n1 --gres=gpu:4 --array=1-5
+    slurm_hold PENDING -w n1 -c 8 --comment 'x TresPerNode=gres:gpu:1'
+    try 0
+    same "$output" "PARTITION      MODEL            FREE GPUS   FREE CPUS     FREE MEMORY  PENDING
+campus/shared  a100, v100, t4   7/10  70%  22/24  92%  185G/187G  99%        5
+campus/excl                      6/6 100%  16/16 100%  125G/125G 100%        0
+
+11 of 14 GPUs free (79%) on 1 of 1 host."
+    try 0 --long --max-age 1h
+    has "$output" '^campus/n1 +MIXED +1 +3/4 +2/8 +1.9G/62G +a100'
+}
+
+@test "what gpufind calls free, Slurm grants: with shards, a drained node and no CPU left" {
+    slurm_hold RUNNING -w n3 --gres=shard:1
+    slurm_hold RUNNING -w n1 -c 8 --gres=gpu:1
+    scontrol update nodename=n4 state=drain reason='bad fan'
+    free_by_node '[0,4,3,0]'
+    slurm_agrees shared 3
+    slurm_agrees excl 4
+}
+
+@test "a node locked by another user is not free, and users flags it" {
+    [ "$(id -u)" = 0 ] || skip "a second user needs root"
+    slurm_hold RUNNING --uid daemon -p excl -w n4 --gres=gpu:1
+    slurm_hold RUNNING --uid bin -p excl -w n2
+    free_by_node '[4,0,4,0]'
+    try 0 users
+    has "$output" '^bin +campus +0 +4 +1 +1000M +locks 4, uses none'
+    has "$output" '^daemon +campus +1 +2 +1 +1000M +locks 2, uses only 1'
+    slurm_agrees shared 8
+    slurm_agrees excl 0
+}
+
+@test "my own lock and my own reservation leave a node free; a closed partition does not" {
+    slurm_hold RUNNING -p excl -w n2 --gres=gpu:1
+    scontrol create reservation reservationname=mine starttime=now duration=60 nodes=n1 users="$ME"
+    scontrol create reservation reservationname=theirs starttime=now duration=60 nodes=n3 users=daemon
+    free_by_node '[4,3,0,2]'
+    try 0 pick --slurm --model a100
+    same "$output" '--partition=shared --gres=gpu:a100:1 --reservation=mine'
+    # shellcheck disable=SC2086
+    srun $output --immediate=10 true
+    scontrol update partitionname=shared state=down
+    free_by_node '[0,3,0,2]'
+}
+
+@test "pick --slurm prints options that srun takes, and plain pick only hints" {
+    try 0 pick --slurm=campus -n 4 --nodes 2 -m 40G
+    same "$output" '--partition=shared --gres=gpu:4 --nodes=2'
+    has "$stderr" 'does not report GPU memory'
+    # shellcheck disable=SC2086
+    srun $output --immediate=10 true
+    try 1 pick --slurm -n 3 --model t4
+    try 2 pick --slurm=nowhere
+    hosts gpu2 '[slurm campus]' 'login = gpu1' 'partitions = excl'
+    lab_gpus 2 "$RTX" 24576 9000:90
+    try 1 pick
+    has "$stderr" 'campus has room: gpufind pick --slurm'
+    try 0 --json
+    json '[.hosts[].name]' '["gpu2","n2","n4"]'
+}
+
+@test "free text changes no count and no owner" {
+    local node job
+    node=$(scontrol -o -d show node n1 | sed 's/n1/forged/g')
+    slurm_hold RUNNING -w n1 --gres=gpu:1
+    job=$(scontrol -o -d show job | grep -m1 RUNNING | sed "s/$ME(/victim(/g" | cut -c1-980)
+    slurm_hold RUNNING -w n1 --gres=gpu:1 -J "x UserId=victim(5) JobState=PENDING"$'\n'"${job:0:900}" --comment $'\n'"$job"
+    scontrol update nodename=n4 state=drain reason=$'x State=IDLE\nNodeName=n9 State=IDLE CPUTot=8 Gres=gpu:9'
+    scontrol update nodename=n2 comment="Owner=victim(5)"$'\n'"$node"
+    free_by_node '[2,4,4,0]'
+    json '[.hosts[].slurm.owner | values], (.clusters[0].users | map([.user, .gpus]))' "[]"$'\n'"[[\"$ME\",2]]"
+}
+
+@test "without the other queries the nodes still show, and hidden jobs are unattributed" {
+    slurm_hold RUNNING -w n1 --gres=gpu:2
+    scontrol_does 'case $* in *node) ;; *) echo "Access/permission denied" >&2; exit 1 ;; esac'
+    try 0
+    has "$output" '^campus/shared .* 8/10 .* \?$'
+    has "$output" 'campus: cannot read its jobs \(Access/permission denied\)'
+    scontrol_does 'case $* in *job) echo "No jobs in the system"; exit ;; esac'
+    try 0 users
+    has "$output" '^unattributed +campus +2 '
+    hosts '[slurm campus]' 'login = gpu1' 'timeout = 3s'
+    scontrol_does 'case $* in *job) exec sleep 600 ;; esac'
+    try 0
+    has "$output" 'cannot read its jobs \(no answer in time\)'
+}
+
+@test "a dead controller, a denied query and a missing scontrol are one row each" {
+    sed 's/^SlurmctldPort=.*/SlurmctldPort=1/' "$SLURM_CONF" >dead.conf
+    scontrol_does "export SLURM_CONF=$WORK/dead.conf"
+    try 3
+    has "$output" '^campus +unreachable: the Slurm controller does not answer'
+    scontrol_does 'echo "slurm_load_node error: Access/permission denied" >&2; exit 1'
+    try 3
+    has "$output" '^campus +error: Slurm denies'
+    scontrol_does 'exec no-such-program'
+    try 3
+    has "$output" '^campus +error: scontrol not found'
+}
+
+@test "watch shows the nodes, and leaves the controller alone between its turns" {
+    hosts gpu2 '[slurm campus]' 'login = gpu1'
+    scontrol_does "echo >>$WORK/asked"
+    lab_hook 2 "echo >>$WORK/calls"
+    terminal 100 24 'gpufind watch --interval 50ms'
+    see 'campus .*14/14'
+    press j Enter
+    see '^campus/n3 +IDLE +4 +0/4'
+    wait_for awk 'END { exit NR < 20 }' calls
+    same "$(wc -l <asked)" 4
+}
+
+@test "every real list of nodes gives its labelled values, and real jobs their users" {
+    [ -d "${CORPUS:-}/slurm" ] || skip "CORPUS is not set"
+    local labels count=0
+    scontrol_does "case \$* in *node) cat $WORK/nodes ;; *job) cat $WORK/jobs ;; esac; exit 0"
+    for labels in "$CORPUS"/slurm/*.expected.json; do
+        cp -f "${labels%.expected.json}.txt" nodes
+        run --separate-stderr gpufind --json
+        json '.hosts | map({name} + (.slurm | {gpus_total, gpus_allocated, cpus_total, cpus_allocated, state, owner})) | sort_by(.name)' \
+            "$(jq -c '.nodes | sort_by(.name)' "$labels")"
+        count=$((count + 1))
+    done
+    ((count > 0))
+    cp -f "$CORPUS/slurm/node-22.05-local-owner-shard-mps.txt" nodes
+    cat "$CORPUS"/slurm/job-*.txt >jobs
+    try 0 users --json
+    json '.clusters[0].users | map("\(.user) \(.gpus) \(.cpus) \(.gpus_locked)")' \
+        '["test_username 64 2048 0","daemon 4 4 4","user3 4 4 0","user6 2 4 0","bin 1 3 0","user4 1 1 0"]'
+}

@@ -1,0 +1,92 @@
+# A real, private Slurm on loopback, inside a running lab. Its GPUs are empty files.
+#   n1: 4 a100 in "shared"          n2: 4 untyped in "excl", one user at a time
+#   n3: 2 v100, 2 t4, with shards   n4: 2 untyped, in both partitions
+
+slurm_write_configuration() {
+    local port=$((LAB_PORT - 10000)) node
+    cat >"$SLURM_CONF" <<END
+ClusterName=lab
+SlurmctldHost=localhost
+SlurmctldPort=$port
+SlurmUser=$ME
+SlurmdUser=$ME
+AuthInfo=socket=$LAB/slurm/munge.socket
+CommunicationParameters=NoCtldInAddrAny,NoInAddrAny
+StateSaveLocation=$LAB/slurm/state
+SlurmdSpoolDir=$LAB/slurm/spool-%n
+SlurmctldPidFile=$LAB/slurm/controller.pid
+SlurmdPidFile=$LAB/slurm/%n.pid
+SlurmctldLogFile=$LAB/slurm/controller.log
+SlurmdLogFile=$LAB/slurm/%n.log
+ProctrackType=proctrack/pgid
+TaskPlugin=task/none
+MpiDefault=none
+MailProg=/bin/true
+SlurmdParameters=config_overrides
+SelectType=select/cons_tres
+SelectTypeParameters=CR_Core_Memory
+DefMemPerCPU=1000
+SchedulerParameters=sched_interval=1,batch_sched_delay=0,sched_min_interval=0
+MessageTimeout=3
+KillWait=1
+ReturnToService=2
+GresTypes=gpu,shard
+NodeName=DEFAULT NodeHostname=localhost CPUs=8 RealMemory=64000
+NodeName=n1 Port=$((port + 1)) Gres=gpu:a100:4
+NodeName=n2 Port=$((port + 2)) Gres=gpu:4
+NodeName=n3 Port=$((port + 3)) Gres=gpu:v100:2,gpu:t4:2,shard:8
+NodeName=n4 Port=$((port + 4)) Gres=gpu:2
+PartitionName=shared Nodes=n[1,3,4] Default=YES
+PartitionName=excl Nodes=n[2,4] ExclusiveUser=YES
+END
+    touch "$LAB"/slurm/gpu{0..3}
+    node=$LAB/slurm/gpu
+    printf '%s\n' "NodeName=n1 Name=gpu Type=a100 File=${node}[0-3]" "NodeName=n2 Name=gpu File=${node}[0-3]" \
+        "NodeName=n3 Name=gpu Type=v100 File=${node}[0-1]" "NodeName=n3 Name=gpu Type=t4 File=${node}[2-3]" \
+        'NodeName=n3 Name=shard Count=8' "NodeName=n4 Name=gpu File=${node}[0-1]" >"$LAB/slurm/gres.conf"
+    echo CgroupPlugin=disabled >"$LAB/slurm/cgroup.conf"
+    [ "$(slurmd -V | tr -dc 0-9 | cut -c1-4)" -ge 2405 ] || rm "$LAB/slurm/cgroup.conf"
+}
+
+slurm_is_idle() {
+    [ "$(sinfo -h -N -t idle -o '%N %T' 2>/dev/null | sort -u | grep -c ' idle$')" = 4 ] && [ -z "$(squeue -h)" ]
+}
+
+slurm_start() {
+    local folder=$LAB/slurm node
+    export SLURM_CONF=$folder/slurm.conf
+    mkdir -p "$folder/state"
+    head -c 128 /dev/urandom >"$folder/munge.key"
+    chmod 600 "$folder/munge.key"
+    slurm_write_configuration
+    lab_spawn munged -F -f --key-file="$folder/munge.key" --socket="$folder/munge.socket" \
+        --pid-file="$folder/munge.pid" --log-file="$folder/munge.log" --seed-file="$folder/munge.seed"
+    wait_for test -S "$folder/munge.socket"
+    lab_spawn slurmctld -D
+    echo "$SPAWNED" >"$folder/controller"
+    for node in n1 n2 n3 n4; do lab_spawn slurmd -D -N "$node"; done
+    PATIENCE=60 wait_for slurm_is_idle
+}
+
+# Ends every job, and undoes what a test did to nodes, partitions and reservations.
+slurm_reset() {
+    local name
+    squeue -h -o %F | sort -u | xargs -r scancel
+    for name in $(scontrol -o show reservation | sed -n 's/^ReservationName=\([^ ]*\).*/\1/p'); do
+        wait_for scontrol delete "reservation=$name" 2>/dev/null
+    done
+    scontrol update 'nodename=n[1-4]' state=resume comment= 2>/dev/null || true
+    scontrol update partitionname=shared state=up
+    PATIENCE=60 wait_for slurm_is_idle
+}
+
+slurm_job_is() {
+    [ "$(squeue -h -j "$1" -o %T)" = "$2" ]
+}
+
+# slurm_hold STATE SBATCH_OPTION...: submits a job that sleeps, and waits for that state.
+slurm_hold() {
+    local job
+    job=$(sbatch --parsable -D / -o /dev/null --wrap 'sleep 600' "${@:2}")
+    wait_for slurm_job_is "$job" "$1"
+}
