@@ -47,7 +47,9 @@ void buffer_item(struct buffer *buffer, const char *separator, const char *forma
 
 void buffer_add_quoted(struct buffer *buffer, const char *word)
 {
-    if (text_made_of(word, TEXT_ALPHANUMERIC "_-.,/:@+"))
+    /* With '=', a word that is no option could be taken for an assignment. */
+    if (text_made_of(word,
+                     word[0] == '-' ? TEXT_ALPHANUMERIC "_-.,/:@+=" : TEXT_ALPHANUMERIC "_-.,/:@+"))
         buffer_add(buffer, word);
     else
         buffer_add_always_quoted(buffer, word);

@@ -64,3 +64,40 @@ bool clock_parse_utc(const char *text, double *wall)
     *wall = (double)timegm(&parts);
     return true;
 }
+
+static bool parse_local(const char *text, double *wall)
+{
+    static const char *const formats[] = {
+        "%H:%M",          "%H:%M:%S",          "%Y-%m-%d %H:%M",
+        "%Y-%m-%dT%H:%M", "%Y-%m-%d %H:%M:%S", "%Y-%m-%dT%H:%M:%S"};
+    time_t now = time(NULL);
+    for (size_t i = 0; i < COUNT_OF(formats); i++) {
+        struct tm parts;
+        localtime_r(&now, &parts);
+        parts.tm_sec = 0;
+        const char *end = strptime(text, formats[i], &parts);
+        if (!end || *end)
+            continue;
+        int day = parts.tm_mday;
+        struct tm tomorrow = parts;
+        parts.tm_isdst = tomorrow.tm_isdst = -1;
+        tomorrow.tm_mday++;
+        *wall = (double)mktime(&parts);
+        if (*wall < (double)now - MINUTE && !strchr(formats[i], '-'))
+            *wall = (double)mktime(&tomorrow);
+        return parts.tm_mday == day; /* not the 31st of a short month */
+    }
+    return false;
+}
+
+bool clock_parse_moment(const char *text, double *wall, struct error *error)
+{
+    double delay = 0;
+    if (units_parse_time(text + (text[0] == '+'), &delay, error))
+        *wall = clock_wall() + delay;
+    else if (!clock_parse_utc(text, wall) && !parse_local(text, wall))
+        return error_set(error, "'%s' is not a time; write 2h, 14:00 or '2027-01-05 14:00'", text);
+    if (*wall < clock_wall() - MINUTE || *wall > clock_wall() + 366.0 * DAY)
+        return error_set(error, "'%s' is not within the coming year; check the date", text);
+    return true;
+}

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <pthread.h>
 #include <pwd.h>
 #include <string.h>
@@ -12,7 +13,7 @@
 #include "gpufind/base/text.h"
 #include "gpufind/base/units.h"
 
-static bool read_all(int fd, size_t limit, struct buffer *content, struct error *error)
+bool file_read_descriptor(int fd, size_t limit, struct buffer *content, struct error *error)
 {
     char chunk[16384];
     for (ssize_t got; (got = read(fd, chunk, sizeof chunk)) != 0;) {
@@ -33,7 +34,7 @@ bool file_read(const char *path, size_t limit, struct buffer *content, struct er
     int fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return error_set(error, "%s: %s", path, strerror(errno));
-    bool whole = read_all(fd, limit, content, error);
+    bool whole = file_read_descriptor(fd, limit, content, error);
     close(fd);
     return whole || error_prefix(error, "%s", path);
 }
@@ -42,7 +43,8 @@ bool file_read_argument(const char *path, size_t limit, struct buffer *content, 
 {
     if (!text_equal(path, "-"))
         return file_read(path, limit, content, error);
-    return read_all(STDIN_FILENO, limit, content, error) || error_prefix(error, "standard input");
+    return file_read_descriptor(STDIN_FILENO, limit, content, error) ||
+           error_prefix(error, "standard input");
 }
 
 bool file_read_own(const char *path, size_t limit, struct buffer *content)
@@ -53,7 +55,7 @@ bool file_read_own(const char *path, size_t limit, struct buffer *content)
     struct stat status;
     struct error unused;
     bool whole = fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_uid == geteuid() &&
-                 read_all(fd, limit, content, &unused);
+                 file_read_descriptor(fd, limit, content, &unused);
     close(fd);
     return whole;
 }
@@ -62,7 +64,9 @@ bool file_write_all(int fd, const char *bytes, size_t length)
 {
     while (length > 0) {
         ssize_t written = write(fd, bytes, length);
-        if (written < 0 && errno == EINTR)
+        if (written < 0 && errno == EAGAIN) /* ssh makes a descriptor that it shares non-blocking */
+            poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
+        if (written < 0 && (errno == EINTR || errno == EAGAIN))
             continue;
         if (written < 0)
             return false;

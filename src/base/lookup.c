@@ -6,13 +6,18 @@
 
 bool lookup_add(struct lookup *lookup, const char *name, size_t position)
 {
-    if (lookup_find(lookup, name, NULL))
-        return false;
+    bool is_new = !lookup_find(lookup, name, NULL);
+    if (is_new)
+        lookup_set(lookup, name, position);
+    return is_new;
+}
+
+void lookup_set(struct lookup *lookup, const char *name, size_t position)
+{
     if (!lookup->table)
         lookup->table = alloc_check(json_object());
     json_object_set_new_nocheck(lookup->table, name,
                                 alloc_check(json_integer((json_int_t)position)));
-    return true;
 }
 
 bool lookup_find(const struct lookup *lookup, const char *name, size_t *position)

@@ -37,6 +37,14 @@ json_t *json_text(const char *text)
     return alloc_check(value);
 }
 
+json_t *json_texts(const struct strings *texts)
+{
+    json_t *array = alloc_check(json_array());
+    for (size_t i = 0; i < texts->count; i++)
+        json_array_append_new(array, json_text(texts->items[i]));
+    return array;
+}
+
 json_t *json_figure(long number)
 {
     return number < 0 ? json_null() : json_integer(number);
@@ -53,12 +61,7 @@ char *json_finish(json_t *value, bool indented)
 static json_t *write_list(const struct field *field, const void *record)
 {
     json_t *array = alloc_check(json_array());
-    if (field->kind == FIELD_TEXTS) {
-        const struct strings *texts = member(record, field->offset);
-        for (size_t i = 0; i < texts->count; i++)
-            json_array_append_new(array, json_text(texts->items[i]));
-        return array;
-    }
+
     for (size_t i = 0; i < *count_of(record, field); i++)
         json_array_append_new(array, record_write(field->schema, element(record, field, i)));
     return array;
@@ -80,6 +83,8 @@ static json_t *write_field(const struct field *field, const void *record)
         return json_text(field->choices[*(unsigned *)value]);
     case FIELD_RECORD:
         return *(void **)value ? record_write(field->schema, *(void **)value) : NULL;
+    case FIELD_TEXTS:
+        return json_texts(value);
     default:
         return write_list(field, record);
     }

@@ -107,8 +107,15 @@ static void read_words(struct parser *parser)
             parser->failed = true;
         }
     }
+    struct options *options = parser->options;
+    bool takes_job = options->command && options->command->operands == OPERANDS_JOB;
     for (int i = optind; i < parser->count; i++)
-        strings_add(&parser->options->arguments, parser->words[i]);
+        strings_add(takes_job ? &options->job : &options->arguments, parser->words[i]);
+    if (takes_job && options->job.count == 0 && options->arguments.count > 0) {
+        parser->failed = true;
+        error_set(parser->error, "the command goes after '--': gpufind run -- %s ...",
+                  options->arguments.items[0]);
+    }
     buffer_clear(&letters);
     free(names);
 }
@@ -132,7 +139,7 @@ static bool check(const struct parser *parser)
     for (size_t i = 0; !options->help && i < option_spec_count; i++)
         if (parser->given[i] && !command_takes(options->command, &option_specs[i]))
             return refuse_misplaced(options->command, &option_specs[i], parser->error);
-    if (options->command->operands == OPERANDS_HOSTS)
+    if (options->command->operands != OPERANDS_OWN)
         strings_extend(&options->selection.hosts, &options->arguments);
     return options_finish_request(options, parser->error);
 }

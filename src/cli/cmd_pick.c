@@ -91,22 +91,15 @@ static void print_offer(const struct options *options, const struct snapshot *sn
         return;
     struct strings words = {0};
     offer_options(&offer, &options->request, &words);
-    struct buffer line = {0};
-    json_t *list = json_array();
-    for (size_t i = 0; i < words.count; i++) {
-        size_t name_length = strcspn(words.items[i], "=") + 1;
-        buffer_item(&line, " ", "%.*s", (int)name_length, words.items[i]);
-        buffer_add_quoted(&line, words.items[i] + name_length);
-        json_array_append_new(list, json_text(words.items[i]));
-    }
+
     json_t *document = document_new(snapshot->time);
-    json_object_update_new(
-        document, json_pack("{so so}", "cluster", json_text(offer.cluster->name), "options", list));
-    output_text(options->json ? json_finish(json_incref(document), true) : buffer_take(&line));
+    json_object_update_new(document, json_pack("{so so}", "cluster", json_text(offer.cluster->name),
+                                               "options", json_texts(&words)));
+    output_text(options->json ? json_finish(json_incref(document), true)
+                              : strings_join_quoted(&words));
     if (snapshot->count > 1)
         output_note("on the cluster %s", offer.cluster->name);
     json_decref(document);
-    buffer_clear(&line);
     strings_free(&words);
 }
 

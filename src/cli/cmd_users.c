@@ -3,6 +3,7 @@
 #include "gpufind/cli/session.h"
 #include "gpufind/fleet/document.h"
 #include "gpufind/fleet/usage.h"
+#include "gpufind/view/claims.h"
 #include "gpufind/view/users.h"
 
 static int run(struct options *options)
@@ -21,6 +22,7 @@ static int run(struct options *options)
             if (snapshot->hosts[i]->cluster)
                 json_array_append_new(clusters, document_write_cluster(snapshot->hosts[i]));
         json_object_set_new(document, "clusters", clusters);
+        json_object_set_new(document, "claims", claims_write(snapshot));
         output_json(document);
         usage_free(&report);
     } else if (snapshot_totals(snapshot).hosts_read > 0) {

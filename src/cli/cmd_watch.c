@@ -81,9 +81,8 @@ static void log_in(struct live *live)
     bool started = ssh.pid > 0;
     while (child_is_running(&ssh) && (!interrupt_pending() || interrupt_pending() == SIGINT))
         poller_step(poller, clock_now() + FASTEST_FRAME, -1);
-    if (child_is_running(&ssh)) { /* gently, so that it restores the terminal */
-        kill(ssh.pid, SIGHUP);
-        child_wait(&ssh);
+    if (child_is_running(&ssh)) {
+        attach_hang_up(&ssh);
         return;
     }
     if (child_stop(&ssh) == ATTACH_SSH_FAILED || !started) {

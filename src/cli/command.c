@@ -3,8 +3,9 @@
 #include "gpufind/base/text.h"
 
 const struct command *const commands[] = {
-    &command_list, &command_pick,   &command_watch, &command_users,
-    &command_init, &command_doctor, &command_help,  NULL,
+    &command_list,   &command_pick,   &command_watch,   &command_users, &command_claim,
+    &command_claims, &command_extend, &command_release, &command_run,   &command_batch,
+    &command_init,   &command_doctor, &command_help,    NULL,
 };
 
 const struct command *command_find(const char *name)
@@ -26,4 +27,12 @@ const char *command_suggest(const char *word)
 bool command_takes(const struct command *command, const struct option_spec *spec)
 {
     return ((command->topics | TOPIC_GENERAL) & spec->topic) != 0;
+}
+
+int command_own_status(const struct command *command, int status)
+{
+    enum { EXIT_NO_GPU = 124, EXIT_NOT_RUN = 125 };
+    if (command->operands != OPERANDS_JOB || status == EXIT_MET || status > EXIT_UNREAD)
+        return status;
+    return status == EXIT_UNMET ? EXIT_NO_GPU : EXIT_NOT_RUN;
 }

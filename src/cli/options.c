@@ -30,6 +30,25 @@ const struct option_spec option_specs[] = {
     {"raw", 0, NULL, TOPIC_DOCTOR, OPTION_FLAG, AT(raw), "print what the host printed, for a bug report", NULL},
     {"yes", 'y', NULL, TOPIC_INIT, OPTION_FLAG, AT(yes), "connect without asking first", NULL},
 
+    {"for", 0, "TIME", TOPIC_DURATION, OPTION_TIME, AT(duration), "how long to hold them, or how much longer (1h)", NULL},
+    {"at", 0, "TIME", TOPIC_CLAIM, OPTION_TEXT, AT(at), "book ahead: 2h, 14:00 or '2027-01-05 14:00'", NULL},
+    {"note", 0, "TEXT", TOPIC_CLAIM, OPTION_TEXT, AT(note), "tell others what they are for", NULL},
+    {"devices", 0, "LIST", TOPIC_CLAIM, OPTION_TEXT, AT(devices), "these GPUs of the one host given", NULL},
+    {"all", 0, NULL, TOPIC_RELEASE, OPTION_FLAG, AT(all), "every claim of mine", NULL},
+    {"dry-run", 0, NULL, TOPIC_DRY_RUN, OPTION_FLAG, AT(dry_run), "show the place, and do nothing", NULL},
+    {"claim", 0, "ID", TOPIC_RUN, OPTION_TEXT, AT(claim), "use the GPUs of my claim", NULL},
+    {"detach", 0, NULL, TOPIC_RUN, OPTION_FLAG, AT(detach), "leave it running, with a log", NULL},
+    {"export", 'e', "NAME[=VALUE]", TOPIC_JOB, OPTION_LIST, AT(exports), "give the job this variable", NULL},
+    {"chdir", 0, "DIR", TOPIC_JOB, OPTION_TEXT, AT(folder), "run there instead of in the same folder", NULL},
+    {"slurm-option", 0, "OPTION", TOPIC_JOB, OPTION_LIST, AT(slurm_options), "pass this on to srun or sbatch", NULL},
+    {"policy", 0, "exclusive|pack|spread", TOPIC_BATCH, OPTION_CHOICE, AT(policy), "whether jobs share GPUs (exclusive)", NULL},
+    {"util", 0, "PERCENT", TOPIC_BATCH, OPTION_PERCENT, AT(request.utilization_percent), "the utilisation that each job causes", NULL},
+    {"alpha", 0, "NUMBER", TOPIC_BATCH, OPTION_TEXT, AT(alpha_text), "share up to 100/alpha percent (0.9)", NULL},
+    {"retries", 0, "N", TOPIC_BATCH, OPTION_REPEATS, AT(retries), "run a failed job up to N more times (0)", NULL},
+    {"max-gpus", 0, "N", TOPIC_BATCH, OPTION_COUNT, AT(most_gpus), "take at most N GPUs at once", NULL},
+    {"fresh", 0, NULL, TOPIC_BATCH, OPTION_FLAG, AT(fresh), "also run the jobs that succeeded before", NULL},
+    {"cancel", 0, NULL, TOPIC_BATCH, OPTION_FLAG, AT(cancel), "stop the file's running and waiting jobs", NULL},
+
     {"config", 'c', "FILE", TOPIC_HOSTS, OPTION_TEXT, AT(selection.path), "the host list to use", NULL},
     {"hosts", 'H', "LIST", TOPIC_HOSTS, OPTION_LIST, AT(selection.hosts), "ask these hosts instead", NULL},
     {"group", 'g', "NAME", TOPIC_HOSTS, OPTION_LIST, AT(selection.groups), "ask only this group", NULL},
@@ -80,8 +99,12 @@ static bool store(const struct option_spec *spec, const char *value, struct opti
         return true;
     case OPTION_CHOICE:
         return read_choice(spec->value, value, target, error);
+    case OPTION_PERCENT:
+        return units_parse_percent(value, 1, target, error);
     case OPTION_COUNT:
-        return units_parse_count(value, 1, CONFIG_MOST_HOSTS, target, error);
+    case OPTION_REPEATS:
+        return units_parse_count(value, spec->kind == OPTION_COUNT, CONFIG_MOST_HOSTS, target,
+                                 error);
     case OPTION_SIZE:
         return units_parse_size(value, target, error);
     case OPTION_AGE:
@@ -129,6 +152,9 @@ void options_init(struct options *options)
 void options_free(struct options *options)
 {
     strings_free(&options->arguments);
+    strings_free(&options->job);
+    strings_free(&options->exports);
+    strings_free(&options->slurm_options);
     selection_free(&options->selection);
     regex_free((struct regex *)options->request.model);
 }

@@ -44,7 +44,9 @@ int program_run(int count, char **words)
     options_init(&options);
     bool valid = arguments_parse(count, words, &options, &error);
     output_setup(&options);
-    int status = valid ? dispatch(&options) : output_fail(EXIT_USAGE, "%s", error.text);
+    int status =
+        valid ? dispatch(&options)
+              : command_own_status(options.command, output_fail(EXIT_USAGE, "%s", error.text));
     if (status != EXIT_MET && options.environment)
         puts("false"); /* so that eval "$(gpufind pick --env)" fails too */
     status = output_finish(status);

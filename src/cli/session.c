@@ -7,6 +7,7 @@
 
 #include "gpufind/base/buffer.h"
 #include "gpufind/base/clock.h"
+#include "gpufind/base/interrupt.h"
 #include "gpufind/base/text.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
@@ -165,21 +166,25 @@ const struct snapshot *session_gather(struct session *session)
     return poller_snapshot(session->poller);
 }
 
+bool session_wait_for_news(struct session *session, double began)
+{
+    double give_up = began + session->options->wait;
+    if (clock_now() >= give_up || !poller_has_future(session->poller))
+        return false;
+    char *wanted = request_describe(&session->options->request);
+    output_progress("waiting for %s, %s so far", wanted,
+                    units_time(ceil(clock_now() - began)).text);
+    free(wanted);
+    poller_step(session->poller, fmin(give_up, clock_now() + 1), -1);
+    return true;
+}
+
 const struct snapshot *session_await(struct session *session)
 {
-    const struct options *options = session->options;
     double began = clock_now();
-    double give_up = began + options->wait;
     const struct snapshot *snapshot = session_gather(session);
-    char *wanted = request_describe(&options->request);
-    while (clock_now() < give_up && !session_is_met(session, snapshot) &&
-           poller_has_future(session->poller)) {
-        output_progress("waiting for %s, %s so far", wanted,
-                        units_time(ceil(clock_now() - began)).text);
-        poller_step(session->poller, fmin(give_up, clock_now() + 1), -1);
+    while (!session_is_met(session, snapshot) && session_wait_for_news(session, began))
         snapshot = poller_snapshot(session->poller);
-    }
-    free(wanted);
     return snapshot;
 }
 
@@ -206,6 +211,12 @@ int session_verdict(const struct session *session, const struct snapshot *snapsh
         return EXIT_MET;
     if (snapshot_totals(snapshot).hosts_read == 0)
         return session_report_unread(snapshot);
+    return session_explain(session, snapshot, request);
+}
+
+int session_explain(const struct session *session, const struct snapshot *snapshot,
+                    const struct request *request)
+{
     struct strings sentences = {0};
     char *wanted = request_describe(request);
     nearest_explain(snapshot, request, &sentences);

@@ -38,11 +38,29 @@ static bool read_file(struct config *config, struct error *error)
     return valid;
 }
 
+bool config_add_lab_rules(struct config *config, const char *path, struct error *error)
+{
+    static const enum key lab_keys[] = {KEY_CLAIM_DIR, KEY_MAX_CLAIM_GPUS, KEY_MAX_CLAIM_TIME};
+    if (!file_exists(path) || text_equal(config->path, path))
+        return true;
+    struct config lab;
+    config_init(&lab);
+    lab.path = xstrdup(path);
+    bool valid = read_file(&lab, error);
+    struct layer *own = &config->groups[0]->layer;
+    for (size_t i = 0; valid && i < COUNT_OF(lab_keys); i++)
+        if (!own->values[lab_keys[i]])
+            own->values[lab_keys[i]] = xstrdup(lab.groups[0]->layer.values[lab_keys[i]]);
+    config_free(&lab);
+    return valid;
+}
+
 bool config_load(struct config *config, const char *path, struct error *error)
 {
     config_init(config);
     config->path = find_file(path);
-    return !config->path || read_file(config, error);
+    return (!config->path || read_file(config, error)) &&
+           config_add_lab_rules(config, CONFIG_SYSTEM_PATH, error);
 }
 
 static bool expand_all(const struct strings *lists, struct strings *names, struct error *error)

@@ -97,6 +97,28 @@ static bool set_allow_degraded(struct settings *settings, const char *value, str
     return position >= 0 || error_set(error, "'%s' is neither yes nor no", value);
 }
 
+static bool set_claim_folder(struct settings *settings, const char *value, struct error *error)
+{
+    alloc_replace(&settings->claim_folder, xstrdup(value));
+    for (size_t length = strlen(value); length > 1 && value[length - 1] == '/'; length--)
+        settings->claim_folder[length - 1] = '\0';
+    return value[0] == '/' ||
+           error_set(error,
+                     "every user must mean the same folder; write a path that starts with /");
+}
+
+static bool set_most_claim_gpus(struct settings *settings, const char *value, struct error *error)
+{
+    return units_parse_count(value, 1, 1000000, &settings->rules.most_claim_gpus, error);
+}
+
+static bool set_most_claim_time(struct settings *settings, const char *value, struct error *error)
+{
+    return read_seconds(value, &settings->rules.most_claim_seconds, error) &&
+           (settings->rules.most_claim_seconds > 0 ||
+            error_set(error, "give a time above zero, or remove the line"));
+}
+
 static bool set_interval(struct settings *settings, const char *value, struct error *error)
 {
     return units_parse_time(value, &settings->least_interval, error);
@@ -133,6 +155,9 @@ static const struct {
     [KEY_NVIDIA_SMI] = {"nvidia-smi", set_nvidia_smi, NULL},
     [KEY_EXPIRE] = {"expire", set_expire, NULL},
     [KEY_ALLOW_DEGRADED] = {"allow-degraded", set_allow_degraded, NULL},
+    [KEY_CLAIM_DIR] = {"claim-dir", set_claim_folder, "/var/tmp/gpufind"},
+    [KEY_MAX_CLAIM_GPUS] = {"max-claim-gpus", set_most_claim_gpus, NULL},
+    [KEY_MAX_CLAIM_TIME] = {"max-claim-time", set_most_claim_time, NULL},
     [KEY_INTERVAL] = {"interval", set_interval, NULL},
     [KEY_LOGIN] = {"login", check_login, NULL},
     [KEY_PARTITIONS] = {"partitions", set_partitions, NULL},
@@ -200,5 +225,6 @@ void settings_free(struct settings *settings)
     regex_free(settings->ignore);
     strings_free(&settings->partitions);
     free(settings->nvidia_smi);
+    free(settings->claim_folder);
     *settings = (struct settings){0};
 }

@@ -101,8 +101,10 @@ static bool read_hosts(const json_t *hosts, struct snapshot *snapshot, struct er
             return error_prefix(error, "host %zu", i + 1);
         }
     }
-    for (size_t i = 0; i < snapshot->count; i++)
+    for (size_t i = 0; i < snapshot->count; i++) {
+        snapshot->hosts[i]->judged = snapshot->time;
         judge_totals(snapshot->hosts[i]);
+    }
     snapshot_rank(snapshot);
     return json_is_array(hosts) || error_set(error, "\"hosts\" is missing");
 }

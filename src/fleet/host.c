@@ -2,6 +2,7 @@
 
 #include "gpufind/base/text.h"
 #include "gpufind/base/utf8.h"
+#include "gpufind/fleet/claim.h"
 #include "gpufind/fleet/cluster.h"
 #include "gpufind/fleet/schema.h"
 
@@ -72,6 +73,8 @@ void host_fail(struct host *host, enum host_status status, const char *format, .
     host->status = status;
     while (host->gpu_count > 0)
         record_clear(&gpu_schema, &host->gpus[--host->gpu_count]);
+    while (host->claim_count > 0)
+        record_clear(&claim_schema, &host->claims[--host->claim_count]);
     strings_free(&host->warnings);
     if (host->cluster)
         record_clear(&cluster_schema, host->cluster);

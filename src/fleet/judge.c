@@ -1,6 +1,7 @@
 #include "gpufind/fleet/judge.h"
 
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/claim.h"
 #include "gpufind/fleet/cluster.h"
 
 void judge_desktop(struct host *host, const struct regex *ignore)
@@ -87,13 +88,19 @@ static enum gpu_state gpu_state(const struct host *host, const struct gpu *gpu)
 
 static void judge_gpu(const struct host *host, struct gpu *gpu)
 {
+    const struct claim *claim = claim_on(host, gpu, NULL);
+    alloc_replace(&gpu->claimed_by, claim ? xstrdup(claim->user) : NULL);
     gpu->state = gpu_state(host, gpu);
+    if (gpu->state == GPU_FREE && claim)
+        gpu->state = GPU_CLAIMED;
     for (size_t i = 0; i < gpu->mig_count; i++) {
         struct mig_device *instance = &gpu->mig_devices[i];
         bool taken = gpu->compute_mode == COMPUTE_EXCLUSIVE && judge_has_work(gpu, instance);
         instance->state = gpu->state == GPU_MIG
                               ? state_by_use(host, instance->memory_used_mib, taken)
                               : gpu->state;
+        if (instance->state == GPU_FREE && claim_on(host, gpu, instance))
+            instance->state = GPU_CLAIMED;
     }
 }
 

@@ -104,6 +104,11 @@ static void left_out(const struct snapshot *snapshot, struct strings *sentences)
             break;
         }
     }
+    size_t claims = 0;
+    for (size_t i = 0; i < snapshot->count; i++)
+        claims += snapshot->hosts[i]->claim_count;
+    if (claims > 0)
+        strings_add(sentences, "some GPUs are claimed or booked (gpufind claims)");
     struct totals totals = snapshot_totals(snapshot);
     long unread = totals.hosts - totals.hosts_read;
     if (unread > 0)

@@ -1,6 +1,8 @@
 #include "gpufind/fleet/place.h"
 
 #include "gpufind/base/buffer.h"
+#include "gpufind/fleet/claim.h"
+#include "gpufind/fleet/share.h"
 
 static int by_index(const void *left, const void *right)
 {
@@ -17,9 +19,39 @@ static int by_merit(const void *left, const void *right)
     const struct device *b = right;
     if (a->has_work != b->has_work)
         return ORDER(a->has_work, b->has_work);
+    if (a->is_booked != b->is_booked)
+        return ORDER(a->is_booked, b->is_booked);
     if (a->free_mib != b->free_mib)
         return ORDER(b->free_mib, a->free_mib);
     return by_index(a, b);
+}
+
+static int by_fullness(const void *left, const void *right)
+{
+    const struct device *a = left;
+    const struct device *b = right;
+    if ((a->shared_jobs > 0) != (b->shared_jobs > 0))
+        return ORDER(b->shared_jobs, a->shared_jobs);
+    return a->free_mib != b->free_mib ? ORDER(a->free_mib, b->free_mib) : by_index(a, b);
+}
+
+static int by_lightness(const void *left, const void *right)
+{
+    const struct device *a = left;
+    const struct device *b = right;
+    if (a->load_percent != b->load_percent)
+        return ORDER(a->load_percent, b->load_percent);
+    return a->shared_jobs != b->shared_jobs ? ORDER(a->shared_jobs, b->shared_jobs)
+                                            : by_merit(a, b);
+}
+
+typedef int comparison(const void *, const void *);
+
+static comparison *order_of(const struct request *request)
+{
+    if (!request_joins(request))
+        return by_merit;
+    return request->policy == POLICY_PACK ? by_fullness : by_lightness;
 }
 
 /* Compute instances of one GPU instance have one memory between them, to be promised once. */
@@ -45,11 +77,26 @@ struct place place_candidates(const struct host *host, const struct request *req
     for (size_t i = 0; i < host->gpu_count; i++) {
         const struct gpu *gpu = &host->gpus[i];
         if (!request->mig)
-            consider(&place, request, device_of(gpu, NULL));
+            consider(&place, request, share_device(request, host, gpu, NULL));
         for (size_t j = 0; request->mig && j < gpu->mig_count; j++)
-            consider(&place, request, device_of(gpu, &gpu->mig_devices[j]));
+            consider(&place, request, share_device(request, host, gpu, &gpu->mig_devices[j]));
     }
-    sort_items(place.devices, place.count, sizeof *place.devices, by_merit);
+    sort_items(place.devices, place.count, sizeof *place.devices, order_of(request));
+    return place;
+}
+
+struct place place_of_claim(const struct host *host, const struct claim *claim)
+{
+    struct place place = {.host = host};
+    for (size_t i = 0; i < host->gpu_count; i++) {
+        const struct gpu *gpu = &host->gpus[i];
+        for (size_t j = 0; !gpu->faulty && j <= gpu->mig_count; j++) {
+            struct device device =
+                device_of(host, gpu, j < gpu->mig_count ? &gpu->mig_devices[j] : NULL);
+            if (strings_contain(&claim->uuids, device_uuid(&device)))
+                *APPEND(place.devices, place.count) = device;
+        }
+    }
     return place;
 }
 
@@ -61,20 +108,50 @@ bool place_host_fits(const struct host *host, const struct request *request)
     return fits;
 }
 
+static struct place choose_devices(struct place *candidates, const struct request *request)
+{
+    struct place place = {.host = candidates->host};
+    for (size_t i = 0; i < (size_t)request->gpus; i++)
+        *APPEND(place.devices, place.count) =
+            candidates->devices[(i + request->rotation) % candidates->count];
+    sort_items(place.devices, place.count, sizeof *place.devices, by_index);
+    return place;
+}
+
+/* Whether a batch's job is better off at `a` than at `b`, which ranks before it. */
+static bool suits_policy_better(const struct place *a, const struct place *b,
+                                const struct request *request)
+{
+    if (a->host->priority != b->host->priority)
+        return false;
+    if (!request_joins(request))
+        return a->count < b->count;
+    struct device first = a->devices[request->gpus - 1];
+    first.gpu = b->devices[request->gpus - 1].gpu; /* so that indices on different hosts tie */
+    first.instance = b->devices[request->gpus - 1].instance;
+    return order_of(request)(&first, &b->devices[request->gpus - 1]) < 0;
+}
+
 bool place_request(const struct snapshot *snapshot, const struct request *request,
                    struct placement *placement)
 {
     *placement = (struct placement){0};
+    struct place best = {0};
     for (size_t i = 0; i < snapshot->count && (long)placement->count < request->nodes; i++) {
         struct place place = place_candidates(snapshot->hosts[i], request);
-        if ((long)place.count < request->gpus) {
-            place_free(&place);
-            continue;
+        bool fits = place.count > 0 && (long)place.count >= request->gpus;
+        if (fits && request->policy == POLICY_BEST) {
+            *APPEND(placement->places, placement->count) = choose_devices(&place, request);
+        } else if (fits && (!best.host || suits_policy_better(&place, &best, request))) {
+            struct place worse = best;
+            best = place;
+            place = worse;
         }
-        place.count = (size_t)request->gpus;
-        sort_items(place.devices, place.count, sizeof *place.devices, by_index);
-        *APPEND(placement->places, placement->count) = place;
+        place_free(&place);
     }
+    if (best.host)
+        *APPEND(placement->places, placement->count) = choose_devices(&best, request);
+    place_free(&best);
     if ((long)placement->count < request->nodes)
         placement_free(placement);
     return placement->count > 0;

@@ -2,17 +2,25 @@
 
 #include "gpufind/base/buffer.h"
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/claim.h"
 #include "gpufind/fleet/judge.h"
 
-struct device device_of(const struct gpu *gpu, const struct mig_device *instance)
+struct device device_of(const struct host *host, const struct gpu *gpu,
+                        const struct mig_device *instance)
 {
-    return (struct device){
+    struct device device = {
         .gpu = gpu,
         .instance = instance,
         .free_mib = instance ? memory_left(instance->memory_used_mib, instance->memory_total_mib)
                              : memory_left(gpu->memory_used_mib, gpu->memory_total_mib),
+        .load_percent = GREATER(gpu->utilization_percent, 0),
         .has_work = judge_has_work(gpu, instance),
     };
+    device.has_others_work = device.has_work;
+    for (size_t i = 0; i < host->claim_count; i++)
+        device.is_booked = device.is_booked || (!claim_holds(&host->claims[i], host) &&
+                                                claim_covers(&host->claims[i], gpu, instance));
+    return device;
 }
 
 const char *device_uuid(const struct device *device)
@@ -20,29 +28,115 @@ const char *device_uuid(const struct device *device)
     return device->instance ? device->instance->uuid : device->gpu->uuid;
 }
 
-static bool model_matches(const struct request *request, const struct device *device)
+struct label device_index(const struct device *device)
 {
-    return !request->model || regex_matches(request->model, device->gpu->name) ||
-           (device->instance && regex_matches(request->model, device->instance->profile));
+    return device->instance ? units_label("%ld.%ld", device->gpu->index, device->instance->index)
+                            : units_number(device->gpu->index, "");
 }
 
-static bool state_suits(const struct request *request, const struct device *device)
+bool request_joins(const struct request *request)
+{
+    bool declares_memory = request->memory_mib > 0;
+    return (request->policy == POLICY_PACK && declares_memory) ||
+           (request->policy == POLICY_SPREAD &&
+            (declares_memory || request->utilization_percent > 0));
+}
+
+bool request_could_use(const struct request *request, const struct device *device)
+{
+    const struct mig_device *instance = device->instance;
+    if (request->mig != (instance != NULL) || (!instance && device->gpu->mig))
+        return false;
+    if (request->named && !strings_contain(request->named, device_index(device).text) &&
+        !strings_contain(request->named, device_uuid(device)))
+        return false;
+    if (request->memory_mib >
+        GREATER(instance ? instance->memory_total_mib : device->gpu->memory_total_mib, 0))
+        return false;
+    return !request->model || regex_matches(request->model, device->gpu->name) ||
+           (instance && regex_matches(request->model, instance->profile));
+}
+
+static bool others_work_on(const struct host *host, const struct gpu *gpu)
+{
+    for (size_t i = 0; i < gpu->process_count; i++)
+        if (!gpu->processes[i].desktop && gpu->processes[i].user &&
+            !text_equal(gpu->processes[i].user, host->login))
+            return true;
+    return false;
+}
+
+/* Claims are weighed apart from the state. */
+static bool state_suits(const struct request *request, const struct host *host,
+                        const struct device *device)
 {
     enum gpu_state state = device->instance ? device->instance->state : device->gpu->state;
-    if (request->strict && device->has_work)
+    bool idle = state == GPU_FREE || state == GPU_CLAIMED;
+    if (!idle && state != GPU_BUSY)
         return false;
-    return state == GPU_FREE ||
-           (state == GPU_BUSY && request->share && !judge_is_taken_exclusively(device->gpu));
+    if (request->ahead || (request->named && (idle || !others_work_on(host, device->gpu))))
+        return true;
+    if (judge_is_taken_exclusively(device->gpu) ||
+        (device->gpu->compute_mode == COMPUTE_EXCLUSIVE && device->shared_jobs > 0))
+        return false;
+    if (request->share)
+        return true;
+    if (device->shared_jobs > 0)
+        return !device->has_others_work;
+    return idle && !(request->strict && device->has_work);
+}
+
+const struct claim *request_blocker(const struct request *request, const struct host *host,
+                                    const struct device *device)
+{
+    for (size_t i = 0; i < host->claim_count; i++) {
+        const struct claim *claim = &host->claims[i];
+        bool in_the_way =
+            (!request->ahead && claim_holds(claim, host)) ||
+            (request->until > 0 && claim_overlaps(claim, request->from, request->until));
+        bool welcome = claim_is_mine(claim, host) &&
+                       (request->named ? claim->kind == CLAIM_FOR_JOB
+                                       : claim->shared && request_joins(request));
+        if (in_the_way && !welcome && !text_equal(claim->file, request->own_file) &&
+            claim_covers(claim, device->gpu, device->instance))
+            return claim;
+    }
+    return NULL;
+}
+
+/* A job that declares no utilisation is taken to work as hard as those that it would join. */
+static bool load_allows(const struct request *request, const struct device *device)
+{
+    long tenants = device->shared_jobs + device->has_others_work;
+    if (!request_joins(request) || tenants == 0)
+        return true;
+    long own = request->utilization_percent > 0 ? request->utilization_percent
+                                                : device->load_percent / tenants;
+    return (double)(device->load_percent + own) * request->alpha <= 100 + 1e-9;
 }
 
 bool request_accepts(const struct request *request, const struct host *host,
                      const struct device *device)
 {
-    /* CUDA can select an instance by its UUID alone. */
-    if (!judge_host_usable(host) || (device->instance && !device->instance->uuid))
+    /* CUDA selects an instance, and a claim names any device, by its UUID alone. */
+    if (!judge_host_usable(host) ||
+        ((device->instance || request->until > 0) && !device_uuid(device)))
         return false;
-    return state_suits(request, device) && model_matches(request, device) &&
-           (request->memory_mib == 0 || device->free_mib >= request->memory_mib);
+    if (request->joins_only && device->shared_jobs == 0)
+        return false;
+    return request_could_use(request, device) && state_suits(request, host, device) &&
+           !request_blocker(request, host, device) &&
+           (request->memory_mib == 0 || request->ahead ||
+            device->free_mib >= request->memory_mib) &&
+           load_allows(request, device);
+}
+
+bool request_equal(const struct request *a, const struct request *b)
+{
+    return a->gpus == b->gpus && a->nodes == b->nodes && a->memory_mib == b->memory_mib &&
+           a->share == b->share && a->strict == b->strict && a->mig == b->mig &&
+           a->utilization_percent == b->utilization_percent &&
+           text_equal(text_or(a->model_text, ""), text_or(b->model_text, ""));
 }
 
 char *request_describe(const struct request *request)

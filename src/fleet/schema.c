@@ -1,5 +1,6 @@
 #include "gpufind/fleet/schema.h"
 
+#include "gpufind/fleet/claim.h"
 #include "gpufind/fleet/cluster.h"
 #include "gpufind/fleet/host.h"
 
@@ -40,6 +41,7 @@ static const struct field gpu_fields[] = {
     {FIELD("power_watts", FIELD_NUMBER, struct gpu, power_watts)},
     {FIELD("power_limit_watts", FIELD_NUMBER, struct gpu, power_limit_watts)},
     {FIELD("compute_mode", FIELD_CHOICE, struct gpu, compute_mode), .choices = compute_mode_names},
+    {FIELD("claimed_by", FIELD_TEXT, struct gpu, claimed_by)},
     {FIELD("faulty", FIELD_FLAG, struct gpu, faulty)},
     {FIELD("mig", FIELD_FLAG, struct gpu, mig)},
     {FIELD("processes_unlisted", FIELD_FLAG, struct gpu, processes_unlisted)},
@@ -49,6 +51,24 @@ static const struct field gpu_fields[] = {
      .count_offset = offsetof(struct gpu, mig_count)},
 };
 const struct schema gpu_schema = SCHEMA(struct gpu, gpu_fields);
+
+static const struct field claim_fields[] = {
+    {FIELD("id", FIELD_TEXT, struct claim, id), .required = true},
+    {FIELD("user", FIELD_TEXT, struct claim, user), .required = true},
+    {FIELD("kind", FIELD_CHOICE, struct claim, kind), .choices = claim_kind_names},
+    {FIELD("indices", FIELD_TEXTS, struct claim, indices)},
+    {FIELD("uuids", FIELD_TEXTS, struct claim, uuids)},
+    {FIELD("start", FIELD_TIME, struct claim, start)},
+    {FIELD("end", FIELD_TIME, struct claim, end)},
+    {FIELD("note", FIELD_TEXT, struct claim, note)},
+    {FIELD("within", FIELD_TEXT, struct claim, within)},
+    {FIELD("tentative", FIELD_FLAG, struct claim, tentative)},
+    {FIELD("shared", FIELD_FLAG, struct claim, shared)},
+    {FIELD("memory_mib", FIELD_NUMBER, struct claim, memory_mib)},
+    {FIELD("utilization_percent", FIELD_NUMBER, struct claim, utilization_percent)},
+    {FIELD("file", FIELD_TEXT, struct claim, file)},
+};
+const struct schema claim_schema = SCHEMA(struct claim, claim_fields);
 
 static const struct field node_fields[] = {
     {FIELD("cluster", FIELD_TEXT, struct slurm_node, cluster), .required = true},
@@ -145,6 +165,11 @@ static const struct field host_fields[] = {
            rules.utilization_threshold_percent)},
     {FIELD("allow_degraded", FIELD_FLAG, struct host, rules.allow_degraded)},
     {FIELD("expire_seconds", FIELD_NUMBER, struct host, rules.expire_seconds)},
+    {FIELD("max_claim_gpus", FIELD_NUMBER, struct host, rules.most_claim_gpus)},
+    {FIELD("max_claim_seconds", FIELD_NUMBER, struct host, rules.most_claim_seconds)},
+    {FIELD("account", FIELD_TEXT, struct host, account)},
+    {FIELD("claims", FIELD_RECORDS, struct host, claims), .schema = &claim_schema,
+     .count_offset = offsetof(struct host, claim_count)},
     {FIELD("gpus", FIELD_RECORDS, struct host, gpus), .schema = &gpu_schema,
      .count_offset = offsetof(struct host, gpu_count)},
     {FIELD("slurm", FIELD_RECORD, struct host, slurm), .schema = &node_schema},

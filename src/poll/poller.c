@@ -4,17 +4,7 @@
 
 #include "gpufind/base/clock.h"
 #include "gpufind/poll/admission.h"
-#include "gpufind/poll/schedule.h"
-#include "gpufind/poll/visit.h"
-
-/* One host's place in the poller. */
-struct lane {
-    struct station station; /* first, so that a visit's station is its lane */
-    struct visit *visit;    /* the one in flight, or NULL */
-    struct host *host;
-    struct schedule schedule;
-    struct probe_report report;
-};
+#include "gpufind/poll/lane.h"
 
 struct poller {
     const struct config *config;
@@ -36,7 +26,7 @@ struct poller *poller_new(const struct config *config, const struct poll_options
     poller->options = *options;
     poller->count = poller->snapshot.count = config->target_count;
     size_t connections = admission_most_connections();
-    if (options->interval > 0)
+    if (options->interval > 0 || options->keep)
         poller->most_kept = poller->count <= connections ? poller->count : connections / 2;
     poller->crew =
         crew_new(poller->most_kept < poller->count ? connections - poller->most_kept : connections);
@@ -44,14 +34,8 @@ struct poller *poller_new(const struct config *config, const struct poll_options
     poller->lanes = xcalloc(poller->count, sizeof *poller->lanes);
     poller->snapshot.hosts = xcalloc(poller->count, sizeof(struct host *));
     for (size_t i = 0; i < poller->count; i++) {
-        const struct target *target = &config->targets[i];
-        struct lane *lane = &poller->lanes[i];
-        lane->station = (struct station){.target = target,
-                                         .link = link_new(poller->transport, &target->destination)};
-        lane->host = probe_unread(target, NULL);
-        lane->schedule = schedule_new(
-            options->interval > 0 ? fmax(options->interval, target->group->settings.least_interval)
-                                  : 0);
+        lane_init(&poller->lanes[i], &config->targets[i], poller->transport, options->interval);
+        poller->lanes[i].keep = i < poller->most_kept;
     }
     return poller;
 }
@@ -59,15 +43,6 @@ struct poller *poller_new(const struct config *config, const struct poll_options
 static struct lane *find_lane(const struct poller *poller, const char *name)
 {
     return &poller->lanes[config_find_target(poller->config, name) - poller->config->targets];
-}
-
-static void start_probe(struct poller *poller, struct lane *lane)
-{
-    lane->visit = visit_new(&lane->station);
-    lane->visit->keep = (size_t)(lane - poller->lanes) < poller->most_kept;
-    lane->visit->max_age = lane->schedule.started == 0 ? poller->options.max_age : 0;
-    schedule_started(&lane->schedule, clock_now());
-    crew_submit(poller->crew, &lane->visit->task);
 }
 
 /* Returns when the next probe is due. High-priority hosts go first. */
@@ -78,87 +53,17 @@ static double start_due(struct poller *poller)
     for (enum priority priority = PRIORITY_HIGH; priority <= PRIORITY_LOW; priority++) {
         for (size_t i = 0; i < poller->count; i++) {
             struct lane *lane = &poller->lanes[i];
-            if (poller->paused || lane->visit || lane->host->priority != priority)
+            if (lane->host->priority != priority)
                 continue;
-            if (lane->schedule.due <= now)
-                start_probe(poller, lane);
-            else
+            struct visit *visit =
+                lane_next_visit(lane, !poller->paused, poller->options.max_age, now);
+            if (visit)
+                crew_submit(poller->crew, &visit->task);
+            else if (!lane->visit && !poller->paused)
                 next = fmin(next, lane->schedule.due);
         }
     }
     return next;
-}
-
-/* A host without figures inherits the newest good reading as the last one seen. */
-static void replace_host(struct poller *poller, struct lane *lane, struct host *host)
-{
-    struct host **seen = host_was_read(lane->host) ? &lane->host : &lane->host->last_seen;
-    if (!host_was_read(host) && *seen &&
-        (!host->last_seen || host->last_seen->updated <= (*seen)->updated)) {
-        host_free(host->last_seen);
-        host->last_seen = *seen;
-        *seen = NULL;
-    }
-    host_free(lane->host);
-    lane->host = host;
-    poller->ranked = false;
-}
-
-/* After a pause or a laptop's sleep, old figures must not pass for current ones. */
-static bool retire_old_readings(struct poller *poller)
-{
-    bool any = false;
-    double now = clock_wall();
-    for (size_t i = 0; poller->options.interval > 0 && i < poller->count; i++) {
-        struct lane *lane = &poller->lanes[i];
-        double usual = lane->schedule.interval + 2 * lane->station.target->group->settings.timeout +
-                       poller->options.max_age;
-        if (host_was_read(lane->host) &&
-            now - lane->host->updated > fmax(usual, (double)lane->host->rules.expire_seconds)) {
-            replace_host(poller, lane, probe_unread(lane->station.target, NULL));
-            any = true;
-        }
-    }
-    return any;
-}
-
-static void publish(struct poller *poller, struct lane *lane, struct host *host,
-                    const struct trace *trace)
-{
-    replace_host(poller, lane, host ? host : probe_unread(lane->station.target, trace));
-    lane->report.trace = *trace;
-
-    lane->report.seconds = clock_now() - lane->schedule.started;
-    schedule_finished(&lane->schedule, lane->host->status, clock_now());
-}
-
-static void take_overdue(struct poller *poller, struct lane *lane)
-{
-    struct trace trace = {0};
-    const struct task *task = &lane->visit->task;
-    attempt_describe_timeout(task->attempt.step, task->timeout, &trace);
-    trace.seconds[trace.step] = task->timeout;
-    publish(poller, lane, NULL, &trace);
-}
-
-static void take_finished(struct poller *poller, struct lane *lane)
-{
-    struct visit *visit = lane->visit;
-    if (!visit->task.abandoned) {
-        publish(poller, lane, visit->host, &visit->task.attempt.trace);
-        visit->host = NULL;
-        lane->report.carrier = visit->carrier;
-        lane->report.reason = visit->reason;
-        lane->report.recalled = visit->recalled;
-        lane->report.parse_seconds = lane->station.parse_seconds;
-    }
-    if (poller->options.keep_output) {
-        sections_free(&lane->report.output);
-        lane->report.output = visit->output;
-        visit->output = (struct sections){0};
-    }
-    visit_free(visit);
-    lane->visit = NULL;
 }
 
 static bool collect(struct poller *poller)
@@ -168,9 +73,9 @@ static bool collect(struct poller *poller)
     for (struct task *task; (task = crew_collect(poller->crew, &overdue)); news = true) {
         struct lane *lane = (struct lane *)((struct visit *)task)->station;
         if (overdue)
-            take_overdue(poller, lane);
+            lane_take_overdue(lane);
         else
-            take_finished(poller, lane);
+            lane_take_finished(lane, poller->options.keep_output);
     }
     return news;
 }
@@ -179,7 +84,46 @@ bool poller_step(struct poller *poller, double until, int wake_fd)
 {
     crew_wait(poller->crew, fmin(until, start_due(poller)), wake_fd);
     bool news = collect(poller);
-    return retire_old_readings(poller) || news;
+    for (size_t i = 0; poller->options.interval > 0 && i < poller->count; i++)
+        news = lane_retire_old_reading(&poller->lanes[i], poller->options.max_age) || news;
+    poller->ranked = poller->ranked && !news;
+    return news;
+}
+
+void poller_idle(struct poller *poller, double seconds)
+{
+    for (double until = clock_now() + seconds; clock_now() < until;)
+        poller_step(poller, until, -1);
+}
+
+const struct target *poller_target(const struct poller *poller, const char *name)
+{
+    return config_find_target(poller->config, name);
+}
+
+void poller_send(struct poller *poller, const char *name, struct errand *errand)
+{
+    lane_add_errand(find_lane(poller, name), errand);
+}
+
+bool poller_finish(struct poller *poller, struct errand *errand)
+{
+    while (!errand->done)
+        poller_step(poller, INFINITY, -1);
+    return errand->ran;
+}
+
+void poller_forget(struct poller *poller, const char *name, struct errand *errand)
+{
+    lane_forget_errand(find_lane(poller, name), errand);
+}
+
+void poller_focus(struct poller *poller, const char *name)
+{
+    poller->paused = true;
+    for (size_t i = 0; i < poller->count; i++)
+        if (&poller->lanes[i] != find_lane(poller, name) && !poller->lanes[i].visit)
+            link_close(poller->lanes[i].station.link);
 }
 
 size_t poller_outstanding(const struct poller *poller)
@@ -276,13 +220,8 @@ bool poller_free(struct poller *poller)
     }
     if (!crew_free(poller->crew))
         return false;
-    for (size_t i = 0; i < poller->count; i++) {
-        struct lane *lane = &poller->lanes[i];
-        link_free(lane->station.link);
-        free(lane->station.gpu_list);
-        host_free(lane->host);
-        sections_free(&lane->report.output);
-    }
+    for (size_t i = 0; i < poller->count; i++)
+        lane_free(&poller->lanes[i]);
     transport_free(poller->transport);
     free(poller->snapshot.hosts);
     free(poller->lanes);

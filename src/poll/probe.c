@@ -5,6 +5,7 @@
 #include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/judge.h"
+#include "gpufind/source/claims.h"
 #include "gpufind/source/nvidia.h"
 #include "gpufind/source/slurm.h"
 
@@ -22,6 +23,7 @@ void probe_judge(struct host *host, const struct target *target)
     host->expires = host->updated > 0 ? host->updated + settings->least_interval +
                                             (double)host->rules.expire_seconds
                                       : 0;
+    host->judged = clock_wall();
     judge_desktop(host, settings->ignore);
     judge_mine(host, &settings->users);
     judge_host(host);
@@ -84,6 +86,7 @@ static struct host *read_nvidia(struct station *station, struct sections *output
         .was_stuck = station->was_stuck,
     };
     struct buffer script = {0};
+    claims_add_list_script(&script, station->target->group->settings.claim_folder);
     nvidia_add_table_script(&script, &options);
     if (!run(station, &script, NVIDIA_OUTPUT_LIMIT, output, attempt))
         return NULL;
@@ -101,6 +104,7 @@ static struct host *read_nvidia(struct station *station, struct sections *output
         host = host_new();
         nvidia_read(output, host);
     }
+    claims_read(output, clock_wall(), host);
     const char *list = sections_find(output, "list");
     alloc_replace(&station->gpu_list, list_holds(host, list) ? xstrdup(list) : NULL);
     return host;
@@ -145,9 +149,9 @@ char *probe_identity(const struct station *station)
 {
     const struct settings *settings = &station->target->group->settings;
     char *partitions = strings_join(&settings->partitions, ",");
-    char *identity =
-        xformat("%s\n%s\n%s\n%s", link_facts(station->link)->whereabouts,
-                probe_program(station->target), text_or(settings->nvidia_smi, ""), partitions);
+    char *identity = xformat("%s\n%s\n%s\n%s\n%s", link_facts(station->link)->whereabouts,
+                             settings->claim_folder, probe_program(station->target),
+                             text_or(settings->nvidia_smi, ""), partitions);
     free(partitions);
     return identity;
 }

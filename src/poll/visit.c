@@ -3,6 +3,11 @@
 #include "gpufind/base/clock.h"
 #include "gpufind/poll/cache.h"
 
+enum { ERRAND_OUTPUT_LIMIT = 16 << 20 };
+
+/* An errand that is given up may have been done all the same, so it gets more time than a probe. */
+static const double LEAST_ERRAND_TIMEOUT = 10;
+
 static struct host *recall(const char *path, const struct target *target)
 {
     struct host *host = cache_recall(path);
@@ -49,7 +54,13 @@ static void make_visit(struct task *task)
     if (link_prepare(station->link, &task->attempt)) {
         char *identity = probe_identity(station);
         char *path = cache_path(identity);
-        probe(visit, path);
+        if (visit->changes_claims)
+            cache_set_mark(path, CACHE_OUTDATED);
+        if (visit->script)
+            link_run(station->link, visit->script, ERRAND_OUTPUT_LIMIT, &visit->output,
+                     &task->attempt);
+        else
+            probe(visit, path);
         free(path);
         free(identity);
     }
@@ -57,12 +68,18 @@ static void make_visit(struct task *task)
         link_close(station->link);
 }
 
-struct visit *visit_new(struct station *station)
+struct visit *visit_new(struct station *station, struct errand *errand)
 {
     struct visit *visit = xcalloc(1, sizeof *visit);
     visit->task.work = make_visit;
     visit->task.timeout = station->target->group->settings.timeout;
     visit->station = station;
+    if (errand) {
+        visit->errand = errand;
+        visit->script = xstrdup(errand->script);
+        visit->changes_claims = errand->changes_claims;
+        visit->task.timeout = GREATER(visit->task.timeout, LEAST_ERRAND_TIMEOUT);
+    }
     return visit;
 }
 
@@ -70,5 +87,6 @@ void visit_free(struct visit *visit)
 {
     host_free(visit->host);
     sections_free(&visit->output);
+    free(visit->script);
     free(visit);
 }

@@ -1,8 +1,13 @@
 #include "gpufind/transport/attach.h"
 
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
+#include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
+#include "gpufind/transport/openssh.h"
 #include "gpufind/transport/resolver.h"
 
 bool attach_login(struct transport *transport, const struct destination *destination,
@@ -17,4 +22,47 @@ bool attach_login(struct transport *transport, const struct destination *destina
         child_start_on(child, &command, (int[]){STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, true);
     strings_free(&command);
     return started;
+}
+
+static bool add_ssh(struct transport *transport, const struct destination *destination,
+                    bool with_terminal, struct strings *words, struct error *error)
+{
+    const double bastion_patience = 15;
+    struct route route;
+    struct attempt attempt;
+    attempt_begin(&attempt, bastion_patience, -1);
+    bool ready = route_resolve(&route, transport, destination, &attempt);
+    attempt_start_clock(&attempt);
+    ready = ready && route_survey(&route, &attempt) &&
+            openssh_command(&route, with_terminal ? OPENSSH_TERMINAL : OPENSSH_JOB, NULL, words,
+                            &attempt);
+    route_free(&route);
+    *error = attempt.trace.error;
+    return ready;
+}
+
+bool attach_command(struct transport *transport, const struct destination *destination,
+                    const char *command, bool with_terminal, int output_fd, struct child *child,
+                    struct error *error)
+{
+    struct strings words = {0};
+    bool local = destination_is_local(destination);
+    if (local)
+        strings_add_each(&words, "/bin/sh", "-c", NULL);
+    bool started = local || add_ssh(transport, destination, with_terminal, &words, error);
+    strings_add(&words, command);
+    if (started && !child_start_on(child, &words, (int[]){STDIN_FILENO, output_fd, STDERR_FILENO},
+                                   with_terminal))
+        started = error_set(error, "cannot start ssh: %s", strerror(errno));
+    strings_free(&words);
+    return started;
+}
+
+void attach_hang_up(struct child *child)
+{
+    if (child->pid > 0)
+        kill(child->pid, SIGTERM);
+    for (double give_up = clock_now() + 1; child_is_running(child) && clock_now() < give_up;)
+        poll(NULL, 0, 5);
+    child_stop(child);
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/claim.h"
 #include "gpufind/fleet/cluster.h"
 
 enum { MARK_MINE = GPU_FREE + 1, MARK_COUNT };
@@ -113,6 +114,14 @@ void cell_users(struct line *cell, const struct host *host)
         }
         hidden = hidden || (!listed && gpu->state == GPU_BUSY &&
                             gpu->memory_used_mib >= host->rules.memory_threshold_mib);
+    }
+    for (size_t i = 0; i < host->claim_count; i++) {
+        const struct claim *claim = &host->claims[i];
+        char *user = xformat("%s(%s)", claim->user,
+                             claim_holds(claim, host) ? claim_kind_names[claim->kind] : "booked");
+        if (claim->kind == CLAIM_BY_HAND || !strings_contain(&seen, claim->user))
+            add_user(cell, &seen, user, STYLE_NOTICE);
+        free(user);
     }
     if (hidden)
         add_user(cell, &seen, "unknown", STYLE_DIM);

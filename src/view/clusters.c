@@ -12,11 +12,7 @@ static void render(const struct snapshot *snapshot, struct grid grid,
     for (size_t i = 0; i < snapshot->count; i++)
         if (snapshot->hosts[i]->cluster)
             add_rows(&grid, snapshot->hosts[i]);
-    if (grid.row_count == 0)
-        return;
-    if (page->count > 0)
-        page_add_line(page);
-    grid_finish(&grid, width, page);
+    grid_finish_below(&grid, width, page);
 }
 
 static void add_share(struct line *cell, enum style style, struct label part, struct label whole,

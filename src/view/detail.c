@@ -2,6 +2,7 @@
 
 #include "gpufind/base/text.h"
 #include "gpufind/view/cells.h"
+#include "gpufind/view/claims.h"
 #include "gpufind/view/clusters.h"
 #include "gpufind/view/grid.h"
 
@@ -94,8 +95,8 @@ void detail_render(const struct snapshot *snapshot, int width, struct page *page
     for (size_t i = 0; i < snapshot->count; i++)
         if (!snapshot->hosts[i]->cluster)
             add_host(&grid, snapshot->hosts[i], snapshot->time);
-    if (grid.row_count > 0)
-        grid_finish(&grid, width, page);
+    grid_finish_below(&grid, width, page);
+    claims_render(snapshot, width, page);
     clusters_render_partitions(snapshot, width, page);
     clusters_render_nodes(snapshot, width, page);
 }

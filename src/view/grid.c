@@ -126,6 +126,15 @@ void grid_finish(struct grid *grid, int width, struct page *page)
     grid_free(grid);
 }
 
+void grid_finish_below(struct grid *grid, int width, struct page *page)
+{
+    if (grid->row_count == 0)
+        return;
+    if (page->count > 0)
+        page_add_line(page);
+    grid_finish(grid, width, page);
+}
+
 void grid_free(struct grid *grid)
 {
     for (size_t i = 0; i < grid->row_count; i++)

@@ -84,8 +84,7 @@ static void add_hosts(const struct snapshot *snapshot, int width, struct page *p
         grid_free(&grid);
         grid = host_grid(snapshot, false);
     }
-    if (grid.row_count > 0)
-        grid_finish(&grid, width, page);
+    grid_finish_below(&grid, width, page);
     clusters_render_partitions(snapshot, width, page);
 }
 

@@ -5,6 +5,7 @@
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/usage.h"
 #include "gpufind/view/cells.h"
+#include "gpufind/view/claims.h"
 #include "gpufind/view/clusters.h"
 #include "gpufind/view/grid.h"
 
@@ -54,8 +55,8 @@ void users_render(const struct snapshot *snapshot, int width, struct page *page)
     struct grid grid = GRID(columns);
     for (size_t i = 0; i < report.count; i++)
         add_user(&grid, &report.users[i]);
-    if (report.count > 0)
-        grid_finish(&grid, width, page);
+    grid_finish_below(&grid, width, page);
+    claims_render(snapshot, width, page);
     clusters_render_users(snapshot, width, page);
     if (page->count == 0)
         line_add(page_add_line(page), STYLE_PLAIN, "Nobody is using a GPU.");

@@ -50,7 +50,7 @@ gpufind() {
 
 # hosts LINE...: writes hosts.conf. The deadline is long, so that a busy machine fails no test.
 hosts() {
-    printf '%s\n' 'timeout = 20s' "$@" >"$GPUFIND_CONFIG"
+    printf '%s\n' 'timeout = 20s' "claim-dir = $WORK/claims" "$@" >"$GPUFIND_CONFIG"
 }
 
 # ssh_lines LINE...: puts them before the lab's own SSH configuration.

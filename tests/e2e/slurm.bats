@@ -47,9 +47,9 @@ scontrol_does() {
     slurm_hold PENDING -w n1 --gres=gpu:4 --array=1-5
     slurm_hold PENDING -w n1 -c 8 --comment 'x TresPerNode=gres:gpu:1'
     try 0
-    same "$output" "PARTITION      MODEL            FREE GPUS   FREE CPUS     FREE MEMORY  PENDING
-campus/shared  a100, v100, t4   7/10  70%  22/24  92%  185G/187G  99%        5
-campus/excl                      6/6 100%  16/16 100%  125G/125G 100%        0
+    same "$output" "PARTITION      MODEL           FREE GPUS   FREE CPUS     FREE MEMORY  PENDING
+campus/shared  a100, v100, t4  7/10  70%  22/24  92%  185G/187G  99%        5
+campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
 
 11 of 14 GPUs free (79%) on 1 of 1 host."
     try 0 --long --max-age 1h
@@ -156,6 +156,45 @@ campus/excl                      6/6 100%  16/16 100%  125G/125G 100%        0
     see '^campus/n3 +IDLE +4 +0/4'
     wait_for awk 'END { exit NR < 20 }' calls
     same "$(wc -l <asked)" 4
+}
+
+@test "run goes through srun" {
+    # shellcheck disable=SC2016
+    try 7 run --slurm -n 2 --model v100 -e GREETING=hi -- sh -c 'echo "$GREETING $SLURMD_NODENAME $CUDA_VISIBLE_DEVICES $PWD"; exit 7'
+    same "$output" "hi n3 0,1 $WORK"
+    try 0 run --slurm --nodes 2 --dry-run -- true
+    same "$output" 'campus srun --quit-on-interrupt --partition=shared --gres=gpu:1 --nodes=2 -- true'
+    slurm_hold RUNNING -w n1 --gres=gpu:4
+    try 124 run --slurm --model a100 -- true
+    try 124 run --slurm --model a100 --wait=1s -- true
+    [ ! -e claims ]
+}
+
+@test "Ctrl-C ends a job under srun" {
+    env --default-signal "$GPUFIND" -F ssh_config run --slurm -- sh -c 'touch started; exec sleep 600' 3>&- &
+    local client=$!
+    wait_for test -e started
+    kill -INT "$client"
+    run ! wait "$client"
+    wait_for slurm_is_idle
+}
+
+@test "batch becomes job arrays, resumes, and can be cancelled" {
+    # shellcheck disable=SC2016
+    printf '%s\n' 'echo "$SLURM_ARRAY_TASK_ID" >>ran' 'echo "$SLURM_ARRAY_TASK_ID" >>ran' '-n 2 -- test -e mended' '-n 9 -- true' >jobs
+    try 1 batch --slurm --json jobs
+    json '[.jobs[].state, .used_gpu_hours > 0]' '["succeeded","succeeded","failed","failed",true]'
+    touch mended && sed -i '$d' jobs
+    try 0 batch --slurm jobs
+    same "$(sort ran | xargs)" '0 1'
+    printf -- '-n 4 --model a100 -- touch started; sleep 60%s\n' 1 2 >long
+    gpufind batch --slurm long 3>&- &
+    local client=$!
+    wait_for test -e started
+    try 0 batch --cancel long
+    has "$output" '2 cancelled'
+    run ! wait "$client"
+    wait_for slurm_is_idle
 }
 
 @test "every real list of nodes gives its labelled values, and real jobs their users" {

@@ -25,5 +25,5 @@ demo_fleet() {
         printf 'Host sim%02d\n    HostName %s\n' "$number" "$(lab_address "$number")"
     done >>"$LAB/aliases"
     cat "$LAB/aliases" "$LAB/defaults" >"$LAB/ssh_config"
-    printf '%s\n' 'timeout = 2s' '[high]' 'sim[01-08]' '[low]' 'sim[09-12]' >"$LAB/hosts.conf"
+    printf '%s\n' 'timeout = 2s' "claim-dir = $LAB/claims" '[high]' 'sim[01-08]' '[low]' 'sim[09-12]' >"$LAB/hosts.conf"
 }

@@ -31,11 +31,11 @@ MessageTimeout=3
 KillWait=1
 ReturnToService=2
 GresTypes=gpu,shard
-NodeName=DEFAULT NodeHostname=localhost CPUs=8 RealMemory=64000
-NodeName=n1 Port=$((port + 1)) Gres=gpu:a100:4
-NodeName=n2 Port=$((port + 2)) Gres=gpu:4
-NodeName=n3 Port=$((port + 3)) Gres=gpu:v100:2,gpu:t4:2,shard:8
-NodeName=n4 Port=$((port + 4)) Gres=gpu:2
+NodeName=DEFAULT CPUs=8 RealMemory=64000
+NodeName=n1 NodeHostname=localhost Port=$((port + 1)) Gres=gpu:a100:4
+NodeName=n2 NodeHostname=localhost Port=$((port + 2)) Gres=gpu:4
+NodeName=n3 NodeHostname=localhost Port=$((port + 3)) Gres=gpu:v100:2,gpu:t4:2,shard:8
+NodeName=n4 NodeHostname=localhost Port=$((port + 4)) Gres=gpu:2
 PartitionName=shared Nodes=n[1,3,4] Default=YES
 PartitionName=excl Nodes=n[2,4] ExclusiveUser=YES
 END

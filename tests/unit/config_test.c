@@ -1,3 +1,6 @@
+#include <unistd.h>
+
+#include "gpufind/base/file.h"
 #include "gpufind/config/load.h"
 #include "gpufind/config/parse.h"
 
@@ -83,6 +86,29 @@ TEST(a_cluster_is_low_and_keeps_its_own_timeout)
     assert_owned_equal(parse("timeout = 2\n[Slurm  Campus]\nlogin = l"), "campus/low/30");
 }
 
+TEST(the_labs_file_supplies_only_the_claim_keys_that_mine_lacks)
+{
+    static const char mine[] = "max-claim-gpus = 2\na";
+    char path[] = "/tmp/gpufind-test.XXXXXX";
+    struct config config;
+    struct error error;
+    close(mkstemp(path));
+    assert_true(
+        file_replace(path, "max-claim-gpus = 8\nmax-claim-time = 1h\ntimeout = 9\nother", &error));
+    config_init(&config);
+    config.path = xstrdup("f");
+    assert_true(config_parse(&config, "f", mine, strlen(mine), &error) &&
+                config_add_lab_rules(&config, path, &error));
+    assert_true(config_select(&config, &(struct selection){0}, &error));
+    const struct settings *settings = &config.targets[0].group->settings;
+    assert_int_equal(config.target_count, 1);
+    assert_int_equal(settings->rules.most_claim_gpus, 2);
+    assert_int_equal(settings->rules.most_claim_seconds, 3600);
+    assert_int_equal(settings->timeout, 4);
+    config_free(&config);
+    unlink(path);
+}
+
 TEST(named_hosts_keep_their_settings)
 {
     struct selection selection = {0};
@@ -123,6 +149,7 @@ int main(void)
         cmocka_unit_test(utf16_is_read_in_both_orders_with_and_without_a_mark),
         cmocka_unit_test(mistakes_get_their_line_and_cause),
         cmocka_unit_test(a_cluster_is_low_and_keeps_its_own_timeout),
+        cmocka_unit_test(the_labs_file_supplies_only_the_claim_keys_that_mine_lacks),
         cmocka_unit_test(named_hosts_keep_their_settings),
         cmocka_unit_test(a_host_is_in_every_group_that_lists_it),
         cmocka_unit_test(a_damaged_file_gives_hosts_or_a_located_error),

@@ -17,4 +17,7 @@ struct label clock_format_utc(double wall);   /* 2026-01-05T09:30:00Z */
 struct label clock_format_local(double wall); /* 09:30 today, else Jan 05 09:30 */
 bool clock_parse_utc(const char *text, double *wall);
 
+/* A moment within the next year: a delay such as 2h, the next 14:00, or a date and time. */
+bool clock_parse_moment(const char *text, double *wall, struct error *error);
+
 #endif

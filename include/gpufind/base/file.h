@@ -9,6 +9,7 @@
 
 /* "-" is not special. Fails for a file of more than `limit` bytes. */
 bool file_read(const char *path, size_t limit, struct buffer *content, struct error *error);
+bool file_read_descriptor(int fd, size_t limit, struct buffer *content, struct error *error);
 /* As file_read, but "-" is standard input. */
 bool file_read_argument(const char *path, size_t limit, struct buffer *content,
                         struct error *error);

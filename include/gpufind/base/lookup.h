@@ -11,6 +11,7 @@ struct lookup {
 
 /* False, and nothing changes, where `name` is there already. */
 bool lookup_add(struct lookup *lookup, const char *name, size_t position);
+void lookup_set(struct lookup *lookup, const char *name, size_t position);
 /* `position` may be NULL. */
 bool lookup_find(const struct lookup *lookup, const char *name, size_t *position);
 void lookup_free(struct lookup *lookup);

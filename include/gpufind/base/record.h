@@ -6,6 +6,7 @@
 #include <stddef.h>
 
 #include "gpufind/base/error.h"
+#include "gpufind/base/strings.h"
 
 enum field_kind {
     FIELD_TEXT,    /* char *; NULL is null. Sanitised when read */
@@ -49,6 +50,7 @@ bool record_read(const struct schema *schema, const json_t *object, void *record
 void record_clear(const struct schema *schema, void *record);
 
 json_t *json_text(const char *text);
+json_t *json_texts(const struct strings *texts);
 json_t *json_figure(long number);
 /* Serialises `value` and releases it. */
 char *json_finish(json_t *value, bool indented);

@@ -6,7 +6,7 @@
 
 enum exit_status { EXIT_MET = 0, EXIT_UNMET = 1, EXIT_USAGE = 2, EXIT_UNREAD = 3 };
 
-enum operands { OPERANDS_HOSTS, OPERANDS_OWN };
+enum operands { OPERANDS_HOSTS, OPERANDS_OWN, OPERANDS_JOB /* hosts, then -- and a command */ };
 
 #define TOPICS_FLEET (TOPIC_HOSTS | TOPIC_RULES)
 
@@ -21,7 +21,8 @@ struct command {
     int (*run)(struct options *options);
 };
 
-extern const struct command command_list, command_pick, command_watch, command_users, command_init,
+extern const struct command command_list, command_pick, command_watch, command_users, command_claim,
+    command_claims, command_extend, command_release, command_run, command_batch, command_init,
     command_doctor, command_help;
 
 /* Ends with NULL. */
@@ -31,5 +32,8 @@ const struct command *command_find(const char *name);
 /* The command that `word` most likely misspells, or NULL. */
 const char *command_suggest(const char *word);
 bool command_takes(const struct command *command, const struct option_spec *spec);
+
+/* A command that passes on a job's status reports its own failures as 124 and 125. */
+int command_own_status(const struct command *command, int status);
 
 #endif

@@ -21,6 +21,13 @@ enum topic {
     TOPIC_INTERVAL = 1U << 11U,
     TOPIC_WATCH = 1U << 12U,
     TOPIC_SLURM = 1U << 13U,
+    TOPIC_DURATION = 1U << 14U,
+    TOPIC_CLAIM = 1U << 15U,
+    TOPIC_RELEASE = 1U << 16U,
+    TOPIC_DRY_RUN = 1U << 17U,
+    TOPIC_JOB = 1U << 18U,
+    TOPIC_RUN = 1U << 19U,
+    TOPIC_BATCH = 1U << 20U,
 };
 
 enum colour { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
@@ -47,6 +54,17 @@ struct options {
     bool environment, host_only;
     bool raw;
     bool yes;
+
+    double duration; /* 0 for the default */
+    const char *at, *note, *devices, *claim;
+    bool all, dry_run, detach;
+    struct strings job; /* the words after -- */
+    struct strings exports, slurm_options;
+    const char *folder;
+    unsigned policy; /* enum policy, from POLICY_EXCLUSIVE on */
+    const char *alpha_text;
+    long retries, most_gpus;
+    bool fresh, cancel;
 };
 
 enum option_kind {
@@ -55,6 +73,8 @@ enum option_kind {
     OPTION_LIST,   /* each use adds to a struct strings */
     OPTION_CHOICE, /* one of the words in `value` */
     OPTION_COUNT,
+    OPTION_REPEATS, /* a count that may be zero */
+    OPTION_PERCENT,
     OPTION_SIZE,
     OPTION_TIME,    /* above zero */
     OPTION_AGE,     /* a time that may be zero */

@@ -30,6 +30,11 @@ const struct snapshot *session_await(struct session *session);
 bool session_is_met(const struct session *session, const struct snapshot *snapshot);
 /* The exit status for the request, with the reason on stderr where it is not met. */
 int session_verdict(const struct session *session, const struct snapshot *snapshot);
+/* Says what came nearest to `request`, and returns EXIT_UNMET. */
+int session_explain(const struct session *session, const struct snapshot *snapshot,
+                    const struct request *request);
+/* Under --wait, which began at `began`: waits a little, or is false once there is no point. */
+bool session_wait_for_news(struct session *session, double began);
 /* Says which hosts could not be read. Returns EXIT_UNREAD where none could, else EXIT_MET. */
 int session_report_unread(const struct snapshot *snapshot);
 

@@ -23,6 +23,9 @@ struct selection {
 char *config_user_path(void);
 /* Reads the file into a fresh `config`, which needs config_free even after a failure. */
 bool config_load(struct config *config, const char *path, struct error *error);
+/* Takes the lab's claim keys from the top of the file at `path`, where `config` is silent on them.
+ */
+bool config_add_lab_rules(struct config *config, const char *path, struct error *error);
 /* Leaves the chosen hosts, with settings resolved. With no file and no host, that is localhost. */
 bool config_select(struct config *config, const struct selection *selection, struct error *error);
 void selection_free(struct selection *selection);

@@ -16,6 +16,9 @@ enum key {
     KEY_NVIDIA_SMI,
     KEY_EXPIRE,
     KEY_ALLOW_DEGRADED,
+    KEY_CLAIM_DIR,
+    KEY_MAX_CLAIM_GPUS,
+    KEY_MAX_CLAIM_TIME,
     KEY_INTERVAL,
     KEY_LOGIN,
     KEY_PARTITIONS,
@@ -35,6 +38,7 @@ struct settings {
     struct strings users;
     struct regex *ignore;
     char *nvidia_smi;
+    char *claim_folder;
     double least_interval; /* between two probes of a host */
     struct strings partitions;
 };

@@ -73,6 +73,7 @@ struct gpu {
     struct mig_device *mig_devices;
     size_t mig_count;
     enum gpu_state state;
+    char *claimed_by;
 };
 
 /* The settings that a host is judged by. */
@@ -80,12 +81,16 @@ struct rules {
     long memory_threshold_mib;
     long utilization_threshold_percent;
     bool allow_degraded;
-    long expire_seconds; /* how long old figures are shown */
+    long expire_seconds;                      /* how long old figures are shown */
+    long most_claim_gpus, most_claim_seconds; /* no limit unless above zero */
 };
 
 #define RULES_DEFAULT                                                                              \
-    ((struct rules){                                                                               \
-        .memory_threshold_mib = 1000, .utilization_threshold_percent = 10, .expire_seconds = 60})
+    ((struct rules){.memory_threshold_mib = 1000,                                                  \
+                    .utilization_threshold_percent = 10,                                           \
+                    .expire_seconds = 60,                                                          \
+                    .most_claim_gpus = UNKNOWN,                                                    \
+                    .most_claim_seconds = UNKNOWN})
 
 struct host {
     char *name;
@@ -93,7 +98,8 @@ struct host {
     enum priority priority;
     enum host_source source;
     char *address;
-    char *login; /* the account that read it */
+    char *login;   /* the account that read it */
+    char *account; /* its own name for that account, where it has said so */
     enum host_status status;
     char *error;
     struct strings warnings;
@@ -102,6 +108,9 @@ struct host {
     bool lost_gpu;
     struct gpu *gpus;
     size_t gpu_count;
+    struct claim *claims; /* those that have not ended, bookings included */
+    size_t claim_count;
+    double judged; /* the wall time that its states are for */
     struct rules rules;
     long free_gpus, free_memory_mib, user_memory_mib;
     struct cluster *cluster;  /* where it stands for a Slurm cluster that was read */

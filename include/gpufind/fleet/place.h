@@ -18,8 +18,10 @@ struct placement {
 
 /* Every device on `host` that could serve the request, best first. */
 struct place place_candidates(const struct host *host, const struct request *request);
+/* The claim's devices that still work. */
+struct place place_of_claim(const struct host *host, const struct claim *claim);
 bool place_host_fits(const struct host *host, const struct request *request);
-/* All or nothing, on the first hosts of a ranked snapshot that fit. */
+/* All or nothing, on the first hosts of a ranked snapshot that fit, or by the request's policy. */
 bool place_request(const struct snapshot *snapshot, const struct request *request,
                    struct placement *placement);
 bool place_possible(const struct snapshot *snapshot, const struct request *request);

@@ -5,6 +5,13 @@
 #include "gpufind/base/regex.h"
 #include "gpufind/fleet/host.h"
 
+enum policy {
+    POLICY_BEST,      /* the best host by rank */
+    POLICY_EXCLUSIVE, /* a GPU to itself, filling hosts compactly */
+    POLICY_PACK,      /* shared by declared memory, fullest first */
+    POLICY_SPREAD,    /* shared, least loaded first */
+};
+
 struct request {
     long gpus;       /* on each host */
     long nodes;      /* hosts, all or nothing */
@@ -14,6 +21,19 @@ struct request {
     bool share;  /* a busy device will do where it has the memory */
     bool strict; /* no device with a compute process */
     bool mig;    /* MIG instances instead of whole GPUs */
+
+    /* For claims. */
+    double from, until;          /* wall times; `until` is 0 where nothing is claimed */
+    bool ahead;                  /* it starts later, so what runs now does not matter */
+    const struct strings *named; /* only these indices or UUIDs; NULL for any */
+    const char *own_file;        /* the claim that is being checked, which is no obstacle */
+    size_t rotation;             /* how far past the best device to start, to get out of a crowd */
+
+    /* For the jobs of a batch. */
+    enum policy policy;
+    long utilization_percent; /* declared; 0 for none */
+    double alpha;
+    bool joins_only; /* no further device may be taken */
 };
 
 #define REQUEST_DEFAULT ((struct request){.gpus = 1, .nodes = 1})
@@ -22,14 +42,29 @@ struct request {
 struct device {
     const struct gpu *gpu;
     const struct mig_device *instance;
-    long free_mib;
+    long free_mib;     /* less what my shared jobs have declared and not yet allocated */
+    long load_percent; /* declared or measured */
+    long shared_jobs;
     bool has_work;
+    bool has_others_work; /* besides my shared jobs */
+    bool is_booked;       /* for later */
 };
 
-struct device device_of(const struct gpu *gpu, const struct mig_device *instance);
+struct device device_of(const struct host *host, const struct gpu *gpu,
+                        const struct mig_device *instance);
 const char *device_uuid(const struct device *device);
+struct label device_index(const struct device *device); /* "3", or "3.1" for an instance */
+
+/* Whether its job goes beside its owner's other shared jobs. */
+bool request_joins(const struct request *request);
+/* Whether the device is of the right kind and size, however it is used now. */
+bool request_could_use(const struct request *request, const struct device *device);
 bool request_accepts(const struct request *request, const struct host *host,
                      const struct device *device);
+/* The claim that keeps the request off the device, or NULL. */
+const struct claim *request_blocker(const struct request *request, const struct host *host,
+                                    const struct device *device);
+bool request_equal(const struct request *a, const struct request *b);
 /* "2 GPUs with 40G free on each of 3 hosts" */
 char *request_describe(const struct request *request);
 

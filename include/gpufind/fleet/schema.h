@@ -5,6 +5,7 @@
 #include "gpufind/base/record.h"
 
 extern const struct schema gpu_schema;
+extern const struct schema claim_schema;
 extern const struct schema host_schema;
 
 extern const struct schema cluster_schema;

@@ -5,6 +5,7 @@
 #include "gpufind/base/sections.h"
 #include "gpufind/config/config.h"
 #include "gpufind/fleet/snapshot.h"
+#include "gpufind/poll/errand.h"
 #include "gpufind/transport/attempt.h"
 #include "gpufind/transport/transport.h"
 
@@ -14,6 +15,7 @@ struct poll_options {
     struct transport_options transport;
     double interval;  /* ask each host again this often, over a kept connection; 0 for never */
     double max_age;   /* a remembered reading this young may stand in for the first probe */
+    bool keep;        /* connections even without an interval, for errands */
     bool keep_output; /* for poller_report */
 };
 
@@ -53,5 +55,17 @@ struct transport *poller_transport(struct poller *poller);
 bool poller_wants_passphrase(struct poller *poller);
 /* Asks for passphrases on the terminal, and then asks the hosts that needed them again. */
 void poller_unlock(struct poller *poller);
+
+/* NULL for a name that is not among the hosts. */
+const struct target *poller_target(const struct poller *poller, const char *name);
+/* The errand must stay where it is until it is done or forgotten. */
+void poller_send(struct poller *poller, const char *name, struct errand *errand);
+/* Steps until the errand is done, and returns whether it ran. */
+bool poller_finish(struct poller *poller, struct errand *errand);
+void poller_forget(struct poller *poller, const char *name, struct errand *errand);
+/* Steps for that long. */
+void poller_idle(struct poller *poller, double seconds);
+/* Stops probing, and lets go of every host but this one. */
+void poller_focus(struct poller *poller, const char *name);
 
 #endif

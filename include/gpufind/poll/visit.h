@@ -3,11 +3,15 @@
 #define GPUFIND_POLL_VISIT_H
 
 #include "gpufind/poll/crew.h"
+#include "gpufind/poll/errand.h"
 #include "gpufind/poll/probe.h"
 
 struct visit {
     struct task task; /* first, so that the crew's task is the visit */
     struct station *station;
+    struct errand *errand; /* the coordinator's alone; NULL once nobody waits for it */
+    char *script;          /* the errand's, or NULL for a probe */
+    bool changes_claims;
     bool keep; /* leave the connection open */
 
     double max_age; /* a remembered reading this young will do */
@@ -20,7 +24,8 @@ struct visit {
     const char *reason;
 };
 
-struct visit *visit_new(struct station *station);
+/* A probe, where `errand` is NULL. */
+struct visit *visit_new(struct station *station, struct errand *errand);
 void visit_free(struct visit *visit);
 
 #endif

@@ -36,6 +36,9 @@ struct line *grid_span(struct grid *grid, size_t column);
 int grid_natural_width(const struct grid *grid);
 /* Adds the titles and the rows to `page`, and frees the grid. Empty columns are left out. */
 void grid_finish(struct grid *grid, int width, struct page *page);
+/* As grid_finish, after a blank line where the page is not empty; nothing for a grid without rows.
+ */
+void grid_finish_below(struct grid *grid, int width, struct page *page);
 void grid_free(struct grid *grid);
 
 #endif

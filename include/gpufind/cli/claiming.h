@@ -1,0 +1,17 @@
+/* What claim, run and batch have in common. Each function prints its own errors. */
+#ifndef GPUFIND_CLI_CLAIMING_H
+#define GPUFIND_CLI_CLAIMING_H
+
+#include "gpufind/cli/session.h"
+#include "gpufind/jobs/launch.h"
+
+/* Opens a session whose connections stay open, on hosts, or with --slurm on clusters. */
+int claiming_open(struct session *session, struct options *options, double interval);
+/* Holds the best place, waiting where --wait says so. With --dry-run it only prints the place. */
+int claiming_take(struct session *session, const struct order *order, struct holding *holding);
+/* From --chdir and --export. Says so where the job would miss this shell's Python environment. */
+int claiming_surroundings(const struct options *options, struct surroundings *surroundings);
+/* Refuses what only Slurm, or only hosts, can do. */
+int claiming_check_job_options(const struct options *options);
+
+#endif

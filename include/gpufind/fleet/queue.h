@@ -1,0 +1,28 @@
+/*
+ * Which waiting job starts next. Jobs go in order. Later ones may pass a job that does not fit,
+ * a few times; then a host is kept for it, where the batch's own jobs are all that is in its way.
+ */
+#ifndef GPUFIND_FLEET_QUEUE_H
+#define GPUFIND_FLEET_QUEUE_H
+
+#include "gpufind/fleet/place.h"
+
+enum { QUEUE_MOST_OVERTAKES = 4 };
+
+struct waiting_job {
+    const struct request *request;
+    int overtaken;
+};
+
+struct queue_limits {
+    long most_devices; /* that may be taken now, beyond those that shared jobs hold already */
+    long own_devices;  /* held by the batch now */
+};
+
+/* The position of the job to start and its placement; false where none can start now. */
+bool queue_next(const struct snapshot *snapshot, const struct waiting_job *jobs, size_t count,
+                struct queue_limits limits, size_t *position, struct placement *placement);
+/* Whether a host could serve the request if nothing ran. One that is down counts as last seen. */
+bool queue_could_ever_fit(const struct snapshot *snapshot, const struct request *request);
+
+#endif

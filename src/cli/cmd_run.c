@@ -1,0 +1,225 @@
+#include <math.h>
+#include <signal.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "gpufind/base/clock.h"
+#include "gpufind/base/interrupt.h"
+#include "gpufind/base/text.h"
+#include "gpufind/base/utf8.h"
+#include "gpufind/cli/claiming.h"
+#include "gpufind/cli/command.h"
+#include "gpufind/cli/output.h"
+#include "gpufind/fleet/offer.h"
+#include "gpufind/jobs/amend.h"
+#include "gpufind/jobs/relay.h"
+#include "gpufind/source/claims.h"
+
+struct runner {
+    struct session session;
+    struct surroundings surroundings;
+    struct strings words; /* the command as it is run */
+    bool with_terminal;
+    bool job_ran; /* so the status is the job's own */
+};
+
+static void print_remote_command(const char *label, const struct destination *destination,
+                                 const char *command)
+{
+    char *ssh = destination_ssh_command(destination);
+    struct buffer line = {0};
+    buffer_format(&line, "%s: ", label);
+    if (destination_is_local(destination)) {
+        buffer_add(&line, command);
+    } else {
+        buffer_format(&line, "%s ", ssh);
+        buffer_add_quoted(&line, command);
+    }
+    output_line("%s", line.data);
+    buffer_clear(&line);
+    free(ssh);
+}
+
+static int detach(struct runner *runner, struct launch *launch, struct error *error)
+{
+    struct token id = text_random();
+    char *log =
+        launch_log_path(runner->session.options->job.items[0], units_label("%.8s", id.text).text);
+    char *answer = NULL;
+    launch->id = id.text;
+    launch->log = log;
+    bool started = launch_detached(runner->session.poller, launch, &answer, error) == LAUNCH_DONE &&
+                   strchr(answer, ' ');
+    if (started) {
+        const struct destination *destination =
+            &poller_target(runner->session.poller, launch->host)->destination;
+        char *path = utf8_clean(strchr(answer, ' ') + 1);
+        struct buffer follow = {0};
+        buffer_add(&follow, "tail -f ");
+        buffer_add_quoted(&follow, path);
+        output_line("started on %s%s%s", launch->host, launch->part ? " " : "",
+                    launch->part ? launch->part->indices : "");
+        print_remote_command("follow", destination, follow.data);
+        print_remote_command("stop", destination,
+                             units_label("pkill -g %ld", units_leading_number(answer)).text);
+        buffer_clear(&follow);
+        free(path);
+    }
+    free(answer);
+    free(log);
+    return started ? EXIT_MET : -1;
+}
+
+static int start(struct runner *runner, const char *host, const struct part *part)
+{
+    char *words = strings_join_quoted(&runner->words);
+    char *command = xformat("exec %s", words);
+    struct launch launch = {
+        .surroundings = &runner->surroundings, .host = host, .part = part, .command = command};
+    struct error error;
+    int status = runner->session.options->detach
+                     ? detach(runner, &launch, &error)
+                     : relay_run(runner->session.poller, &launch, runner->with_terminal, &error);
+    free(command);
+    free(words);
+    runner->job_ran = status >= 0;
+    return runner->job_ran ? status : output_fail(EXIT_USAGE, "%s", error.text);
+}
+
+static int run_on_cluster(struct runner *runner)
+{
+    const struct options *options = runner->session.options;
+    const struct snapshot *snapshot = session_gather(&runner->session);
+    struct offer offer;
+    if (!(options->wait > 0 ? offer_find_queue : offer_find)(snapshot, &options->request, &offer)) {
+        if (offer_find_queue(snapshot, &options->request, &offer))
+            return output_fail(EXIT_UNMET, "%s has no room now; add --wait to join its queue",
+                               offer.cluster->name);
+        return session_verdict(&runner->session, snapshot);
+    }
+    strings_add_each(&runner->words, "env", "SLURM_EXIT_IMMEDIATE=124", "SLURM_EXIT_ERROR=125",
+                     "srun", runner->with_terminal ? "--pty" : "--quit-on-interrupt", NULL);
+    offer_options(&offer, &options->request, &runner->words);
+    if (options->wait > 0 && options->wait < 366.0 * DAY)
+        strings_adopt(&runner->words, xformat("--immediate=%ld", lround(ceil(options->wait))));
+    strings_extend(&runner->words, &options->slurm_options);
+    strings_add(&runner->words, "--");
+    strings_extend(&runner->words, &options->job);
+    if (options->dry_run) {
+        char *words = strings_join_quoted(&runner->words);
+        output_line("%s %s", offer.cluster->name, strstr(words, "srun"));
+        free(words);
+        return EXIT_MET;
+    }
+    char *cluster = xstrdup(offer.cluster->name);
+    interrupt_catch();
+    int status = start(runner, cluster, NULL);
+    free(cluster);
+    return status;
+}
+
+static int hold_within_claim(struct session *session, struct order *order, struct holding *holding)
+{
+    const struct snapshot *snapshot = session_gather(session);
+    struct found_claim *parts = NULL;
+    size_t count = 0;
+    struct error error;
+    if (!amend_find(snapshot, session->options->claim, &parts, &count, &error)) {
+        int unread = session_report_unread(snapshot);
+        return unread != EXIT_MET ? unread : output_fail(EXIT_USAGE, "%s", error.text);
+    }
+    struct found_claim part = parts[0];
+    free(parts);
+    if (count > 1)
+        return output_fail(EXIT_USAGE, "claim %s spans %zu hosts; choose one, as in -H %s",
+                           part.claim->id, count, part.host->name);
+    if (!claim_holds(part.claim, part.host))
+        return output_fail(EXIT_UNMET, "claim %s begins at %s; run this again then", part.claim->id,
+                           clock_format_local(part.claim->start).text);
+    struct place place = place_of_claim(part.host, part.claim);
+    int status = EXIT_MET;
+    order->within = session->options->claim;
+    if (place.count != part.claim->uuids.count) {
+        status = output_fail(EXIT_UNMET,
+                             "a GPU of claim %s is broken or gone; see gpufind list --long %s",
+                             part.claim->id, part.host->name);
+    } else if (session->options->dry_run) {
+        char *indices = place_indices(&place);
+        output_line("%s %s", part.host->name, indices);
+        free(indices);
+    } else if (take_hold(session->poller, order, &(struct placement){&place, 1}, holding, &error) !=
+               TAKE_HELD) {
+        status = output_fail(EXIT_UNREAD, "%s", error.text);
+    }
+    place_free(&place);
+    return status;
+}
+
+static int run_on_host(struct runner *runner)
+{
+    const struct options *options = runner->session.options;
+    const char *program = strrchr(options->job.items[0], '/');
+    char *note = utf8_clean(units_label("%s", program ? program + 1 : options->job.items[0]).text);
+    struct order order = {.request = options->request,
+                          .kind = CLAIM_FOR_JOB,
+                          .seconds = CLAIMS_LEASE_SECONDS,
+                          .note = note};
+    struct holding holding = {0};
+    int status = options->claim ? hold_within_claim(&runner->session, &order, &holding)
+                                : claiming_take(&runner->session, &order, &holding);
+    free(note);
+    if (status != EXIT_MET || options->dry_run)
+        return status;
+    interrupt_catch();
+    if (!options->detach && (options->verbose || isatty(STDERR_FILENO)))
+        output_note("running on %s %s", holding.parts[0].host, holding.parts[0].indices);
+    strings_extend(&runner->words, &options->job);
+    status = start(runner, holding.parts[0].host, &holding.parts[0]);
+    /* The wrapper ends the lease, unless it never ran or was killed with the job. */
+    if (!runner->job_ran || status == interrupt_status(SIGKILL))
+        take_withdraw(runner->session.poller, &holding);
+    holding_free(&holding);
+    return status;
+}
+
+static int check(const struct options *options)
+{
+    if (options->job.count == 0)
+        return output_fail(EXIT_USAGE, "there is no command; write: gpufind run -- COMMAND...");
+    if (options->claim &&
+        (options->request_was_given || options->wait > 0 || options->selection.cluster))
+        return output_fail(
+            EXIT_USAGE,
+            "--claim says which GPUs to use; leave out the request, --wait and --slurm");
+    return claiming_check_job_options(options);
+}
+
+static int run(struct options *options)
+{
+    struct runner runner = {.with_terminal =
+                                !options->detach && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)};
+    int status = check(options);
+    if (status == EXIT_MET)
+        status = claiming_surroundings(options, &runner.surroundings);
+    if (status == EXIT_MET)
+        status = claiming_open(&runner.session, options, 0);
+    if (status == EXIT_MET)
+        status = options->selection.cluster ? run_on_cluster(&runner) : run_on_host(&runner);
+    surroundings_free(&runner.surroundings);
+    strings_free(&runner.words);
+    return session_close(&runner.session,
+                         runner.job_ran ? status : command_own_status(options->command, status));
+}
+
+const struct command command_run = {
+    .name = "run",
+    .usage = "[OPTION...] [HOST...] -- COMMAND...",
+    .summary = "pick, claim, and run a command there",
+    .examples = "gpufind run -n 2 -m 20G -e PATH -- python train.py\n"
+                "gpufind run --wait --detach -- python train.py\n",
+    .operands = OPERANDS_JOB,
+    .topics = TOPICS_FLEET | TOPIC_REQUEST | TOPIC_WAIT | TOPIC_SLURM | TOPIC_JOB | TOPIC_RUN |
+              TOPIC_DRY_RUN,
+    .described = TOPIC_WAIT | TOPIC_SLURM | TOPIC_JOB | TOPIC_RUN | TOPIC_DRY_RUN,
+    .run = run,
+};

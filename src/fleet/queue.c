@@ -1,0 +1,91 @@
+#include "gpufind/fleet/queue.h"
+
+#include "gpufind/fleet/claim.h"
+#include "gpufind/fleet/judge.h"
+#include "gpufind/fleet/share.h"
+
+enum outlook { IF_ALL_ENDED, IF_OURS_ENDED };
+
+static bool would_serve(const struct host *host, const struct request *request,
+                        struct device device, enum outlook outlook)
+{
+    if (!request_could_use(request, &device))
+        return false;
+    if (outlook == IF_ALL_ENDED)
+        return !device.gpu->faulty && device.gpu->compute_mode != COMPUTE_PROHIBITED;
+    const struct claim *claim = claim_on(host, device.gpu, device.instance);
+    return request_accepts(request, host, &device) ||
+           (claim && claim->kind == CLAIM_FOR_JOB && claim_is_mine(claim, host));
+}
+
+static bool would_fit(const struct host *host, const struct request *request, enum outlook outlook)
+{
+    long count = 0;
+    for (size_t i = 0; i < host->gpu_count; i++) {
+        const struct gpu *gpu = &host->gpus[i];
+        count += would_serve(host, request, share_device(request, host, gpu, NULL), outlook);
+        for (size_t j = 0; j < gpu->mig_count; j++)
+            count += would_serve(host, request,
+                                 share_device(request, host, gpu, &gpu->mig_devices[j]), outlook);
+    }
+    return count >= request->gpus;
+}
+
+bool queue_could_ever_fit(const struct snapshot *snapshot, const struct request *request)
+{
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const struct host *host =
+            snapshot->hosts[i]->last_seen ? snapshot->hosts[i]->last_seen : snapshot->hosts[i];
+        if (would_fit(host, request, IF_ALL_ENDED))
+            return true;
+    }
+    return false;
+}
+
+/* Takes the job's host out of `open`, and its devices out of the limits. */
+static void keep_host_for(const struct request *request, struct snapshot *open,
+                          struct queue_limits *limits)
+{
+    for (size_t i = 0; i < open->count; i++) {
+        if (!judge_host_usable(open->hosts[i]) ||
+            !would_fit(open->hosts[i], request, IF_OURS_ENDED))
+            continue;
+        /* Ranked hosts: the first is nearest to ready, and only gets nearer while it is kept. */
+        for (open->count--; i < open->count; i++)
+            open->hosts[i] = open->hosts[i + 1];
+        if (limits->most_devices + limits->own_devices >= request->gpus)
+            limits->most_devices -= request->gpus;
+        return;
+    }
+}
+
+static bool place_within(const struct snapshot *open, const struct request *request,
+                         long most_devices, struct placement *placement)
+{
+    struct request limited = *request;
+    limited.joins_only = most_devices < request->gpus;
+    *placement = (struct placement){0};
+    return (!limited.joins_only || request_joins(request)) &&
+           place_request(open, &limited, placement);
+}
+
+bool queue_next(const struct snapshot *snapshot, const struct waiting_job *jobs, size_t count,
+                struct queue_limits limits, size_t *position, struct placement *placement)
+{
+    struct snapshot open = {0};
+    for (size_t i = 0; i < snapshot->count; i++)
+        *APPEND(open.hosts, open.count) = snapshot->hosts[i];
+    const struct request *refused = NULL; /* sweeps repeat one request thousands of times */
+    bool found = false;
+    for (size_t i = 0; !found && i < count; i++) {
+        if (refused && request_equal(refused, jobs[i].request))
+            continue;
+        *position = i;
+        found = place_within(&open, jobs[i].request, limits.most_devices, placement);
+        refused = jobs[i].request;
+        if (!found && jobs[i].overtaken >= QUEUE_MOST_OVERTAKES)
+            keep_host_for(refused, &open, &limits);
+    }
+    free(open.hosts);
+    return found;
+}

@@ -1,0 +1,178 @@
+#!/usr/bin/env bats
+# shellcheck disable=SC2016
+# gpufind batch on hosts: order, sharing, and coming back after every kind of break.
+# shellcheck source=tests/e2e/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=tests/sim/kill_at.bash
+. "$SIM/kill_at.bash"
+
+setup() {
+    fresh_world
+    lab_gpus 1 "$RTX" 24576 idle idle
+    lab_gpus 2 "$RTX" 24576 idle
+    HOLD='until [ -e go ] || [ ! -e jobs ]; do sleep 0.02; done'
+}
+
+teardown() {
+    kill_nowhere
+    close_terminal
+    rm -f "$WORK/jobs"
+}
+
+jobs_are() {
+    printf '%s\n' "$@" >jobs
+}
+
+start_client() {
+    env --default-signal "$GPUFIND" -F ssh_config batch jobs "$@" >report 2>events 3>&- &
+    CLIENT=$!
+}
+
+lines_in() {
+    [ -e "$1" ] && [ "$(wc -l <"$1")" = "$2" ]
+}
+
+# bats test_tags=threads
+@test "every job runs once, alone on its GPU, with a log and a report" {
+    hosts gpu1 gpu2
+    local number
+    for number in {1..9}; do
+        echo "mkdir \$CUDA_VISIBLE_DEVICES && echo job $number && echo $number >>ran && rmdir \$CUDA_VISIBLE_DEVICES"
+    done >jobs
+    try 0 batch jobs --json
+    same "$(sort ran | xargs)" '1 2 3 4 5 6 7 8 9'
+    same "$(cat "$(jq -r '.jobs[4].log' <<<"$output")")" 'job 5'
+    json '[.succeeded, .gpus, .makespan_seconds > .mean_wait_seconds, .occupation_percent <= 100]' '[9,3,true,true]'
+    same "$(grep -o 'line . started' <<<"$stderr" | tr -dc 0-9)" 123456789
+    [ -z "$(find claims -type l)" ]
+}
+
+@test "a rerun skips what succeeded and repeats what failed; --fresh starts over" {
+    jobs_are 'echo a >>ran' 'echo a >>ran' 'echo b >>ran; test -e mended' '-n 3 -- true' '-m 80G -- true'
+    try 1 batch jobs --retries 1
+    has "$stderr" 'line 4 failed: no host could ever give 3 GPUs'
+    has "$output" '^jobs +2 succeeded, 3 failed'
+    same "$(sort ran | xargs)" 'a a b b'
+    touch mended
+    jobs_are 'echo c >>ran' 'echo a >>ran' 'echo a >>ran' 'echo b >>ran; test -e mended'
+    mkdir elsewhere && cd elsewhere
+    try 0 batch ../jobs --chdir ..
+    has "$stderr" 'line 3 is SKIPPED'
+    cd ..
+    same "$(sort ran | xargs)" 'a a b b b c'
+    try 0 batch jobs --fresh
+    lines_in ran 10
+    try 0 batch - <<<'echo piped >>ran'
+    lines_in ran 11
+}
+
+@test "a small job passes one that does not fit, within the cap" {
+    hosts gpu1 gpu2
+    jobs_are "echo 1 >>ran; $HOLD" '-n 2 -- echo 2 >>ran' "echo 3 >>ran; $HOLD" 'echo 4 >>ran'
+    start_client --max-gpus 2
+    wait_for lines_in ran 2
+    same "$(sort ran | xargs) $(find claims -name '*.claim' | wc -l)" '1 3 2'
+    touch go
+    wait "$CLIENT"
+    lines_in ran 4
+}
+
+@test "pack and spread share GPUs by declared memory and load" {
+    local job="echo \${CUDA_VISIBLE_DEVICES##*0000} >>ran; $HOLD" case
+    for case in 'pack -m 8G:3:0 0 0' 'spread -m 8G:2:0 1' 'pack -m 1G --util 50:3:0 0 1' 'pack -m 1G --util 50 --alpha 0.6:3:0 0 0'; do
+        IFS=: read -r -a case <<<"$case"
+        yes "$job" | head -n "${case[1]}" >jobs
+        lab_gpus 1 "$RTX" 24600 idle idle
+        rm -f ran go
+        # shellcheck disable=SC2086
+        start_client --fresh --policy ${case[0]}
+        wait_for lines_in ran "${case[1]}"
+        touch go
+        wait "$CLIENT"
+        same "$(sed 's/^0*\(.\)/\1/; s/^$/0/' ran | sort | xargs)" "${case[2]}"
+    done
+}
+
+@test "jobs survive Ctrl-C and kill -9, and the same command takes them up" {
+    jobs_are "echo 1 >>ran; $HOLD" "echo 2 >>ran; $HOLD" 'echo 3 >>ran'
+    start_client
+    wait_for lines_in ran 2
+    try 2 batch jobs
+    has "$stderr" 'another gpufind is running this batch'
+    kill -INT "$CLIENT"
+    wait "$CLIENT" || same $? 130
+    has "$(cat events)" '2 jobs may still run'
+    lab_hook 1 "touch $WORK/asked"
+    start_client
+    wait_for test -e asked
+    kill -KILL "$CLIENT"
+    wait "$CLIENT" || true
+    touch go
+    try 0 batch jobs
+    same "$(sort ran | xargs)" '1 2 3'
+}
+
+@test "after a kill at any step, each job still runs exactly once" {
+    local step
+    lab_gpus 1 "$RTX" 24576 idle idle idle idle
+    for ((step = 1; ; step++)); do
+        jobs_are "echo 1 >>ran$step" "echo 2 >>ran$step"
+        kill_at "$step"
+        run doomed batch jobs
+        kill_nowhere
+        [ "$status" != 0 ] || break
+        try 0 batch jobs
+        same "$(sort "ran$step" | xargs)" '1 2'
+        rm -rf claims
+    done
+    ((step > 12))
+}
+
+@test "a job on an unreachable host is unknown and not restarted" {
+    hosts gpu1 gpu2
+    jobs_are "echo \$GPUFIND_HOST >>ran; $HOLD"
+    start_client
+    wait_for lines_in ran 1
+    kill -KILL "$CLIENT"
+    wait "$CLIENT" || true
+    ssh_lines "Host $(cat ran)" 'Port 1'
+    try 1 batch jobs --json
+    json '[.jobs[].state]' '["unknown"]'
+    ssh_lines
+    touch go
+    try 0 batch jobs
+    lines_in ran 1
+}
+
+@test "a job that was killed with its wrapper has failed" {
+    jobs_are 'echo >>ran; kill -KILL 0'
+    try 1 batch jobs
+    has "$stderr" 'line 1 failed \(it was killed'
+    [ -z "$(find claims -type l)" ]
+}
+
+@test "--cancel stops running and waiting jobs, and the client, which shows progress" {
+    yes 'echo $$ >>ran; exec sleep 600' | head -n 3 >jobs
+    terminal 100 24 'gpufind batch jobs'
+    see '2 running, 1 waiting'
+    wait_for lines_in ran 2
+    try 0 batch --cancel jobs
+    has "$output" '3 cancelled'
+    see 'ended with 1'
+    local pid
+    while read -r pid; do is_gone "$pid"; done <ran
+    lines_in ran 2
+}
+
+@test "mistakes stop the batch before any job starts" {
+    jobs_are 'touch started' '-n two -- true'
+    try 2 batch jobs
+    has "$stderr" "jobs:2: -n: 'two'"
+    jobs_are "touch $WORK/started"
+    try 2 batch jobs --nodes 2
+    has "$stderr" 'claim --nodes'
+    try 2 batch jobs --alpha 0.5
+    try 2 batch jobs --chdir /no/such/folder
+    has "$stderr" 'has no folder'
+    [ ! -e started ]
+}

@@ -1,0 +1,198 @@
+#!/usr/bin/env bats
+# Claims, between racing clients and, when run as root, between two Unix users.
+# shellcheck source=tests/e2e/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=tests/sim/kill_at.bash
+. "$SIM/kill_at.bash"
+
+setup() {
+    fresh_world
+    chmod 1777 "$WORK"
+    lab_gpus 1 "$RTX" 24576 idle idle idle idle
+    lab_gpus 2 "$RTX" 24576 idle idle
+}
+
+teardown() {
+    kill_nowhere
+    rm -f "$LAB"/bin/{date,flock}
+}
+
+needs_two_users() {
+    [ "$(id -u)" = 0 ] || skip "a second user needs root"
+}
+
+states() {
+    run --separate-stderr gpufind --json "${@:2}"
+    json '[.hosts | sort_by(.name)[].gpus[].state[0:1]] | join("")' "\"$1\""
+}
+
+# plant NAME GPU START END: a claim on host 1, in version 1 of the format, with times from now.
+plant() {
+    local now
+    now=$(date +%s)
+    mkdir -p claims && chmod 1777 claims
+    ln -s "{\"version\":1,\"start\":$((now + $3)),\"end\":$((now + $4)),\"expires\":$((now + $4)),\"tentative\":false,\"kind\":\"claim\",\"uuids\":[\"GPU-00000001-0000-4000-8000-00000000000$2\"],\"indices\":[\"$2\"]}" "claims/$1-1.claim"
+}
+
+# bats test_tags=threads
+@test "a claim shows everywhere, is offered to nobody, and can be extended and released" {
+    try 0 claim -n 3 --for 2h --note $'it\'s "$(mine)"\e[2J'
+    has "$output" '^[0-9a-f]{8} gpu1 0,1,2$'
+    local id=${output%% *}
+    same "$(stat -c %a claims)" 1777
+    try 0 --max-age 1h
+    has "$output" "gpu1 +1/4 .* ccc\. +$ME\(claim\)"
+    try 1 pick -n 2 --share -m 1G
+    try 0 extend "$id" --for 1h
+    try 0 claims --json
+    json '.claims | map([.id, .user, .note, (.end | fromdate) - (.start | fromdate), .flags])' "[[\"$id\",\"$ME\",\"it's \\\"\$(mine)\\\"\",10800,[\"idle\"]]]"
+    try 0 release "$id"
+    states ffff
+    try 1 release "$id"
+}
+
+@test "a claim follows its GPU's UUID and the host's clock, and expires" {
+    # shellcheck disable=SC2016
+    printf '#!/bin/sh\necho $(($(/usr/bin/date +%%s) - 86400))\n' >"$LAB/bin/date" && chmod +x "$LAB/bin/date"
+    try 0 claim --for 4s
+    sed -i 's/000000000000)/x)/; s/000000000003)/000000000000)/' "$(lab_folder 1)/list"
+    states fffc
+    wait_for states ffff 2>/dev/null
+    
+}
+
+@test "--devices names GPUs, my own busy one too but not another's" {
+    lab_spawn sleep 600
+    lab_gpus 1 "$RTX" 24576 "9000:90:$SPAWNED:python" 9000:90:4194401:/home/alice/train idle
+    try 0 claim gpu1 --devices 0,2
+    try 1 claim gpu1 --devices 1
+    has "$stderr" "gpu1 1 is busy with another's work"
+    try 1 claim gpu1 --devices 2
+    has "$stderr" "gpu1 2 is claimed by $ME"
+    try 2 claim gpu1 --devices 7
+    try 0 release --all
+    states bbf
+}
+
+@test "bookings leave the GPU free until then, and may not overlap" {
+    try 0 claim gpu1 --devices 0 --at 2h --for 1h
+    states ffff
+    try 1 claim gpu1 --devices 0 --at 150m
+    try 1 claim gpu1 --devices 0 --for 3h
+    try 0 claim --dry-run
+    same "$output" 'gpu1 1'
+    try 0 claim gpu1 --devices 0 --for 1h
+    try 1 extend "${output%% *}" --for 2h
+    has "$stderr" 'has booked it next'
+    try 2 claim --at '2001-01-01 10:00'
+    same "$(find claims -type l | wc -l)" 2
+}
+
+@test "50 racing clients never share a GPU, and fill every one" {
+    local number pids=() user
+    local -a eight=(idle idle idle idle idle idle idle idle)
+    for number in {1..5}; do lab_gpus "$number" "$RTX" 24576 "${eight[@]}"; done
+    for number in {1..50}; do
+        user=$ME
+        if [ "$(id -u)" = 0 ] && ((number % 2)); then user=daemon; fi
+        gpufind claim -t 60 "$user@gpu[1-5]" >"won.$number" 2>"said.$number" 3>&- &
+        pids+=($!)
+    done
+    for number in "${pids[@]}"; do wait "$number" || same $? 1; done
+    same "$(cat won.* | wc -l) $(sed 's/.*@//' won.* | sort -u | wc -l) $(find claims -type l | wc -l)" '40 40 40'
+}
+
+@test "racers stay apart without the lock" {
+    local number pids=()
+    printf '#!/bin/sh\nexit 1\n' >"$LAB/bin/flock" && chmod +x "$LAB/bin/flock"
+    for number in {1..8}; do
+        gpufind claim >"won.$number" 2>/dev/null 3>&- &
+        pids+=($!)
+    done
+    for number in "${pids[@]}"; do wait "$number" || same $? 1; done
+    
+    same "$(cut -d' ' -f3 won.* | sort | xargs)" '0 1 2 3'
+}
+
+@test "over several hosts it is all or nothing" {
+    hosts gpu1 '[other]' 'claim-dir = /proc/nowhere' gpu2
+    try 3 claim --nodes 2
+    has "$stderr" 'gpu2: cannot write a claim'
+    states ffffff
+    hosts gpu1 gpu2
+    try 0 claim --nodes 2 -n 2
+    local id=${output%% *}
+    states ccffcc
+    try 0 release "$id"
+    states ffffff
+}
+
+@test "garbage, pipes, links, a held lock and expired claims block nothing" {
+    plant old 0 -7200 -3600
+    plant eternal 1 0 9000000000
+    mkfifo claims/pipe.claim
+    mkdir claims/folder.claim
+    echo precious >target
+    ln -s "$WORK/target" claims/link.claim
+    ln -s '{"version":1,"expires":99999999999' claims/broken.claim
+    ln -s $'{"version":1}\nroot\tforged.claim\t'"$(readlink claims/eternal-1.claim | sed 's/:1[0-9]\{10\}/:2000000000/g')" claims/newline.claim
+    head -c 2000000 /dev/urandom >claims/noise.claim
+    lab_spawn flock claims sleep 600
+    states ffff
+    try 0 claim -n 4
+    same "$(cat target)" precious
+    [ ! -L claims/old-1.claim ]
+}
+
+@test "nobody releases or uses another's claim, and their expired one is harmless" {
+    needs_two_users
+    plant old 0 -7200 -3600
+    try 0 claim daemon@gpu1
+    has "$output" ' 0$'
+    local id=${output%% *}
+    try 1 release "$id"
+    has "$stderr" 'belongs to daemon'
+    try 1 extend "$id"
+    try 125 run --claim "$id" -- true
+    try 0 release --all
+    states cfff
+}
+
+@test "the lab's rules refuse a claim, and flag one that breaks them" {
+    hosts 'max-claim-gpus = 2' 'max-claim-time = 2h' gpu1 gpu2
+    try 1 claim --for 3h
+    has "$stderr" 'at most 2h \(max-claim-time\)'
+    try 0 claim -n 2 --for 2h
+    try 1 extend "${output%% *}" --for 1m
+    has "$stderr" max-claim-time
+    try 1 claim
+    has "$stderr" 'allows 2 claimed GPUs a person'
+    try 124 run -- true
+    plant long 3 -60 90000
+    lab_gpus 1 "$RTX" 24576 idle idle idle 9000:90:4194401:/home/alice/train
+    local command
+    for command in claims users; do
+        try 0 $command
+        has "$output" '! over max-claim-time; over max-claim-gpus; alice runs on GPU 3'
+        has "$output" '! over max-claim-gpus; idle'
+    done
+}
+
+@test "a kill at any step of a claim leaves the whole claim or one that lapses" {
+    hosts gpu1 gpu2
+    local step now claim
+    for step in {1..8}; do
+        kill_at "$step"
+        run doomed claim --nodes 2 --for 1h
+        same "$status" 137
+        kill_nowhere
+        now=$(date +%s)
+        for claim in claims/*.claim; do
+            # Before the confirmations, which are the last four steps, nothing may last.
+            ((step > 4)) || [ ! -L "$claim" ] || (($(readlink "$claim" | jq .expires) <= now + 16))
+        done
+        try 0 release --all
+        if ((step == 4)); then PATIENCE=30 wait_for states ffffff 2>/dev/null; fi
+        rm -rf claims
+    done
+}
