@@ -22,21 +22,23 @@ module_flags = $(patsubst -I%,-isystem %,$(shell $(PKG_CONFIG) --cflags $(1) 2>/
 module_libs  = $(shell $(PKG_CONFIG) --libs $(1) 2>/dev/null)
 
 LANGUAGE := -std=c11 -D_GNU_SOURCE -D_DARWIN_C_SOURCE -DGPUFIND_VERSION='"$(VERSION)"' -Iinclude \
-            $(call module_flags,$(MODULES))
+            $(call module_flags,$(MODULES)) $(call module_flags,libmicrohttpd)
 COMPILE  = $(CC) $(LANGUAGE) $(CPPFLAGS) $(HARDENING) $(CFLAGS) $(SANITIZE) -pthread
 LINK     = $(CC) $(CFLAGS) $(SANITIZE) -pthread $(LINK_HARDENING) $(LDFLAGS)
 LIBS    := $(call module_libs,$(MODULES)) -lm $(if $(filter Darwin,$(shell uname -s)),-liconv)
 
-SOURCES  := $(wildcard src/*/*.c)
-EMBEDDED := $(filter-out %.c,$(wildcard src/*/*))
-OBJECTS  := $(patsubst src/%,$(BUILD)/obj/%.o,$(SOURCES) $(EMBEDDED))
-MAIN     := $(BUILD)/obj/cli/main.c.o
-CORE     := $(BUILD)/libgpufind.a
+objects_of = $(patsubst src/%,$(BUILD)/obj/%.o,$(1))
+SERVER  := $(call objects_of,$(wildcard src/serve/*))
+OBJECTS := $(filter-out $(SERVER),$(call objects_of,$(wildcard src/*/*)))
+MAIN    := $(BUILD)/obj/cli/main.c.o
+CORE    := $(BUILD)/libgpufind.a
+HAS_SERVER := $(shell $(PKG_CONFIG) --exists libmicrohttpd 2>/dev/null && echo yes)
 
 .DELETE_ON_ERROR:
 .PHONY: all libraries clean
 
-all: $(BUILD)/gpufind
+all: $(BUILD)/gpufind $(if $(HAS_SERVER),$(BUILD)/gpufind-serve)
+	@$(if $(HAS_SERVER),:,echo "gpufind serve was left out. On Debian or Ubuntu it needs libmicrohttpd-dev.")
 
 libraries:
 	@command -v $(PKG_CONFIG) >/dev/null || \
@@ -49,6 +51,10 @@ libraries:
 $(BUILD)/gpufind: $(MAIN) $(CORE)
 	@echo "LINK $@"
 	@$(LINK) -o $@ $^ $(LIBS)
+
+$(BUILD)/gpufind-serve: $(SERVER) $(CORE)
+	@echo "LINK $@"
+	@$(LINK) -o $@ $^ $(LIBS) $(call module_libs,libmicrohttpd)
 
 $(CORE): $(filter-out $(MAIN),$(OBJECTS))
 	@rm -f $@

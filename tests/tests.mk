@@ -12,7 +12,7 @@ SHELL_FILES := $(wildcard src/*/*.sh tests/*/*.bash tests/*/*.bats) tests/packag
 PYTHON_FILES := $(wildcard tests/*/*.py)
 E2E ?= tests/e2e
 
-.PHONY: demo test test-unit test-e2e test-threads test-programs run-unit-tests lint format bench
+.PHONY: demo test test-unit test-e2e test-threads test-browser test-programs run-unit-tests lint format bench
 
 demo:
 	@tests/packages demo
@@ -35,6 +35,11 @@ test-threads:
 	@$(TSAN) all $(BUILD)/tsan/slow_dns.so
 	PROGRAMS=$(abspath $(BUILD)/tsan) bats --timing --filter-tags threads $(E2E)
 
+test-browser:
+	@tests/packages browser
+	@$(ASAN) all
+	PROGRAMS=$(abspath $(BUILD)/asan) SHOTS=$(abspath $(BUILD))/screenshots bats --timing tests/browser
+
 test-programs: all $(UNIT_TESTS) $(BUILD)/slow_dns.so
 
 run-unit-tests:
@@ -53,6 +58,7 @@ lint:
 	@tests/packages lint
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck -x $(SHELL_FILES)
+	eslint $(wildcard src/*/*.js)
 	flake8 --max-line-length 100 $(PYTHON_FILES)
 	mypy --strict --cache-dir $(BUILD)/mypy $(PYTHON_FILES)
 	@$(AGAIN) BUILD=$(BUILD)/lint/gcc CC=gcc WERROR=-Werror all >/dev/null

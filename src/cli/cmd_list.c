@@ -19,7 +19,7 @@ static int run(struct options *options)
     } else {
         struct page page = {0};
         table_render(snapshot, options->detailed, output_width(), &page);
-        output_page(&page);
+        session_print(&session, &page);
     }
     /* The table has said enough, unless something particular was asked for. */
     if (snapshot_totals(snapshot).hosts_read == 0)
@@ -38,7 +38,8 @@ const struct command command_list = {
     .examples = "gpufind\n"
                 "gpufind list --long 'gpu[01-04]'\n"
                 "gpufind -q -n 4 && echo four are free\n",
-    .topics = TOPICS_FLEET | TOPIC_MAX_AGE | TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON | TOPIC_LONG,
+    .topics = TOPICS_FLEET | TOPIC_FROM | TOPIC_MAX_AGE | TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON |
+              TOPIC_LONG,
     .described = TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON | TOPIC_LONG,
     .run = run,
 };

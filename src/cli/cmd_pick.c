@@ -129,8 +129,8 @@ const struct command command_pick = {
     .examples = "gpufind pick -n 2 -m 20G\n"
                 "ssh \"$(gpufind pick --host-only)\" hostname\n"
                 "eval \"$(gpufind pick --env)\" && echo \"$GPUFIND_HOST\"\n",
-    .topics = TOPICS_FLEET | TOPIC_MAX_AGE | TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON | TOPIC_PICK |
-              TOPIC_SLURM,
+    .topics = TOPICS_FLEET | TOPIC_FROM | TOPIC_MAX_AGE | TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON |
+              TOPIC_PICK | TOPIC_SLURM,
     .described = TOPIC_REQUEST | TOPIC_WAIT | TOPIC_PICK | TOPIC_SLURM,
     .run = run,
 };

@@ -28,7 +28,7 @@ static int run(struct options *options)
     } else if (snapshot_totals(snapshot).hosts_read > 0) {
         struct page page = {0};
         users_render(snapshot, output_width(), &page);
-        output_page(&page);
+        session_print(&session, &page);
     }
     return session_close(&session, session_report_unread(snapshot));
 }
@@ -39,7 +39,7 @@ const struct command command_users = {
     .summary = "show who holds what, and what sits idle",
     .examples = "gpufind users\n"
                 "gpufind users --json\n",
-    .topics = TOPICS_FLEET | TOPIC_MAX_AGE | TOPIC_JSON,
+    .topics = TOPICS_FLEET | TOPIC_FROM | TOPIC_MAX_AGE | TOPIC_JSON,
     .described = TOPIC_RULES | TOPIC_JSON,
     .run = run,
 };

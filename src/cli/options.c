@@ -49,6 +49,12 @@ const struct option_spec option_specs[] = {
     {"fresh", 0, NULL, TOPIC_BATCH, OPTION_FLAG, AT(fresh), "also run the jobs that succeeded before", NULL},
     {"cancel", 0, NULL, TOPIC_BATCH, OPTION_FLAG, AT(cancel), "stop the file's running and waiting jobs", NULL},
 
+    {"listen", 0, "ADDRESS:PORT", TOPIC_SERVE, OPTION_TEXT, AT(listen), "where to listen (127.0.0.1:7080)", NULL},
+    {"password-file", 0, "FILE", TOPIC_SERVE, OPTION_TEXT, AT(password_file), "ask for the password in this file", NULL},
+    {"no-auth", 0, NULL, TOPIC_SERVE, OPTION_FLAG, AT(no_auth), "let other machines read without a password", NULL},
+    {"allow-host", 0, "NAME", TOPIC_SERVE, OPTION_LIST, AT(allowed_hosts), "another name that it is reached by", NULL},
+    {"from", 0, "FILE", TOPIC_FROM, OPTION_TEXT, AT(from), "read this JSON document, or -, instead of hosts", NULL},
+
     {"config", 'c', "FILE", TOPIC_HOSTS, OPTION_TEXT, AT(selection.path), "the host list to use", NULL},
     {"hosts", 'H', "LIST", TOPIC_HOSTS, OPTION_LIST, AT(selection.hosts), "ask these hosts instead", NULL},
     {"group", 'g', "NAME", TOPIC_HOSTS, OPTION_LIST, AT(selection.groups), "ask only this group", NULL},
@@ -153,6 +159,7 @@ void options_free(struct options *options)
 {
     strings_free(&options->arguments);
     strings_free(&options->job);
+    strings_free(&options->allowed_hosts);
     strings_free(&options->exports);
     strings_free(&options->slurm_options);
     selection_free(&options->selection);

@@ -20,7 +20,7 @@ static void occupy_standard_streams(void)
             _exit(EXIT_USAGE);
 }
 
-static int dispatch(struct options *options)
+static int dispatch(struct options *options, int (*serve)(struct options *))
 {
     if (options->version)
         output_line("gpufind %s (libssh %s)", GPUFIND_VERSION, ssh_version(0));
@@ -29,11 +29,12 @@ static int dispatch(struct options *options)
     else if (options->help)
         help_print_overview();
     else
-        return options->command->run(options);
+        return (serve && options->command == &command_serve ? serve
+                                                            : options->command->run)(options);
     return EXIT_MET;
 }
 
-int program_run(int count, char **words)
+int program_run(int count, char **words, int (*serve)(struct options *options))
 {
     occupy_standard_streams();
     setlocale(LC_CTYPE, "");
@@ -42,10 +43,11 @@ int program_run(int count, char **words)
     struct options options;
     struct error error;
     options_init(&options);
+    options.words = words;
     bool valid = arguments_parse(count, words, &options, &error);
     output_setup(&options);
     int status =
-        valid ? dispatch(&options)
+        valid ? dispatch(&options, serve)
               : command_own_status(options.command, output_fail(EXIT_USAGE, "%s", error.text));
     if (status != EXIT_MET && options.environment)
         puts("false"); /* so that eval "$(gpufind pick --env)" fails too */

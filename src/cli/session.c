@@ -11,6 +11,7 @@
 #include "gpufind/base/text.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
+#include "gpufind/cli/recording.h"
 #include "gpufind/fleet/nearest.h"
 #include "gpufind/fleet/offer.h"
 #include "gpufind/fleet/place.h"
@@ -71,8 +72,34 @@ struct poll_options session_poll_options(const struct options *options, double i
     };
 }
 
+static struct label describe_age(const struct session *session)
+{
+    return units_label("Read from a document that is %s old.",
+                       units_time(ceil(fmax(clock_wall() - session->recording.time, 1))).text);
+}
+
+static int open_recording(struct session *session, struct options *options)
+{
+    *session = (struct session){.options = options};
+    struct error error;
+    if (!recording_load(options, &session->recording, &error))
+        return output_fail(EXIT_USAGE, "%s", error.text);
+    if (options->json || options->command == &command_pick)
+        output_note("%s", describe_age(session).text);
+    return EXIT_MET;
+}
+
+void session_print(const struct session *session, struct page *page)
+{
+    if (session->options->from)
+        line_add(page_add_line(page), STYLE_DIM, "%s", describe_age(session).text);
+    output_page(page);
+}
+
 int session_open(struct session *session, struct options *options, double interval)
 {
+    if (options->from)
+        return open_recording(session, options);
     int status = session_load(session, options);
     struct poll_options poll_options = session_poll_options(options, interval);
     if (status == EXIT_MET)
@@ -88,6 +115,7 @@ int session_close(struct session *session, int status)
     else
         config_free(&session->config);
     session->poller = NULL;
+    snapshot_free(&session->recording);
     return status;
 }
 
@@ -147,6 +175,8 @@ static bool is_settled(struct session *session)
 
 const struct snapshot *session_gather(struct session *session)
 {
+    if (!session->poller)
+        return &session->recording;
     double began = clock_now();
     double next_progress = began + PROGRESS_DELAY;
     for (bool settled = false; !settled && poller_outstanding(session->poller) > 0;) {

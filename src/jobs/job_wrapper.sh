@@ -30,7 +30,8 @@ give_up() {
     exit 125
 }
 
-trap : INT QUIT TERM HUP
+# PIPE too: the client may be gone by the time that the job is announced to it.
+trap : INT QUIT TERM HUP PIPE
 cd -- "$folder" 2>/dev/null || give_up "cannot enter $folder; choose another with --chdir"
 [ -z "$lease" ] || locked confirm_claim "$lease" || give_up "the GPUs were not taken up in time; try again"
 if [ -n "$job_id" ]; then

@@ -178,7 +178,7 @@ plant() {
     done
 }
 
-@test "a kill at any step of a claim leaves the whole claim or one that lapses" {
+@test "a kill at any step leaves only what lapses or can be released" {
     hosts gpu1 gpu2
     local step now claim
     for step in {1..8}; do

@@ -51,7 +51,7 @@ no_claims() {
     try 0 run --dry-run -- touch started
     same "$output" 'gpu1 1'
     [ ! -e started ] && no_claims
-    try 127 run -- no-such-program
+    run -127 gpufind run -- no-such-program
     try 255 run -- sh -c 'exit 255'
 }
 

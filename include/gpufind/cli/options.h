@@ -28,11 +28,14 @@ enum topic {
     TOPIC_JOB = 1U << 18U,
     TOPIC_RUN = 1U << 19U,
     TOPIC_BATCH = 1U << 20U,
+    TOPIC_SERVE = 1U << 21U,
+    TOPIC_FROM = 1U << 22U,
 };
 
 enum colour { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
 
 struct options {
+    char **words; /* the whole command line */
     const struct command *command;
     struct strings arguments; /* what is neither an option nor the command word */
     bool command_was_named;
@@ -65,6 +68,11 @@ struct options {
     const char *alpha_text;
     long retries, most_gpus;
     bool fresh, cancel;
+
+    const char *from;
+    const char *listen, *password_file;
+    struct strings allowed_hosts;
+    bool no_auth;
 };
 
 enum option_kind {

@@ -2,6 +2,9 @@
 #ifndef GPUFIND_CLI_PROGRAM_H
 #define GPUFIND_CLI_PROGRAM_H
 
-int program_run(int count, char **words);
+struct options;
+
+/* `serve` is the server, in the program that has one; else NULL. */
+int program_run(int count, char **words, int (*serve)(struct options *options));
 
 #endif

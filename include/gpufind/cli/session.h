@@ -4,13 +4,15 @@
 
 #include "gpufind/cli/options.h"
 #include "gpufind/poll/poller.h"
+#include "gpufind/view/page.h"
 
 struct session {
     struct options *options;
     struct config config;
-    struct poller *poller;
-    bool clusters_count; /* room on a cluster meets the request too */
-    bool enough_to_fit;  /* stop reading once the request's answer is settled */
+    struct poller *poller;     /* NULL under --from */
+    struct snapshot recording; /* what --from gave */
+    bool clusters_count;       /* room on a cluster meets the request too */
+    bool enough_to_fit;        /* stop reading once the request's answer is settled */
 };
 
 /* These return EXIT_MET, or print the reason and return EXIT_USAGE. */
@@ -35,6 +37,8 @@ int session_explain(const struct session *session, const struct snapshot *snapsh
                     const struct request *request);
 /* Under --wait, which began at `began`: waits a little, or is false once there is no point. */
 bool session_wait_for_news(struct session *session, double began);
+/* Prints the page, under --from with the document's age. */
+void session_print(const struct session *session, struct page *page);
 /* Says which hosts could not be read. Returns EXIT_UNREAD where none could, else EXIT_MET. */
 int session_report_unread(const struct snapshot *snapshot);
 

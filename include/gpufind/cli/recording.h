@@ -1,0 +1,11 @@
+/* --from: a snapshot out of a JSON document instead of from the hosts. */
+#ifndef GPUFIND_CLI_RECORDING_H
+#define GPUFIND_CLI_RECORDING_H
+
+#include "gpufind/cli/options.h"
+#include "gpufind/fleet/snapshot.h"
+
+/* Chosen, judged and ranked by the options. Hosts whose reading has expired offer nothing. */
+bool recording_load(const struct options *options, struct snapshot *snapshot, struct error *error);
+
+#endif

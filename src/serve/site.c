@@ -1,0 +1,224 @@
+#include "gpufind/serve/site.h"
+
+#include <openssl/evp.h>
+#include <pthread.h>
+#include <string.h>
+
+#include "gpufind/base/buffer.h"
+#include "gpufind/base/clock.h"
+#include "gpufind/base/text.h"
+#include "gpufind/base/utf8.h"
+#include "gpufind/cli/options.h"
+#include "gpufind/fleet/document.h"
+#include "gpufind/fleet/offer.h"
+#include "gpufind/view/metrics.h"
+
+extern const char embedded_page_html[];
+extern const char embedded_page_css[];
+extern const char embedded_page_js[];
+
+#define PLAIN_TEXT "text/plain; charset=utf-8"
+#define JSON "application/json"
+
+enum { OK = 200, BAD_REQUEST = 400, NOT_FOUND = 404, UNAVAILABLE = 503, LONGEST_VALUE = 200 };
+
+static const double STALE_AFTER = 60;
+
+struct site {
+    char *page;
+    char *policy;
+
+    pthread_mutex_t lock; /* guards these two */
+    char *delivered;
+    double delivered_at;
+
+    /* The answering thread's own, each made when it is first asked for. */
+    char *document;
+    unsigned long edition;
+    struct snapshot snapshot;
+    char *metrics;
+    char *question, *reply; /* the latest with a query */
+    char *message;
+};
+
+static struct label source_hash(const char *text)
+{
+    unsigned char digest[EVP_MAX_MD_SIZE] = {0};
+    unsigned size = 0;
+    struct label encoded = {{0}};
+    EVP_Digest(text, strlen(text), digest, &size, EVP_sha256(), NULL);
+    EVP_EncodeBlock((unsigned char *)encoded.text, digest, (int)size);
+    return encoded;
+}
+
+struct site *site_new(void)
+{
+    struct site *site = xcalloc(1, sizeof *site);
+    const char *head_end = strstr(embedded_page_html, "</head>");
+    const char *body_end = strstr(embedded_page_html, "</body>");
+    site->page =
+        xformat("%.*s<style>%s</style>%.*s<script>%s</script>%s",
+                (int)(head_end - embedded_page_html), embedded_page_html, embedded_page_css,
+                (int)(body_end - head_end), head_end, embedded_page_js, body_end);
+    site->policy = xformat("default-src 'none'; connect-src 'self'; img-src data:; base-uri "
+                           "'none'; script-src 'sha256-%s'; style-src 'sha256-%s'",
+                           source_hash(embedded_page_js).text, source_hash(embedded_page_css).text);
+    pthread_mutex_init(&site->lock, NULL);
+    return site;
+}
+
+const char *site_policy(const struct site *site)
+{
+    return site->policy;
+}
+
+void site_publish(struct site *site, char *document)
+{
+    pthread_mutex_lock(&site->lock);
+    alloc_replace(&site->delivered, document);
+    site->delivered_at = clock_now();
+    pthread_mutex_unlock(&site->lock);
+}
+
+static void replace_document(struct site *site, char *document)
+{
+    alloc_replace(&site->document, document);
+    alloc_replace(&site->metrics, NULL);
+    alloc_replace(&site->question, NULL);
+    snapshot_free(&site->snapshot);
+    site->edition++;
+}
+
+/* Returns the age of the document. */
+static double take_delivery(struct site *site)
+{
+    pthread_mutex_lock(&site->lock);
+    char *document = site->delivered;
+    double age = clock_now() - site->delivered_at;
+    site->delivered = NULL;
+    pthread_mutex_unlock(&site->lock);
+    if (document)
+        replace_document(site, document);
+    return age;
+}
+
+static const struct snapshot *snapshot_of(struct site *site)
+{
+    if (site->snapshot.count == 0) {
+        json_t *document = json_loads(site->document, 0, NULL);
+        document_read(document, &site->snapshot, &(struct error){0});
+        json_decref(document);
+    }
+    return &site->snapshot;
+}
+
+static struct answer say(struct site *site, unsigned status, const char *text)
+{
+    char *clean = utf8_clean(text);
+    alloc_replace(&site->message, xformat("%s\n", clean));
+    free(clean);
+    return (struct answer){.status = status, .type = PLAIN_TEXT, .body = site->message};
+}
+
+static bool apply_parameter(const char *name, const char *value, struct options *options,
+                            struct error *error)
+{
+    static const char *const noes[] = {"0", "false", "no", "off"};
+    if (strlen(value) > LONGEST_VALUE)
+        return error_set(error, "a parameter's value has at most %d characters", LONGEST_VALUE);
+    for (size_t i = 0; i < option_spec_count; i++) {
+        const struct option_spec *spec = &option_specs[i];
+        if (spec->topic != TOPIC_REQUEST ||
+            !(text_equal(name, spec->name) ||
+              (spec->letter && text_equal(name, (char[]){spec->letter, '\0'}))))
+            continue;
+        bool unset = spec->value ? !*value : text_position(value, noes, COUNT_OF(noes)) >= 0;
+        return unset || option_apply(spec, spec->value ? value : NULL, options, error);
+    }
+    return error_set(
+        error, "unknown parameter '%.40s'; use gpus, memory, model, nodes, share, strict or mig",
+        name);
+}
+
+/* The document with only the hosts that meet the request, and whether it can be met as a whole. */
+static char *filtered_document(const struct snapshot *snapshot, const struct request *request)
+{
+    struct snapshot fitting = {.time = snapshot->time};
+    for (size_t i = 0; i < snapshot->count; i++)
+        if (offer_host_suits(snapshot->hosts[i], request))
+            *APPEND(fitting.hosts, fitting.count) = snapshot->hosts[i];
+    char *hosts = document_write(&fitting, false);
+    char *wanted = request_describe(request);
+    char *verdict = json_finish(json_pack("{so sb}", "description", json_text(wanted), "met",
+                                          offer_anywhere(snapshot, request)),
+                                false);
+    char *document = xformat("{\"request\": %s,%s", verdict, hosts + 1);
+    free(verdict);
+    free(wanted);
+    free(hosts);
+    free(fitting.hosts);
+    return document;
+}
+
+static struct answer answer_query(struct site *site, const char *path, const struct strings *query,
+                                  struct answer answer)
+{
+    char *words = strings_join_quoted(query);
+    char *question = xformat("%s %s", path, words);
+    free(words);
+    struct options options;
+    struct error error;
+    options_init(&options);
+    bool valid = true;
+    for (size_t i = 0; valid && i + 1 < query->count; i += 2)
+        valid = apply_parameter(query->items[i], query->items[i + 1], &options, &error);
+    valid = valid && options_finish_request(&options, &error);
+    if (valid && !text_equal(question, site->question)) {
+        alloc_replace(&site->reply, (text_equal(answer.type, JSON)
+                                         ? filtered_document
+                                         : metrics_render)(snapshot_of(site), &options.request));
+        alloc_replace(&site->question, xstrdup(question));
+    }
+    free(question);
+    options_free(&options);
+    answer.body = site->reply;
+    return valid ? answer : say(site, BAD_REQUEST, error.text);
+}
+
+struct answer site_answer(struct site *site, const char *path, const struct strings *query)
+{
+    double age = take_delivery(site);
+    if (text_equal(path, "/"))
+        return (struct answer){
+            .status = OK, .type = "text/html; charset=utf-8", .body = site->page};
+    if (text_equal(path, "/healthz"))
+        return age < STALE_AFTER
+                   ? say(site, OK, "ok")
+                   : say(site, UNAVAILABLE, "the poller has stalled; restart gpufind serve");
+    bool wants_metrics = text_equal(path, "/metrics");
+    if (!wants_metrics && !text_equal(path, "/status.json"))
+        return say(site, NOT_FOUND, "not found; try /, /status.json, /metrics or /healthz");
+    struct answer answer = {.status = OK,
+                            .type =
+                                wants_metrics ? "text/plain; version=0.0.4; charset=utf-8" : JSON,
+                            .edition = site->edition};
+    if (query->count > 0)
+        return answer_query(site, path, query, answer);
+    if (wants_metrics && !site->metrics)
+        site->metrics = metrics_render(snapshot_of(site), NULL);
+    answer.body = wants_metrics ? site->metrics : site->document;
+    answer.is_document = !wants_metrics;
+    return answer;
+}
+
+void site_free(struct site *site)
+{
+    replace_document(site, NULL);
+    pthread_mutex_destroy(&site->lock);
+    free(site->delivered);
+    free(site->reply);
+    free(site->message);
+    free(site->policy);
+    free(site->page);
+    free(site);
+}

@@ -1,0 +1,182 @@
+#include "gpufind/view/metrics.h"
+
+#include "gpufind/base/buffer.h"
+#include "gpufind/base/lookup.h"
+#include "gpufind/base/text.h"
+#include "gpufind/fleet/claim.h"
+#include "gpufind/fleet/cluster.h"
+#include "gpufind/fleet/offer.h"
+#include "gpufind/fleet/usage.h"
+
+enum metric {
+    HOST_UP,
+    HOST_STATUS,
+    HOST_UPDATED,
+    HOST_GPUS,
+    HOST_FREE_GPUS,
+    HOST_SUITS,
+    REQUEST_MET,
+    GPU_INFO,
+    GPU_STATE,
+    GPU_MEMORY_USED,
+    GPU_MEMORY_SIZE,
+    GPU_UTILIZATION,
+    GPU_TEMPERATURE,
+    GPU_POWER,
+    USER_GPUS,
+    USER_IDLE_GPUS,
+    USER_MEMORY,
+    CLAIM_END,
+    PARTITION_GPUS,
+    PARTITION_FREE_GPUS,
+    PARTITION_CPUS,
+    PARTITION_FREE_CPUS,
+    PARTITION_MEMORY,
+    PARTITION_FREE_MEMORY,
+    PARTITION_PENDING,
+    METRIC_COUNT,
+};
+
+#define MIB 1048576.0
+
+static const struct {
+    const char *name;
+    double scale;
+    const char *help;
+} metrics[METRIC_COUNT] = {
+    [HOST_UP] = {"host_up", 1, "Whether the host or cluster was read."},
+    [HOST_STATUS] = {"host_status", 1, "Always 1; the label holds the status."},
+    [HOST_UPDATED] = {"host_last_read_timestamp_seconds", 1, "When it was last read."},
+    [HOST_GPUS] = {"host_gpus", 1, "Its GPUs."},
+    [HOST_FREE_GPUS] = {"host_free_gpus", 1, "Its free GPUs."},
+    [HOST_SUITS] = {"host_meets_request", 1, "Whether it meets the request in the query."},
+    [REQUEST_MET] = {"request_met", 1, "Whether the request in the query can be met."},
+    [GPU_INFO] = {"gpu_info", 1, "Always 1; the labels hold the model and UUID."},
+    [GPU_STATE] = {"gpu_state", 1, "Always 1; the label holds the state."},
+    [GPU_MEMORY_USED] = {"gpu_memory_used_bytes", MIB, "Memory in use."},
+    [GPU_MEMORY_SIZE] = {"gpu_memory_size_bytes", MIB, "Memory in all."},
+    [GPU_UTILIZATION] = {"gpu_utilization_ratio", 0.01, "Utilisation, from 0 to 1."},
+    [GPU_TEMPERATURE] = {"gpu_temperature_celsius", 1, "Temperature."},
+    [GPU_POWER] = {"gpu_power_watts", 1, "Power drawn."},
+    [USER_GPUS] = {"user_gpus", 1, "GPUs that the user has processes on; empty for unknown users."},
+    [USER_IDLE_GPUS] = {"user_idle_gpus", 1, "Those of them that are idle."},
+    [USER_MEMORY] = {"user_memory_bytes", MIB, "GPU memory that the user holds."},
+    [CLAIM_END] = {"claim_end_timestamp_seconds", 1, "When the claim ends."},
+    [PARTITION_GPUS] = {"partition_gpus", 1, "GPUs in the Slurm partition."},
+    [PARTITION_FREE_GPUS] = {"partition_free_gpus", 1,
+                             "Those that are unallocated and schedulable."},
+    [PARTITION_CPUS] = {"partition_cpus", 1, "CPUs on its GPU nodes."},
+    [PARTITION_FREE_CPUS] = {"partition_free_cpus", 1,
+                             "Those that are unallocated and schedulable."},
+    [PARTITION_MEMORY] = {"partition_memory_size_bytes", MIB, "Main memory on its GPU nodes."},
+    [PARTITION_FREE_MEMORY] = {"partition_memory_free_bytes", MIB,
+                               "Main memory that is unallocated and schedulable."},
+    [PARTITION_PENDING] = {"partition_pending_gpu_jobs", 1, "GPU jobs that wait."},
+};
+
+struct samples {
+    struct buffer of[METRIC_COUNT];
+    struct lookup seen; /* one repeated series would make Prometheus refuse them all */
+};
+
+/* Takes pairs of a label's name and its value, up to a NULL name. */
+static void add(struct samples *samples, enum metric metric, long value, ...)
+    __attribute__((sentinel));
+static void add(struct samples *samples, enum metric metric, long value, ...)
+{
+    struct buffer series = {0};
+    buffer_format(&series, "gpufind_%s", metrics[metric].name);
+    va_list labels;
+    va_start(labels, value);
+    const char *separator = "{";
+    for (const char *name; (name = va_arg(labels, const char *)); separator = ",") {
+        buffer_format(&series, "%s%s=\"", separator, name);
+        for (const char *at = text_or(va_arg(labels, const char *), ""); *at; at++) {
+            buffer_add(&series, *at == '"' || *at == '\\' || *at == '\n' ? "\\" : "");
+            buffer_add_bytes(&series, *at == '\n' ? "n" : at, 1);
+        }
+        buffer_add(&series, "\"");
+    }
+    va_end(labels);
+    if (value != UNKNOWN && lookup_add(&samples->seen, series.data, 0))
+        buffer_format(&samples->of[metric], "%s%s %.15g\n", series.data,
+                      *separator == ',' ? "}" : "", (double)value * metrics[metric].scale);
+    buffer_clear(&series);
+}
+
+static void add_gpu(struct samples *samples, const char *host, const struct gpu *gpu)
+{
+    struct label index = units_number(gpu->index, "");
+    const long figures[] = {gpu->memory_used_mib, gpu->memory_total_mib, gpu->utilization_percent,
+                            gpu->temperature_celsius, gpu->power_watts};
+    add(samples, GPU_INFO, 1, "host", host, "gpu", index.text, "model", gpu->name, "uuid",
+        gpu->uuid, NULL);
+    add(samples, GPU_STATE, 1, "host", host, "gpu", index.text, "state",
+        gpu_state_names[gpu->state], NULL);
+    for (unsigned i = 0; i < COUNT_OF(figures); i++)
+        add(samples, GPU_MEMORY_USED + i, figures[i], "host", host, "gpu", index.text, NULL);
+}
+
+static void add_partition(struct samples *samples, const char *cluster,
+                          const struct partition *partition)
+{
+    const long figures[] = {partition->gpus_total,       partition->gpus_free,
+                            partition->cpus_total,       partition->cpus_free,
+                            partition->memory_total_mib, partition->memory_free_mib,
+                            partition->pending_gpu_jobs};
+    for (unsigned i = 0; partition->gpus_total > 0 && i < COUNT_OF(figures); i++)
+        add(samples, PARTITION_GPUS + i, figures[i], "cluster", cluster, "partition",
+            partition->name, NULL);
+}
+
+static void add_host(struct samples *samples, const struct host *host,
+                     const struct request *request)
+{
+    const char *name = host->name;
+    double updated = host->last_seen ? host->last_seen->updated : host->updated;
+    add(samples, HOST_UP, host_was_read(host), "host", name, NULL);
+    add(samples, HOST_STATUS, 1, "host", name, "group", host->group, "status",
+        host_status_names[host->status], NULL);
+    add(samples, HOST_UPDATED, updated > 0 ? (long)updated : UNKNOWN, "host", name, NULL);
+    add(samples, HOST_GPUS, host_was_read(host) ? host_gpu_total(host) : UNKNOWN, "host", name,
+        NULL);
+    add(samples, HOST_FREE_GPUS, host->free_gpus, "host", name, NULL);
+    add(samples, HOST_SUITS, request ? offer_host_suits(host, request) : UNKNOWN, "host", name,
+        NULL);
+    for (size_t i = 0; i < host->gpu_count; i++)
+        add_gpu(samples, name, &host->gpus[i]);
+    for (size_t i = 0; i < host->claim_count; i++) {
+        const struct claim *claim = &host->claims[i];
+        add(samples, CLAIM_END, claim->tentative ? UNKNOWN : (long)claim->end, "host", name, "id",
+            claim->id, "user", claim->user, "kind", claim_kind_names[claim->kind], "note",
+            claim->note, NULL);
+    }
+    for (size_t i = 0; host->cluster && i < host->cluster->partition_count; i++)
+        add_partition(samples, name, &host->cluster->partitions[i]);
+}
+
+char *metrics_render(const struct snapshot *snapshot, const struct request *request)
+{
+    struct samples samples = {0};
+    for (size_t i = 0; i < snapshot->count; i++)
+        add_host(&samples, snapshot->hosts[i], request);
+    add(&samples, REQUEST_MET, request ? offer_anywhere(snapshot, request) : UNKNOWN, NULL);
+    struct usage_report report = usage_collect(snapshot);
+    for (size_t i = 0; i < report.count; i++) {
+        const struct usage *usage = &report.users[i];
+        add(&samples, USER_GPUS, usage->gpus, "user", usage->user, NULL);
+        add(&samples, USER_IDLE_GPUS, usage->idle_gpus, "user", usage->user, NULL);
+        add(&samples, USER_MEMORY, usage->memory_mib, "user", usage->user, NULL);
+    }
+    usage_free(&report);
+    struct buffer text = {0};
+    for (enum metric metric = 0; metric < METRIC_COUNT; metric++) {
+        const char *name = metrics[metric].name;
+        if (samples.of[metric].length > 0)
+            buffer_format(&text, "# HELP gpufind_%s %s\n# TYPE gpufind_%s gauge\n%s", name,
+                          metrics[metric].help, name, samples.of[metric].data);
+        buffer_clear(&samples.of[metric]);
+    }
+    lookup_free(&samples.seen);
+    return buffer_take(&text);
+}

@@ -1,0 +1,149 @@
+#!/usr/bin/env bats
+# The server over real HTTP, and --from.
+# shellcheck source=tests/e2e/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=tests/sim/server.bash
+. "$SIM/server.bash"
+
+setup() {
+    fresh_world
+    hosts 'gpu[1-2]'
+    lab_gpus 1 "$RTX" 24576 idle idle idle
+    lab_gpus 2 'NVIDIA A100' 81920 '40960:50:4194401:/home/a"b/x' idle
+}
+
+teardown() {
+    stop_server
+}
+
+start_ready_server() {
+    start_server "$@"
+    wait_for served 'all(.hosts[]; .status == "ok")'
+}
+
+code_of() {
+    get "$1" -o /dev/null -w '%{http_code}' "${@:2}"
+}
+
+# bats test_tags=threads
+@test "status.json stays fresh, and requests cause no SSH traffic" {
+    start_ready_server --interval 100ms
+    lab_hook 2 'exit 9'
+    wait_for served '.hosts[1] | .status == "no-driver" and .free_gpus == 0 and .last_seen.free_gpus == 1'
+    served '.hosts[0] | (.expires | fromdate) - (.updated | fromdate) == 60'
+    stop_server
+    lab_hook 2 "echo >>$WORK/calls"
+    start_ready_server --interval 1h
+    for _ in {1..20}; do same "$(code_of /status.json)$(code_of /metrics)$(code_of /healthz)" 200200200; done
+    same "$(wc -l <calls)" 2
+}
+
+@test "metrics are in base units, and pass promtool whatever the labels hold" {
+    try 0 claim --note 'a "quoted" \ note'
+    start_ready_server
+    output=$(get '/metrics?gpus=3')
+    promtool check metrics <<<"$output"
+    has "$output" '^gpufind_gpu_memory_used_bytes\{host="gpu2",gpu="0"\} 42949672960$'
+    has "$output" '^gpufind_gpu_utilization_ratio\{host="gpu2",gpu="0"\} 0.5$'
+    has "$output" '^gpufind_user_gpus\{user="a\\"b"\} 1$'
+    has "$output" 'note="a \\"quoted\\" \\\\ note"'
+    has "$output" '^gpufind_request_met 0$'
+}
+
+@test "the request options work as query parameters" {
+    start_ready_server
+    output=$(get '/status.json?n=2&memory=30G&share')
+    json '[.request.met, .hosts[].name]' '[true,"gpu2"]'
+    output=$(get '/status.json?model=rtx&nodes=2')
+    json '[.request.met, .hosts[].name]' '[false,"gpu1"]'
+    same "$(code_of '/status.json?gpus=many') $(code_of '/status.json?config=/etc/passwd') $(code_of /nothing)" '400 400 404'
+}
+
+@test "--from gives the table, pick and users with no SSH, and shows the age" {
+    start_ready_server
+    get /status.json >status.json
+    stop_server
+    rm hosts.conf
+    local before
+    before=$(logins)
+    try 0 --from - <status.json
+    has "$output" '^gpu1 +3/3'
+    has "$output" 'Read from a document that is [0-9]+s old'
+    try 0 pick --from status.json -m 30G
+    same "$output" 'gpu2 1'
+    try 1 pick --from status.json -x gpu2 --mem-threshold 1
+    try 0 users --from status.json
+    has "$output" '^a"b +1 '
+    same "$(logins)" "$before"
+}
+
+@test "--from refuses what is malformed, expired or newer" {
+    gpufind --json >good.json
+    local case
+    while IFS=@ read -r -a case; do
+        jq "${case[0]}" good.json >bad.json
+        try 2 pick --from bad.json
+        has "$stderr" "${case[1]}"
+    done <<'END'
+.schema = 2@upgrade gpufind
+.hosts[0].gpus[0].state = "spare"@host 1: "gpus": "state"
+.hosts[0].status = "timeout"@do not agree
+del(.hosts)@"hosts" is missing
+.time = "2020-01-01T00:00:00Z" | .hosts[] |= (.updated = "2020-01-01T00:00:00Z" | .expires = .updated)@has expired
+END
+    try 0 pick --from - < <(jq '.hosts[0].expires = "2020-01-01T00:00:00Z"' good.json)
+    same "$output" 'gpu2 1'
+    try 2 --from - <<<'<html>'
+    has "$stderr" 'not JSON'
+}
+
+@test "another address needs a password or --no-auth, and a foreign Host is refused" {
+    try 2 serve --listen 0.0.0.0:0
+    has "$stderr" 'add --password-file FILE, or --no-auth'
+    start_server --allow-host gpus.example.org
+    same "$(code_of / -H 'Host: evil.example') $(code_of / -H 'Host: 127.0.0.1.evil.example')" '403 403'
+    same "$(code_of / -H 'Host: localhost:1') $(code_of / -H 'Host: GPUS.example.org')" '200 200'
+    stop_server
+    echo 'open sesame' >password
+    start_server --password-file password
+    same "$(code_of /metrics) $(code_of / -u 'me:open') $(code_of / -u 'me:open sesame' -H 'Host: any.example')" '401 401 200'
+}
+
+@test "slow, oversized and malformed requests are bounded" {
+    start_ready_server
+    same "$(code_of / -d x=1) $(code_of / -X GET -d x=1)" '405 400'
+    has "$(code_of / -H "Padding: $(head -c 60000 /dev/zero | tr '\0' x)" 2>/dev/null || true)" '^(431|000)$'
+    head -c 5000 /dev/urandom | nc -N 127.0.0.1 "${URL##*:}" >/dev/null
+    python3 - "${URL##*:}" <<'END'
+import select, socket, sys
+trickle = socket.create_connection(("127.0.0.1", int(sys.argv[1])))
+trickle.send(b"GET / HTTP/1.1\r\nPadding: ")
+for _ in range(60):
+    if select.select([trickle], [], [], 0.5)[0]:
+        sys.exit(0)
+    trickle.send(b"x")
+sys.exit("the connection was never cut")
+END
+    same "$(code_of /healthz)" 200
+}
+
+# bats test_tags=threads
+@test "SIGHUP reloads, and keeps the old configuration if the new is wrong" {
+    start_ready_server
+    hosts 'gpu[1-3]'
+    kill -HUP "$SERVER"
+    wait_for served '.hosts | length == 3'
+    hosts 'gpu[3-1]'
+    kill -HUP "$SERVER"
+    wait_for grep -q 'keeping the old' server.log
+    has "$(cat server.log)" 'hosts.conf:3: .*reversed'
+    served '.hosts | length == 3'
+}
+
+@test "the finder does not load libmicrohttpd, and says what to install without the server" {
+    lacks "$(ldd "$GPUFIND")" microhttpd
+    cp "$GPUFIND" alone
+    run ./alone serve
+    same "$status" 2
+    has "$output" 'install libmicrohttpd-dev'
+}
