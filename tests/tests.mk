@@ -6,13 +6,15 @@ ASAN   = $(AGAIN) $(CHECKED) BUILD=$(BUILD)/asan SANITIZE='-fsanitize=address,un
 TSAN   = $(AGAIN) $(CHECKED) BUILD=$(BUILD)/tsan SANITIZE=-fsanitize=thread
 
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
+FUZZ       ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
+FUZZ_SECONDS ?= 300
 C_FILES    := $(wildcard src/*/*.c include/gpufind/*/*.h tests/*/*.[ch])
 SHELL_FILES := $(wildcard src/*/*.sh tests/*/*.bash tests/*/*.bats) tests/packages tests/sim/demo \
                tests/sim/bin/nvidia-smi tests/bench/run .ci/run
 PYTHON_FILES := $(wildcard tests/*/*.py)
 E2E ?= tests/e2e
 
-.PHONY: demo test test-unit test-e2e test-threads test-browser test-programs run-unit-tests lint format bench
+.PHONY: demo test test-unit test-e2e test-threads test-browser test-programs run-unit-tests lint format bench fuzz
 
 demo:
 	@tests/packages demo
@@ -40,15 +42,35 @@ test-browser:
 	@$(ASAN) all
 	PROGRAMS=$(abspath $(BUILD)/asan) SHOTS=$(abspath $(BUILD))/screenshots bats --timing tests/browser
 
-test-programs: all $(UNIT_TESTS) $(BUILD)/slow_dns.so
+test-programs: all $(UNIT_TESTS) $(FUZZ:%=$(BUILD)/replay/%) $(BUILD)/slow_dns.so
 
 run-unit-tests:
-	@set -e; for program in $(UNIT_TESTS); do CORPUS=$(abspath $(CORPUS)) $$program; done
+	@set -e; for program in $(UNIT_TESTS); do $$program; done
+	@set -e; for name in $(FUZZ); do $(BUILD)/replay/$$name tests/fuzz/inputs/$$name/*; done
 
 $(BUILD)/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(CORE)
 	@mkdir -p $(@D)
 	@echo "CC $<"
 	@$(COMPILE) -Wall -Wextra -Wno-missing-field-initializers $(LDFLAGS) -o $@ $< $(CORE) $(LIBS) $(call module_libs,cmocka)
+
+$(BUILD)/replay/%: tests/fuzz/%_fuzz.c tests/fuzz/replay.c tests/fuzz/fuzz.h $(CORE)
+	@mkdir -p $(@D)
+	@$(COMPILE) $(LDFLAGS) -o $@ $< tests/fuzz/replay.c $(CORE) $(LIBS)
+
+fuzz:
+	@tests/packages fuzz
+	@$(AGAIN) -k $(CHECKED) BUILD=$(BUILD)/fuzz CC=clang \
+	    SANITIZE='-fsanitize=fuzzer-no-link,address,undefined -fno-sanitize-recover=all' $(FUZZ:%=fuzz-%)
+
+.PRECIOUS: $(BUILD)/%_fuzz
+$(BUILD)/%_fuzz: tests/fuzz/%_fuzz.c tests/fuzz/fuzz.h $(CORE)
+	@$(COMPILE) -fsanitize=fuzzer $(LDFLAGS) -o $@ $< $(CORE) $(LIBS)
+
+fuzz-%: $(BUILD)/%_fuzz
+	@mkdir -p $(BUILD)/grown/$*
+	@$< -max_total_time=$(FUZZ_SECONDS) -timeout=20 -artifact_prefix=$(BUILD)/$*- $(BUILD)/grown/$* \
+	    tests/fuzz/inputs/$* >$(BUILD)/$*.log 2>&1 || { tail -n 40 $(BUILD)/$*.log; exit 1; }
+	@echo "$*: $$(tail -n 1 $(BUILD)/$*.log)"
 
 $(BUILD)/slow_dns.so: tests/sim/slow_dns.c
 	@mkdir -p $(@D)

@@ -6,7 +6,6 @@
 
 #include "gpufind/base/destination.h"
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/judge.h"
 
 enum { FORMAT_VERSION = 1 };
 
@@ -60,12 +59,12 @@ static bool set_utilization_threshold(struct settings *settings, const char *val
 static bool set_ignore(struct settings *settings, const char *value, struct error *error)
 {
     regex_free(settings->ignore);
-    settings->ignore = *value ? regex_compile(value, error) : NULL;
+    settings->ignore = regex_compile(text_or(value, "(*FAIL)"), error);
     if (settings->ignore && regex_matches(settings->ignore, ""))
         return error_set(
             error, "'%s' matches every process, so busy GPUs would look free; name the programs",
             value);
-    return settings->ignore || !*value;
+    return settings->ignore != NULL;
 }
 
 static bool set_nvidia_smi(struct settings *settings, const char *value, struct error *error)
@@ -151,7 +150,7 @@ static const struct {
     [KEY_USERS] = {"users", set_users, NULL},
     [KEY_MEM_THRESHOLD] = {"mem-threshold", set_memory_threshold, NULL},
     [KEY_UTIL_THRESHOLD] = {"util-threshold", set_utilization_threshold, NULL},
-    [KEY_IGNORE] = {"ignore", set_ignore, JUDGE_DESKTOP_PATTERN},
+    [KEY_IGNORE] = {"ignore", set_ignore, NULL},
     [KEY_NVIDIA_SMI] = {"nvidia-smi", set_nvidia_smi, NULL},
     [KEY_EXPIRE] = {"expire", set_expire, NULL},
     [KEY_ALLOW_DEGRADED] = {"allow-degraded", set_allow_degraded, NULL},

@@ -4,12 +4,26 @@
 #include "gpufind/fleet/claim.h"
 #include "gpufind/fleet/cluster.h"
 
+static bool is_known_desktop(const struct process *process)
+{
+    static struct pattern names = {
+        .source =
+            "(^|[/"
+            "\\\\])(X|Xorg|Xwayland|Xvnc|gnome-shell|gnome-remote-desktop-daemon|mutter[-\\w]*|"
+            "kwin(_x11|_wayland)?|plasmashell|plasma-keyboard|xwaylandvideobridge|ksmserver|"
+            "cinnamon|"
+            "compiz|xfwm4|marco|picom|sway|Hyprland|cosmic-comp|sddm-greeter(-qt6)?|"
+            "xdg-desktop-portal[-\\w]*|dwm\\.exe|explorer\\.exe)( |$)"};
+    return text_has(process->type, "G") && pattern_match(&names, process->name, NULL);
+}
+
 void judge_desktop(struct host *host, const struct regex *ignore)
 {
     for (size_t i = 0; i < host->gpu_count; i++) {
         for (size_t j = 0; j < host->gpus[i].process_count; j++) {
             struct process *process = &host->gpus[i].processes[j];
-            process->desktop = ignore && regex_matches(ignore, process->name);
+            process->desktop =
+                ignore ? regex_matches(ignore, process->name) : is_known_desktop(process);
         }
     }
 }

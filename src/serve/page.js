@@ -90,7 +90,7 @@ function claimNote(claim, now) {
   const booked = Date.parse(claim.start) > now ? ` from ${clockTime(claim.start)}` : '';
   const until = claim.kind === 'job' ? 'for a job' : `until ${clockTime(claim.end)}`;
   return element('p', 'note claimed',
-    `${claim.user} holds ${claim.indices.join(', ')}${booked} ${until}${claim.note ? `: ${claim.note}` : ''}`);
+    `${claim.user} holds GPU ${claim.indices.join(', ')}${booked} ${until}${claim.note ? `: ${claim.note}` : ''}`);
 }
 
 function card(entry, free, total, ...content) {

@@ -86,7 +86,7 @@ headings() {
     open_page
     same "$(headings)" 'sim03 sim01 sim02 sim04 sim05 sim06 sim09 sim10 sim11 campus'
     shows '^25 of 46 GPUs free'
-    shows "$ME holds 0 until .*: paper deadline"
+    shows "$ME holds GPU 0 until .*: paper deadline"
     shows '^shared a100, v100, t4 · 0 pending'
     shoot light
     lab_gpus 1 "$RTX" 24576 9000:50
@@ -111,7 +111,9 @@ headings() {
     lab_gpus 4 '<img src=x>' 24576 '9000:50:4194401:/home/<img src=y>/x'
     try 0 claim sim01 --note '<script>document.title="owned"</script>'
     open_page
-    shows '<img src=x>' && shows '<img src=y>' && shows '<script>document'
+    shows '<img src=x>'
+    shows '<img src=y>'
+    shows '<script>document'
     same "$(page "document.querySelectorAll('main img, main script').length")" 0
 }
 

@@ -55,7 +55,8 @@ lines_in() {
     same "$(sort ran | xargs)" 'a a b b'
     touch mended
     jobs_are 'echo c >>ran' 'echo a >>ran' 'echo a >>ran' 'echo b >>ran; test -e mended'
-    mkdir elsewhere && cd elsewhere
+    mkdir elsewhere
+    cd elsewhere
     try 0 batch ../jobs --chdir ..
     has "$stderr" 'line 3 is SKIPPED'
     cd ..
@@ -100,13 +101,13 @@ lines_in() {
     try 2 batch jobs
     has "$stderr" 'another gpufind is running this batch'
     kill -INT "$CLIENT"
-    wait "$CLIENT" || same $? 130
+    ends_with 130 "$CLIENT"
     has "$(cat events)" '2 jobs may still run'
     lab_hook 1 "touch $WORK/asked"
     start_client
     wait_for test -e asked
     kill -KILL "$CLIENT"
-    wait "$CLIENT" || true
+    ends_with 137 "$CLIENT"
     touch go
     try 0 batch jobs
     same "$(sort ran | xargs)" '1 2 3'
@@ -134,7 +135,7 @@ lines_in() {
     start_client
     wait_for lines_in ran 1
     kill -KILL "$CLIENT"
-    wait "$CLIENT" || true
+    ends_with 137 "$CLIENT"
     ssh_lines "Host $(cat ran)" 'Port 1'
     try 1 batch jobs --json
     json '[.jobs[].state]' '["unknown"]'

@@ -44,7 +44,8 @@
     try 1 --max-age 1h
     truncate -s 200 cache/gpufind/*/*
     try 1 --max-age 1h
-    rm -r cache && touch cache
+    rm -r cache
+    touch cache
     try 1 --max-age 1h
     same "$stderr" ''
 }

@@ -30,7 +30,8 @@ states() {
 plant() {
     local now
     now=$(date +%s)
-    mkdir -p claims && chmod 1777 claims
+    mkdir -p claims
+    chmod 1777 claims
     ln -s "{\"version\":1,\"start\":$((now + $3)),\"end\":$((now + $4)),\"expires\":$((now + $4)),\"tentative\":false,\"kind\":\"claim\",\"uuids\":[\"GPU-00000001-0000-4000-8000-00000000000$2\"],\"indices\":[\"$2\"]}" "claims/$1-1.claim"
 }
 
@@ -53,7 +54,8 @@ plant() {
 
 @test "a claim follows its GPU's UUID and the host's clock, and expires" {
     # shellcheck disable=SC2016
-    printf '#!/bin/sh\necho $(($(/usr/bin/date +%%s) - 86400))\n' >"$LAB/bin/date" && chmod +x "$LAB/bin/date"
+    printf '#!/bin/sh\necho $(($(/usr/bin/date +%%s) - 86400))\n' >"$LAB/bin/date"
+    chmod +x "$LAB/bin/date"
     try 0 claim --for 4s
     sed -i 's/000000000000)/x)/; s/000000000003)/000000000000)/' "$(lab_folder 1)/list"
     states fffc
@@ -104,7 +106,8 @@ plant() {
 
 @test "racers stay apart without the lock" {
     local number pids=()
-    printf '#!/bin/sh\nexit 1\n' >"$LAB/bin/flock" && chmod +x "$LAB/bin/flock"
+    printf '#!/bin/sh\nexit 1\n' >"$LAB/bin/flock"
+    chmod +x "$LAB/bin/flock"
     for number in {1..8}; do
         gpufind claim >"won.$number" 2>/dev/null 3>&- &
         pids+=($!)

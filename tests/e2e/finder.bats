@@ -158,7 +158,8 @@ gpu4   4/4       59G     -  T4              ....
     # Each call waits for the other to start, so one after the other they would never end.
     lab_hook 1 "touch $WORK/\$file; until [ -e $WORK/table ] && [ -e $WORK/list ]; do sleep 0.01; done"
     # shellcheck disable=SC2016
-    lab_hook 2 '[ "$file" = table ] || exit 1' && lab_hook 3 '[ "$file" = table ] || exec sleep 600'
+    lab_hook 2 '[ "$file" = table ] || exit 1'
+    lab_hook 3 '[ "$file" = table ] || exec sleep 600'
     try 0 --json
     json '.hosts | map([.status, .free_gpus, .gpus[0].uuid != null])' '[["ok",4,true],["ok",4,false],["ok",4,false]]'
 }

@@ -87,6 +87,13 @@ json() {
     same "$(jq -c "$1" <<<"$output")" "$2"
 }
 
+# ends_with STATUS PID
+ends_with() {
+    local ended=0
+    wait "$2" || ended=$?
+    same "$ended" "$1"
+}
+
 is_gone() {
     [[ $(ps -o s= -p "$1") != [RSDT] ]]
 }

@@ -5,8 +5,12 @@
 
 setup_file() {
     lab_start 16
-    lab_keygen stranger && lab_keygen second && lab_keygen locked 'open sesame' && lab_keygen rsa_host '' rsa
-    lab_keygen certified_key && lab_keygen rsa_key '' rsa
+    lab_keygen stranger
+    lab_keygen second
+    lab_keygen locked 'open sesame'
+    lab_keygen rsa_host '' rsa
+    lab_keygen certified_key
+    lab_keygen rsa_key '' rsa
     cat "$LAB"/{second,locked,rsa_key}.pub >>"$LAB/authorized_keys"
     ssh-keygen -q -s "$LAB/authority" -I user -n certified "$LAB/certified_key.pub"
     ssh-keygen -q -s "$LAB/authority" -I host -h -n "$(lab_address 20)" "$LAB/host_key.pub"
@@ -57,7 +61,8 @@ start_agent() {
 
 @test "Host and Match blocks apply as in ssh" {
     ssh_lines 'Host * !gpu1' 'User other'
-    agrees in libssh && agrees in libssh gpu2
+    agrees in libssh
+    agrees in libssh gpu2
     ssh_lines "Host $ADDRESS" 'User nobody-here'
     agrees in libssh
     local match
@@ -93,7 +98,8 @@ start_agent() {
     ssh-keygen -q -H -f known >/dev/null 2>&1
     agrees in libssh
     lab_host_key "[127.*]:$LAB_PORT,![$(lab_address 2)]:*" >known
-    agrees in libssh && agrees out libssh gpu2
+    agrees in libssh
+    agrees out libssh gpu2
     lab_host_key "$ADDRESS" >known
     agrees in 'openssh because of a known_hosts entry without the port'
     ssh_lines "UserKnownHostsFile $WORK/known" 'HostKeyAlias other-name'
@@ -265,7 +271,8 @@ start_agent() {
 
 @test "with no terminal nothing prompts" {
     only_keys locked
-    printf '#!/bin/sh\ntouch %s/asked\n' "$WORK" >askpass && chmod +x askpass
+    printf '#!/bin/sh\ntouch %s/asked\n' "$WORK" >askpass
+    chmod +x askpass
     local transport
     for transport in libssh openssh; do
         SSH_ASKPASS=$WORK/askpass SSH_ASKPASS_REQUIRE=force DISPLAY=:9 try 3 --transport $transport </dev/null
@@ -280,7 +287,8 @@ start_agent() {
     lab_hook 2 'exit 127'
     terminal 100 24 'gpufind init'
     see 'Connect to them'
-    screen_has '^  off' && [ ! -e visitor ]
+    screen_has '^  off'
+    [ ! -e visitor ]
     press Enter
     see 'Wrote .* with 1 host'
     has "$(cat hosts.conf)" '^#off +# unreachable'

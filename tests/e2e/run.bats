@@ -16,12 +16,14 @@ no_claims() {
 
 # bats test_tags=threads
 @test "the job gets its devices, folder, streams and status, and its lease ends with it" {
-    mkdir 'a folder' && cd 'a folder'
+    mkdir 'a folder'
+    cd 'a folder'
     SECRET=leak KEPT='a  b' try 42 run -n 2 -e KEPT -e 'SET=$x' -- sh -c \
         'echo "$GPUFIND_HOST $CUDA_DEVICE_ORDER $CUDA_VISIBLE_DEVICES|$PWD|$SECRET|$KEPT|$SET|$LC_ALL"; cat; echo trouble >&2; ls ../claims | wc -l; exit 42' <<<input
     same "$output" "gpu1 PCI_BUS_ID ${UUID}1,${UUID}2|$WORK/a folder||a  b|\$x|"$'\ninput\n1'
     same "$stderr" trouble
-    cd .. && no_claims
+    cd ..
+    no_claims
 }
 
 @test "arguments arrive byte for byte under every login shell, and noise stays off stdout" {
@@ -50,7 +52,8 @@ no_claims() {
     try 125 run -e UNSET_HERE -- true
     try 0 run --dry-run -- touch started
     same "$output" 'gpu1 1'
-    [ ! -e started ] && no_claims
+    [ ! -e started ]
+    no_claims
     run -127 gpufind run -- no-such-program
     try 255 run -- sh -c 'exit 255'
 }
@@ -70,7 +73,7 @@ no_claims() {
         client=$!
         wait_for test -s pid
         kill -"$signal" "$client"
-        wait "$client" || same $? $((128 + $(kill -l "$signal")))
+        ends_with $((128 + $(kill -l "$signal"))) "$client"
         wait_for is_gone "$(cat pid)"
         wait_for no_claims
     done

@@ -175,7 +175,7 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     local client=$!
     wait_for test -e started
     kill -INT "$client"
-    run ! wait "$client"
+    ends_with 130 "$client"
     wait_for slurm_is_idle
 }
 
@@ -184,7 +184,8 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     printf '%s\n' 'echo "$SLURM_ARRAY_TASK_ID" >>ran' 'echo "$SLURM_ARRAY_TASK_ID" >>ran' '-n 2 -- test -e mended' '-n 9 -- true' >jobs
     try 1 batch --slurm --json jobs
     json '[.jobs[].state, .used_gpu_hours > 0]' '["succeeded","succeeded","failed","failed",true]'
-    touch mended && sed -i '$d' jobs
+    touch mended
+    sed -i '$d' jobs
     try 0 batch --slurm jobs
     same "$(sort ran | xargs)" '0 1'
     printf -- '-n 4 --model a100 -- touch started; sleep 60%s\n' 1 2 >long
@@ -193,7 +194,7 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     wait_for test -e started
     try 0 batch --cancel long
     has "$output" '2 cancelled'
-    run ! wait "$client"
+    ends_with 1 "$client"
     wait_for slurm_is_idle
 }
 

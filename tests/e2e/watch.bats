@@ -37,7 +37,8 @@ terminal_flag() {
 
 @test "the cursor stays on its host, and keys sort, filter and open" {
     terminal 80 24 'gpufind -w --interval 100ms'
-    wait_for order_is '>gpu1gpu2gpu3' && see 'on 3 of 3'
+    wait_for order_is '>gpu1gpu2gpu3'
+    see 'on 3 of 3'
     press Down
     wait_for order_is 'gpu1>gpu2gpu3'
     lab_gpus 1 "$RTX" 24576 9000:10
@@ -70,7 +71,8 @@ terminal_flag() {
 
 @test "a host that meets the request is marked, and rings the bell" {
     terminal 80 24 'gpufind watch --interval 100ms -n 2 -m 40G --bell'
-    see '2 GPUs with 40G free: 0 hosts' && see 'on 3 of 3'
+    see '2 GPUs with 40G free: 0 hosts'
+    see 'on 3 of 3'
     terminal_flag window_bell_flag 0
     lab_gpus 2 'NVIDIA A100' 81920 idle idle
     see '\* gpu2'
@@ -108,7 +110,8 @@ terminal_flag() {
     LC_ALL=C lacks "$(screen)" '[^ -~]'
     lacks "$(screen -e)" '\[3[1-7]m'
     tmux -S "$WORK/tmux" resize-window -x 20 -y 3
-    see '^5 of 7 GPUs free \(7~$' && see '^> +gpu1 +4/4'
+    see '^5 of 7 GPUs free \(7~$'
+    see '^> +gpu1 +4/4'
     tmux -S "$WORK/tmux" resize-window -x 80 -y 24
     see '^q quit'
 }

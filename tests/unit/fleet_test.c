@@ -51,18 +51,19 @@ TEST(only_a_desktops_memory_is_left_out)
     } cases[] = {{"/usr/lib/xorg/Xorg", GPU_FREE},
                  {"/usr/bin/gnome-shell", GPU_FREE},
                  {"/home/x/Xorg-study/python", GPU_BUSY},
-                 {"CarlaUE4", GPU_BUSY}};
-    struct error error;
-    struct regex *desktop = regex_compile(JUDGE_DESKTOP_PATTERN, &error);
+                 {"CarlaUE4", GPU_BUSY},
+                 {"./x", GPU_BUSY}};
     struct snapshot snapshot = {0};
     struct host *host = add_host(&snapshot, "a");
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         alloc_replace(&add_process(add_gpu(host, 1600, 0), "G", "u", 1500)->name,
                       xstrdup(cases[i].name));
-        judge_desktop(host, desktop);
+        judge_desktop(host, NULL);
         assert_int_equal(state_of(host), cases[i].state);
     }
-    regex_free(desktop);
+    alloc_replace(&add_process(add_gpu(host, 1600, 0), "C", "u", 1500)->name, xstrdup("./sway"));
+    judge_desktop(host, NULL);
+    assert_int_equal(state_of(host), GPU_BUSY);
     snapshot_free(&snapshot);
 }
 

@@ -5,13 +5,8 @@
 #include "gpufind/base/regex.h"
 #include "gpufind/fleet/host.h"
 
-#define JUDGE_DESKTOP_PATTERN                                                                      \
-    "(^|[/\\\\])(X|Xorg|Xwayland|Xvnc|gnome-shell|gnome-remote-desktop-daemon|mutter[-\\w]*|"      \
-    "kwin(_x11|_wayland)?|plasmashell|plasma-keyboard|xwaylandvideobridge|ksmserver|cinnamon|"     \
-    "compiz|xfwm4|marco|picom|sway|Hyprland|cosmic-comp|sddm-greeter(-qt6)?|"                      \
-    "xdg-desktop-portal[-\\w]*|dwm\\.exe|explorer\\.exe)( |$)"
-
-/* Marks the processes that match `ignore` as a desktop's. NULL matches none. */
+/* Marks the processes that match `ignore` as a desktop's; for NULL, the well-known ones that draw.
+ */
 void judge_desktop(struct host *host, const struct regex *ignore);
 /* Marks the processes of `users` as mine; an empty list means the host's login. */
 void judge_mine(struct host *host, const struct strings *users);
