@@ -77,4 +77,5 @@ clean:
 	rm -rf $(BUILD)
 
 -include $(wildcard $(BUILD)/obj/*/*.d)
--include tests/tests.mk
+include packaging/packaging.mk
+include tests/tests.mk

@@ -9,8 +9,8 @@ UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_
 FUZZ       ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS ?= 300
 C_FILES    := $(wildcard src/*/*.c include/gpufind/*/*.h tests/*/*.[ch])
-SHELL_FILES := $(wildcard src/*/*.sh tests/*/*.bash tests/*/*.bats) tests/packages tests/sim/demo \
-               tests/sim/bin/nvidia-smi tests/bench/run .ci/run
+SHELL_FILES := $(wildcard src/*/*.sh src/*/*.bash tests/*/*.bash tests/*/*.bats) tests/packages tests/sim/demo \
+               tests/sim/bin/nvidia-smi tests/bench/run tests/layers packaging/make-deb .ci/run
 PYTHON_FILES := $(wildcard tests/*/*.py)
 E2E ?= tests/e2e
 
@@ -80,6 +80,9 @@ lint:
 	@tests/packages lint
 	clang-format --dry-run --Werror $(C_FILES)
 	shellcheck -x $(SHELL_FILES)
+	tests/layers
+	mandoc -Tlint -Wwarning man/*
+	zsh -n src/cli/complete.zsh && fish --no-config -n src/cli/complete.fish
 	eslint $(wildcard src/*/*.js)
 	flake8 --max-line-length 100 $(PYTHON_FILES)
 	mypy --strict --cache-dir $(BUILD)/mypy $(PYTHON_FILES)

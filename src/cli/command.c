@@ -3,9 +3,10 @@
 #include "gpufind/base/text.h"
 
 const struct command *const commands[] = {
-    &command_list,   &command_pick,   &command_watch,   &command_users, &command_claim,
-    &command_claims, &command_extend, &command_release, &command_run,   &command_batch,
-    &command_serve,  &command_init,   &command_doctor,  &command_help,  NULL,
+    &command_list,   &command_pick,       &command_watch,  &command_users,
+    &command_claim,  &command_claims,     &command_extend, &command_release,
+    &command_run,    &command_batch,      &command_serve,  &command_init,
+    &command_doctor, &command_completion, &command_help,   NULL,
 };
 
 const struct command *command_find(const char *name)

@@ -10,21 +10,21 @@ setup() {
     fresh_world
     lab_gpus 1 "$RTX" 24576 idle idle
     lab_gpus 2 "$RTX" 24576 idle
-    HOLD='until [ -e go ] || [ ! -e jobs ]; do sleep 0.02; done'
+    HOLD='until [ -e go ] || [ ! -e sweep ]; do sleep 0.02; done'
 }
 
 teardown() {
     kill_nowhere
     close_terminal
-    rm -f "$WORK/jobs"
+    rm -f "$WORK/sweep"
 }
 
 jobs_are() {
-    printf '%s\n' "$@" >jobs
+    printf '%s\n' "$@" >sweep
 }
 
 start_client() {
-    env --default-signal "$GPUFIND" -F ssh_config batch jobs "$@" >report 2>events 3>&- &
+    env --default-signal "$GPUFIND" -F ssh_config batch sweep "$@" >report 2>events 3>&- &
     CLIENT=$!
 }
 
@@ -38,8 +38,8 @@ lines_in() {
     local number
     for number in {1..9}; do
         echo "mkdir \$CUDA_VISIBLE_DEVICES && echo job $number && echo $number >>ran && rmdir \$CUDA_VISIBLE_DEVICES"
-    done >jobs
-    try 0 batch jobs --json
+    done >sweep
+    try 0 batch sweep --json
     same "$(sort ran | xargs)" '1 2 3 4 5 6 7 8 9'
     same "$(cat "$(jq -r '.jobs[4].log' <<<"$output")")" 'job 5'
     json '[.succeeded, .gpus, .makespan_seconds > .mean_wait_seconds, .occupation_percent <= 100]' '[9,3,true,true]'
@@ -49,7 +49,7 @@ lines_in() {
 
 @test "a rerun skips what succeeded and repeats what failed; --fresh starts over" {
     jobs_are 'echo a >>ran' 'echo a >>ran' 'echo b >>ran; test -e mended' '-n 3 -- true' '-m 80G -- true'
-    try 1 batch jobs --retries 1
+    try 1 batch sweep --retries 1
     has "$stderr" 'line 4 failed: no host could ever give 3 GPUs'
     has "$output" '^jobs +2 succeeded, 3 failed'
     same "$(sort ran | xargs)" 'a a b b'
@@ -57,11 +57,11 @@ lines_in() {
     jobs_are 'echo c >>ran' 'echo a >>ran' 'echo a >>ran' 'echo b >>ran; test -e mended'
     mkdir elsewhere
     cd elsewhere
-    try 0 batch ../jobs --chdir ..
+    try 0 batch ../sweep --chdir ..
     has "$stderr" 'line 3 is SKIPPED'
     cd ..
     same "$(sort ran | xargs)" 'a a b b b c'
-    try 0 batch jobs --fresh
+    try 0 batch sweep --fresh
     lines_in ran 10
     try 0 batch - <<<'echo piped >>ran'
     lines_in ran 11
@@ -82,7 +82,7 @@ lines_in() {
     local job="echo \${CUDA_VISIBLE_DEVICES##*0000} >>ran; $HOLD" case
     for case in 'pack -m 8G:3:0 0 0' 'spread -m 8G:2:0 1' 'pack -m 1G --util 50:3:0 0 1' 'pack -m 1G --util 50 --alpha 0.6:3:0 0 0'; do
         IFS=: read -r -a case <<<"$case"
-        yes "$job" | head -n "${case[1]}" >jobs
+        yes "$job" | head -n "${case[1]}" >sweep
         lab_gpus 1 "$RTX" 24600 idle idle
         rm -f ran go
         # shellcheck disable=SC2086
@@ -98,7 +98,7 @@ lines_in() {
     jobs_are "echo 1 >>ran; $HOLD" "echo 2 >>ran; $HOLD" 'echo 3 >>ran'
     start_client
     wait_for lines_in ran 2
-    try 2 batch jobs
+    try 2 batch sweep
     has "$stderr" 'another gpufind is running this batch'
     kill -INT "$CLIENT"
     ends_with 130 "$CLIENT"
@@ -109,7 +109,7 @@ lines_in() {
     kill -KILL "$CLIENT"
     ends_with 137 "$CLIENT"
     touch go
-    try 0 batch jobs
+    try 0 batch sweep
     same "$(sort ran | xargs)" '1 2 3'
 }
 
@@ -119,10 +119,10 @@ lines_in() {
     for ((step = 1; ; step++)); do
         jobs_are "echo 1 >>ran$step" "echo 2 >>ran$step"
         kill_at "$step"
-        run doomed batch jobs
+        run doomed batch sweep
         kill_nowhere
         [ "$status" != 0 ] || break
-        try 0 batch jobs
+        try 0 batch sweep
         same "$(sort "ran$step" | xargs)" '1 2'
         rm -rf claims
     done
@@ -137,27 +137,27 @@ lines_in() {
     kill -KILL "$CLIENT"
     ends_with 137 "$CLIENT"
     ssh_lines "Host $(cat ran)" 'Port 1'
-    try 1 batch jobs --json
+    try 1 batch sweep --json
     json '[.jobs[].state]' '["unknown"]'
     ssh_lines
     touch go
-    try 0 batch jobs
+    try 0 batch sweep
     lines_in ran 1
 }
 
 @test "a job that was killed with its wrapper has failed" {
     jobs_are 'echo >>ran; kill -KILL 0'
-    try 1 batch jobs
+    try 1 batch sweep
     has "$stderr" 'line 1 failed \(it was killed'
     [ -z "$(find claims -type l)" ]
 }
 
 @test "--cancel stops running and waiting jobs, and the client, which shows progress" {
-    yes 'echo $$ >>ran; exec sleep 600' | head -n 3 >jobs
-    terminal 100 24 'gpufind batch jobs'
+    yes 'echo $$ >>ran; exec sleep 600' | head -n 3 >sweep
+    terminal 100 24 'gpufind batch sweep'
     see '2 running, 1 waiting'
     wait_for lines_in ran 2
-    try 0 batch --cancel jobs
+    try 0 batch --cancel sweep
     has "$output" '3 cancelled'
     see 'ended with 1'
     local pid
@@ -167,13 +167,13 @@ lines_in() {
 
 @test "mistakes stop the batch before any job starts" {
     jobs_are 'touch started' '-n two -- true'
-    try 2 batch jobs
-    has "$stderr" "jobs:2: -n: 'two'"
+    try 2 batch sweep
+    has "$stderr" "sweep:2: -n: 'two'"
     jobs_are "touch $WORK/started"
-    try 2 batch jobs --nodes 2
+    try 2 batch sweep --nodes 2
     has "$stderr" 'claim --nodes'
-    try 2 batch jobs --alpha 0.5
-    try 2 batch jobs --chdir /no/such/folder
+    try 2 batch sweep --alpha 0.5
+    try 2 batch sweep --chdir /no/such/folder
     has "$stderr" 'has no folder'
     [ ! -e started ]
 }

@@ -8,13 +8,13 @@
     lab_gpus 1 "$RTX" 24576 500:0
     try 0
     local before
-    before=$(logins)
+    before=$(logins sshd1)
     try 1 --max-age 1h --mem-threshold 400
-    same "$(logins)" "$before"
+    same "$(logins sshd1)" "$before"
     try 0 --max-age 1h gpu1 gpu2
-    same "$(logins)" $((before + 1))
+    same "$(logins sshd1)" $((before + 1))
     try 0 --max-age 1ms
-    same "$(logins)" $((before + 2))
+    same "$(logins sshd1)" $((before + 2))
     same "$(find cache -perm /077)" ''
 }
 

@@ -42,7 +42,7 @@ gpu4   4/4       59G     -  T4              ....
     lab_hook 3 'exit 9'
     terminal 80 24 'gpufind; echo plain; NO_COLOR=1 gpufind'
     see 'ended with 0'
-    output=$(screen -e)
+    output=$(coloured_screen)
     has "${output%plain*}" '\[32m[^ ]*gpu1'
     has "${output%plain*}" '\[34m[^ ]*gpu2'
     has "${output%plain*}" '\[31m[^ ]*gpu3'
@@ -135,13 +135,13 @@ gpu4   4/4       59G     -  T4              ....
     try 1 pick --wait=100ms
     lab_hook 1 "echo >>$WORK/calls"
     local before
-    before=$(logins)
+    before=$(logins sshd1)
     gpufind pick --wait=1m >picked 3>&- &
     local picker=$!
     wait_for awk 'END { exit NR < 3 }' calls 2>/dev/null
     lab_gpus 1 "$RTX" 24576 idle
     wait "$picker"
-    same "$(cat picked) $(($(logins) - before))" 'gpu1 0 1'
+    same "$(cat picked) $(($(logins sshd1) - before))" 'gpu1 0 1'
 }
 
 @test "users sums each user's holdings and flags idle ones" {
@@ -159,6 +159,7 @@ gpu4   4/4       59G     -  T4              ....
     lab_hook 1 "touch $WORK/\$file; until [ -e $WORK/table ] && [ -e $WORK/list ]; do sleep 0.01; done"
     # shellcheck disable=SC2016
     lab_hook 2 '[ "$file" = table ] || exit 1'
+    # shellcheck disable=SC2016
     lab_hook 3 '[ "$file" = table ] || exec sleep 600'
     try 0 --json
     json '.hosts | map([.status, .free_gpus, .gpus[0].uuid != null])' '[["ok",4,true],["ok",4,false],["ok",4,false]]'

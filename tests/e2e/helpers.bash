@@ -98,9 +98,9 @@ is_gone() {
     [[ $(ps -o s= -p "$1") != [RSDT] ]]
 }
 
-# logins [SSHD]: how many logins that server has accepted.
+# logins SSHD: how many logins that server has accepted.
 logins() {
-    grep -c '^Accepted publickey' "$LAB/${1:-sshd1}.log" || true
+    grep -c '^Accepted publickey' "$LAB/$1.log" || true
 }
 
 # terminal COLUMNS ROWS SHELL_TEXT: runs it in a real terminal, with gpufind on the PATH.
@@ -118,7 +118,11 @@ press() {
 }
 
 screen() {
-    tmux -S "$WORK/tmux" capture-pane -p -t 0 "$@"
+    tmux -S "$WORK/tmux" capture-pane -p -t 0
+}
+
+coloured_screen() {
+    tmux -S "$WORK/tmux" capture-pane -p -t 0 -e
 }
 
 screen_has() {

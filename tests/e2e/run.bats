@@ -10,8 +10,12 @@ setup() {
     UUID='GPU-00000001-0000-4000-8000-00000000000'
 }
 
+expires_after() {
+    (($(readlink claims/*.claim | jq .expires) > $1))
+}
+
 no_claims() {
-    [ -z "$(find claims -type l)" ]
+    [ -z "$(find "$WORK/claims" -type l)" ]
 }
 
 # bats test_tags=threads
@@ -22,7 +26,6 @@ no_claims() {
         'echo "$GPUFIND_HOST $CUDA_DEVICE_ORDER $CUDA_VISIBLE_DEVICES|$PWD|$SECRET|$KEPT|$SET|$LC_ALL"; cat; echo trouble >&2; ls ../claims | wc -l; exit 42' <<<input
     same "$output" "gpu1 PCI_BUS_ID ${UUID}1,${UUID}2|$WORK/a folder||a  b|\$x|"$'\ninput\n1'
     same "$stderr" trouble
-    cd ..
     no_claims
 }
 
@@ -129,7 +132,7 @@ no_claims() {
     has "$printed" "^follow: ssh gpu1 'tail -f $WORK/gpufind-logs/sh-[0-9a-f]+\.log'"
     wait_for grep -q hello gpufind-logs/sh-*.log
     first=$(readlink claims/*.claim | jq .expires)
-    PATIENCE=40 wait_for eval '(($(readlink claims/*.claim | jq .expires) > first))'
+    PATIENCE=40 wait_for expires_after "$first"
     eval "$(sed -n 's/^stop: ssh/ssh -F ssh_config/p' <<<"$printed")"
     wait_for is_gone "$(cut -d' ' -f2 gpufind-logs/sh-*.log)"
     wait_for no_claims

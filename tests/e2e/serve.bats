@@ -65,7 +65,7 @@ code_of() {
     stop_server
     rm hosts.conf
     local before
-    before=$(logins)
+    before=$(logins sshd1)
     try 0 --from - <status.json
     has "$output" '^gpu1 +3/3'
     has "$output" 'Read from a document that is [0-9]+s old'
@@ -74,7 +74,7 @@ code_of() {
     try 1 pick --from status.json -x gpu2 --mem-threshold 1
     try 0 users --from status.json
     has "$output" '^a"b +1 '
-    same "$(logins)" "$before"
+    same "$(logins sshd1)" "$before"
 }
 
 @test "--from refuses what is malformed, expired or newer" {

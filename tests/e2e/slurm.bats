@@ -181,12 +181,12 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
 
 @test "batch becomes job arrays, resumes, and can be cancelled" {
     # shellcheck disable=SC2016
-    printf '%s\n' 'echo "$SLURM_ARRAY_TASK_ID" >>ran' 'echo "$SLURM_ARRAY_TASK_ID" >>ran' '-n 2 -- test -e mended' '-n 9 -- true' >jobs
-    try 1 batch --slurm --json jobs
+    printf '%s\n' 'echo "$SLURM_ARRAY_TASK_ID" >>ran' 'echo "$SLURM_ARRAY_TASK_ID" >>ran' '-n 2 -- test -e mended' '-n 9 -- true' >sweep
+    try 1 batch --slurm --json sweep
     json '[.jobs[].state, .used_gpu_hours > 0]' '["succeeded","succeeded","failed","failed",true]'
     touch mended
-    sed -i '$d' jobs
-    try 0 batch --slurm jobs
+    sed -i '$d' sweep
+    try 0 batch --slurm sweep
     same "$(sort ran | xargs)" '0 1'
     printf -- '-n 4 --model a100 -- touch started; sleep 60%s\n' 1 2 >long
     gpufind batch --slurm long 3>&- &
@@ -201,7 +201,7 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
 @test "every real list of nodes gives its labelled values, and real jobs their users" {
     [ -d "${CORPUS:-}/slurm" ] || skip "CORPUS is not set"
     local labels count=0
-    scontrol_does "case \$* in *node) cat $WORK/nodes ;; *job) cat $WORK/jobs ;; esac; exit 0"
+    scontrol_does "case \$* in *node) cat $WORK/nodes ;; *job) cat $WORK/sweep ;; esac; exit 0"
     for labels in "$CORPUS"/slurm/*.expected.json; do
         cp -f "${labels%.expected.json}.txt" nodes
         run --separate-stderr gpufind --json
@@ -211,7 +211,7 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     done
     ((count > 0))
     cp -f "$CORPUS/slurm/node-22.05-local-owner-shard-mps.txt" nodes
-    cat "$CORPUS"/slurm/job-*.txt >jobs
+    cat "$CORPUS"/slurm/job-*.txt >sweep
     try 0 users --json
     json '.clusters[0].users | map("\(.user) \(.gpus) \(.cpus) \(.gpus_locked)")' \
         '["test_username 64 2048 0","daemon 4 4 4","user3 4 4 0","user6 2 4 0","bin 1 3 0","user4 1 1 0"]'

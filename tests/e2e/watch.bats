@@ -23,14 +23,14 @@ terminal_flag() {
     lab_hook 3 "until [ -e $WORK/go ]; do sleep 0.02; done"
     lab_hook 1 "echo >>$WORK/calls"
     local before
-    before=$(logins)
+    before=$(logins sshd1)
     terminal 80 24 'gpufind watch --interval 100ms'
     see 'gpu2 +1/2 +#\. +■·+ +25% +■■·+ +45% .*▄ .*alice'
     see 'gpu3 +pending'
     touch go
     see '5 of 7 GPUs free \(71%\) on 3 of 3 hosts'
     wait_for awk 'END { exit NR < 10 }' calls
-    same $(($(logins) - before)) 3
+    same $(($(logins sshd1) - before)) 3
     press q
     see 'ended with 0'
 }
@@ -108,7 +108,7 @@ terminal_flag() {
     terminal 200 60 'LC_ALL=C NO_COLOR=1 gpufind watch'
     see 'gpu2 .*\|+\.+ +25% .*A100 +alice'
     LC_ALL=C lacks "$(screen)" '[^ -~]'
-    lacks "$(screen -e)" '\[3[1-7]m'
+    lacks "$(coloured_screen)" '\[3[1-7]m'
     tmux -S "$WORK/tmux" resize-window -x 20 -y 3
     see '^5 of 7 GPUs free \(7~$'
     see '^> +gpu1 +4/4'

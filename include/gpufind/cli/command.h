@@ -23,7 +23,7 @@ struct command {
 
 extern const struct command command_list, command_pick, command_watch, command_users, command_claim,
     command_claims, command_extend, command_release, command_run, command_batch, command_serve,
-    command_init, command_doctor, command_help;
+    command_init, command_doctor, command_completion, command_help;
 
 /* Ends with NULL. */
 extern const struct command *const commands[];

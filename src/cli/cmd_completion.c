@@ -1,0 +1,144 @@
+/* The shells' scripts only ask `gpufind completion words`, which reads the same tables as help. */
+#include <string.h>
+
+#include "gpufind/base/text.h"
+#include "gpufind/cli/command.h"
+#include "gpufind/cli/output.h"
+
+extern const char embedded_complete_bash[];
+extern const char embedded_complete_zsh[];
+extern const char embedded_complete_fish[];
+
+struct context {
+    const struct command *command;
+    const struct option_spec *awaiting; /* the option whose value is being typed */
+    const char *config_path;
+    const char *typed;
+    int kept; /* how much of it is "--option=" or earlier items of a list */
+    bool in_job;
+};
+
+static void offer(const struct context *context, const char *prefix, const char *word,
+                  const char *description)
+{
+    char *candidate = xformat("%.*s%s%s", context->kept, context->typed, prefix, word);
+    if (text_starts(candidate, context->typed))
+        output_line("%s%s%s", candidate, description ? "\t" : "", text_or(description, ""));
+    free(candidate);
+}
+
+static const struct option_spec *find_option(const char *word)
+{
+    for (size_t i = 0; word[0] == '-' && i < option_spec_count; i++) {
+        const struct option_spec *spec = &option_specs[i];
+        size_t length = strlen(spec->name);
+        if (word[1] == '-'
+                ? strncmp(word + 2, spec->name, length) == 0 && strchr("=", word[2 + length])
+                : word[1] && word[1] == spec->letter && !word[2])
+            return spec;
+    }
+    return NULL;
+}
+
+static struct context read_context(char *const *words, size_t count)
+{
+    struct context context = {.typed = words[count - 1]};
+    for (size_t i = 0; i + 1 < count; i++) {
+        const struct option_spec *spec = context.awaiting ? NULL : find_option(words[i]);
+        const struct option_spec *valued = spec ? spec : context.awaiting;
+        if (valued && valued->letter == 'c')
+            context.config_path = spec ? strchr(words[i], '=') : words[i];
+        if (spec && context.config_path && context.config_path[0] == '=')
+            context.config_path++;
+        if (!valued && !context.command)
+            context.command = command_find(words[i]);
+        context.in_job = context.in_job || text_equal(words[i], "--");
+        context.awaiting =
+            spec && spec->value && !spec->bare && !strchr(words[i], '=') ? spec : NULL;
+    }
+    if (!context.awaiting && strchr(context.typed, '=')) {
+        context.awaiting = find_option(context.typed);
+        context.kept = (int)strcspn(context.typed, "=") + 1;
+    }
+    if (strchr(context.typed, ','))
+        context.kept = (int)(strrchr(context.typed, ',') - context.typed) + 1;
+    return context;
+}
+
+static void offer_names(const struct context *context, const char *option)
+{
+    struct config config;
+    if (config_load(&config, context->config_path, &(struct error){0})) {
+        bool hosts = text_equal(option, "hosts") || text_equal(option, "exclude");
+        for (size_t i = 0; hosts && i < config.target_count; i++)
+            offer(context, "", config.targets[i].name, NULL);
+        for (size_t i = 1; i < config.group_count; i++)
+            if (text_equal(option, "group") ||
+                (text_equal(option, "slurm") && config.groups[i]->is_cluster))
+                offer(context, "", config.groups[i]->name, NULL);
+    }
+    config_free(&config);
+}
+
+static void offer_choices(const struct context *context, const char *choices)
+{
+    struct strings words = {0};
+    strings_split(&words, choices, "|");
+    for (size_t i = 0; i < words.count; i++)
+        offer(context, "", words.items[i], NULL);
+    strings_free(&words);
+}
+
+static void offer_operands(const struct context *context)
+{
+    for (size_t i = 0; (!context->command || context->command == &command_help) && commands[i]; i++)
+        offer(context, "", commands[i]->name, commands[i]->summary);
+    if (!context->command || context->command->operands != OPERANDS_OWN)
+        offer_names(context, "hosts");
+    if (context->command == &command_completion)
+        offer_choices(context, command_completion.usage);
+}
+
+static void complete(char *const *words, size_t count)
+{
+    struct context context = read_context(words, count);
+    if (context.in_job)
+        return;
+    if (context.awaiting && context.awaiting->kind == OPTION_CHOICE) {
+        offer_choices(&context, context.awaiting->value);
+    } else if (context.awaiting) {
+        offer_names(&context, context.awaiting->name);
+    } else if (context.typed[0] != '-') {
+        offer_operands(&context);
+    } else {
+        for (size_t i = 0; i < option_spec_count; i++)
+            if (command_takes(context.command ? context.command : &command_list, &option_specs[i]))
+                offer(&context, "--", option_specs[i].name, option_specs[i].help);
+    }
+}
+
+static int run(struct options *options)
+{
+    static const char *const shells[] = {"bash", "zsh", "fish"};
+    static const char *const scripts[] = {embedded_complete_bash, embedded_complete_zsh,
+                                          embedded_complete_fish};
+    const struct strings *words = &options->arguments;
+    if (words->count > 1 && text_equal(words->items[0], "words")) {
+        complete(words->items + 1, words->count - 1);
+        return EXIT_MET;
+    }
+    int shell = words->count == 1 ? text_position(words->items[0], shells, COUNT_OF(shells)) : -1;
+    if (shell < 0)
+        return output_fail(EXIT_USAGE, "name your shell: gpufind completion bash, zsh or fish");
+    fputs(scripts[shell], stdout);
+    return EXIT_MET;
+}
+
+const struct command command_completion = {
+    .name = "completion",
+    .usage = "bash|zsh|fish",
+    .summary = "print the shell's completion script (make install places it)",
+    .examples = "source <(gpufind completion bash)\n",
+    .operands = OPERANDS_OWN,
+    .run = run,
+};
