@@ -16,8 +16,7 @@ static const char *fix_for(const struct host *host, enum step step)
             "check that it is on and listens on that port; it may need a VPN or a ProxyJump",
         [STEP_HOST_KEY] = "its sshd is overloaded or turns you away; try again, or raise --timeout",
         [STEP_LOGIN] = "check that ssh to it works without delay; else raise --timeout",
-        [STEP_COMMAND] = "time nvidia-smi there: if slow, raise --timeout or have its admin run "
-                         "nvidia-smi -pm 1",
+        [STEP_COMMAND] = "raise --timeout, or have its admin run: nvidia-smi -pm 1",
     };
     if (host->status == HOST_KEY || host->status == HOST_AUTH)
         return "do as the line above says, then run gpufind doctor again";

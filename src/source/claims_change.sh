@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2034
+# shellcheck shell=sh disable=SC2154,SC2034,SC2030,SC2031
 # Making and changing claims. Safety lies in the order alone: write a tentative claim, then list,
 # and withdraw if another is in the way. The lock only keeps racers from all withdrawing, so one
 # that is stale or missing costs a second and nothing else.

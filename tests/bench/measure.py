@@ -82,7 +82,8 @@ def footprint(pid: int) -> tuple[float, int]:
     samples = []
     for _ in range(21):
         pages = int(Path(f"/proc/{pid}/statm").read_text().split()[1])
-        samples.append((pages * os.sysconf("SC_PAGESIZE") / 1e6, len(os.listdir(f"/proc/{pid}/fd"))))
+        descriptors = len(os.listdir(f"/proc/{pid}/fd"))
+        samples.append((pages * os.sysconf("SC_PAGESIZE") / 1e6, descriptors))
         time.sleep(0.05)
     return sorted(each[0] for each in samples)[10], sorted(each[1] for each in samples)[10]
 

@@ -27,8 +27,8 @@ def reading_times() -> list[float]:
 def refresh_with_gpufind(hosts: list[str]) -> tuple[float, float]:
     """Presses r in the live view, and takes the time of the last reading from the cache."""
     terminal, keyboard = os.openpty()
-    command = ["sh", "-c", f'TERM=xterm exec "$@" <>{os.ttyname(keyboard)} >&0', "sh", GPUFIND, "-F",
-               ssh_config("plain"), "watch", "--interval", "1h", *hosts]
+    command = ["sh", "-c", f'TERM=xterm exec "$@" <>{os.ttyname(keyboard)} >&0', "sh", GPUFIND,
+               "-F", ssh_config("plain"), "watch", "--interval", "1h", *hosts]
     os.set_blocking(terminal, False)
     walls = []
 
@@ -78,7 +78,7 @@ def remembered() -> None:
     ours = median([*command, "--max-age", "1h"], 21)
     assert "on 100 of 100 hosts" in ours.output
     login = median(["ssh", "-F", ssh_config("plain"), addresses(1)[0], "true"], 9)
-    print(f"  --max-age, 100 hosts: {ours.wall * 1000:.1f} ms; one login: {login.wall * 1000:.0f} ms")
+    print(f"  --max-age, 100 hosts: {ours.wall * 1000:.1f} ms; a login: {login.wall * 1000:.0f} ms")
     target("--max-age / one new login", ours.wall / login.wall, 0.1)
 
 

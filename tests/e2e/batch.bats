@@ -59,7 +59,7 @@ lines_in() {
     cd elsewhere
     try 0 batch ../sweep --chdir ..
     has "$stderr" 'line 3 is SKIPPED'
-    cd ..
+    cd "$WORK"
     same "$(sort ran | xargs)" 'a a b b b c'
     try 0 batch sweep --fresh
     lines_in ran 10

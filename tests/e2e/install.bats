@@ -25,7 +25,7 @@ works_from() {
     GPUFIND=$1/bin/gpufind
     try 0 pick
     same "$output" 'gpu1 0'
-    start_server
+    start_server --interval 1s
     wait_for served '.hosts[0].free_gpus == 4'
     [ -s "$1/share/bash-completion/completions/gpufind" ]
 }

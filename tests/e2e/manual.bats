@@ -44,7 +44,7 @@ long_options() {
         lacks "$output" '.{81}'
         (($(wc -l <<<"$output") <= 24)) || fail "$command: $output"
         [ -n "$command" ] || continue
-        same "$(sed '1,/^Usage/d' <<<"$output" | cut -c1-200 | sed -E 's/^(  (-., |    )--[a-z-]+).*/\1/' | long_options)" \
+        same "$(sed '1,/^Usage/d' <<<"$output" | sed -E 's/^(  (-., |    )--[a-z-]+).*/\1/' | long_options)" \
             "$("$GPUFIND" completion words -- "$command" -- | cut -f1 | sort)"
     done
     has "$("$GPUFIND" --version)" '^gpufind [0-9]+\.[0-9]+\.[0-9]+ '
@@ -54,7 +54,7 @@ long_options() {
     hosts '[vision]' 'hostile7' '[slurm campus]' 'login = gpu1'
     local shell start
     for shell in bash zsh fish; do
-        "$GPUFIND" completion $shell >completion
+        "$GPUFIND" completion $shell >script
         case $shell in
         bash) start='bash --norc' ;;
         zsh) start='zsh -f' ;;
@@ -62,7 +62,7 @@ long_options() {
         esac
         terminal 100 24 "PATH=${GPUFIND%/*}:\$PATH HOME=$WORK XDG_DATA_HOME=$WORK $start"
         [ $shell != zsh ] || press 'autoload compinit; compinit -uD' Enter
-        press 'source completion; echo loaded | tr a-z A-Z' Enter
+        press 'source ./script; echo loaded | tr a-z A-Z' Enter
         see LOADED
         press 'gpufind pic' Tab '--host-o' Tab '-g vi' Tab '--slurm=ca' Tab 'hostil' Tab
         see 'gpufind pick --host-only -g vision --slurm=campus hostile7'
@@ -81,7 +81,7 @@ enter_example_world() {
     hosts '[high]' 'gpu[01-08]' '[slurm campus]' 'login = gpu01'
     sed -n '/^# sweep.txt/,/^```/p' "$ROOT/docs/jobs.md" | sed '$d' >sweep.txt
     echo secret >password
-    start_server
+    start_server --interval 10s
     wait_for served 'all(.hosts[]; .status == "ok")'
     mkdir bin
     printf '#!/bin/sh\nexec /usr/bin/ssh -F %s "$@"\n' "$WORK/ssh_config" >bin/ssh
