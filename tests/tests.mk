@@ -83,7 +83,7 @@ lint:
 	tests/layers
 	mandoc -Tlint -Wwarning man/*
 	zsh -n src/cli/complete.zsh && fish --no-config -n src/cli/complete.fish
-	NODE_PATH=/usr/share/nodejs eslint $(wildcard src/*/*.js)
+	NODE_PATH=/usr/share/nodejs eslint -f unix $(wildcard src/*/*.js)
 	flake8 --max-line-length 100 $(PYTHON_FILES)
 	mypy --strict --cache-dir $(BUILD)/mypy $(PYTHON_FILES)
 	@$(AGAIN) BUILD=$(BUILD)/lint/gcc CC=gcc WERROR=-Werror all >/dev/null

@@ -12,6 +12,8 @@
 #include "gpufind/cli/output.h"
 #include "gpufind/fleet/conduct.h"
 
+static const double PAUSE_AFTER_FAILURE = 2;
+
 int claiming_open(struct session *session, struct options *options, double interval)
 {
     options->selection.without_clusters = !options->selection.cluster;
@@ -116,11 +118,17 @@ int claiming_take(struct session *session, const struct order *order, struct hol
     session_gather(session);
     interrupt_catch();
     enum take_result result = TAKE_NO_ROOM;
-    for (;;) {
+    for (bool warned = false;;) {
         result = options->dry_run ? show_place(session, order, &error)
                                   : take_best(session->poller, order, holding, &error);
-        bool may_change =
-            result == TAKE_NO_ROOM || (result == TAKE_REFUSED && could_be_allowed(session, order));
+        if (result == TAKE_FAILED && options->wait > 0) {
+            if (!warned)
+                output_note("%s. Waiting on", error.text);
+            warned = true;
+            poller_idle(session->poller, fmin(options->wait, PAUSE_AFTER_FAILURE));
+        }
+        bool may_change = result == TAKE_NO_ROOM || result == TAKE_FAILED ||
+                          (result == TAKE_REFUSED && could_be_allowed(session, order));
         bool unheard = result != TAKE_HELD && poller_outstanding(session->poller) > 0;
         if (interrupt_pending() ||
             !(unheard || (may_change && session_wait_for_news(session, began))))
@@ -146,7 +154,7 @@ static char *current_folder(void)
     const char *spelt = getenv("PWD");
     struct stat named;
     struct stat real;
-    if (text_starts(spelt, "/") && stat(spelt, &named) == 0 && stat(".", &real) == 0 &&
+    if (spelt && spelt[0] == '/' && stat(spelt, &named) == 0 && stat(".", &real) == 0 &&
         named.st_dev == real.st_dev && named.st_ino == real.st_ino)
         return xstrdup(spelt);
     return getcwd(NULL, 0);
@@ -175,11 +183,10 @@ int claiming_surroundings(const struct options *options, struct surroundings *su
     *surroundings = (struct surroundings){0};
     const char *chosen = options->folder;
     char *here = current_folder();
-    if (chosen && (strchr("/~", chosen[0]) || here))
-        surroundings->folder =
-            strchr("/~", chosen[0]) ? xstrdup(chosen) : xformat("%s/%s", here, chosen);
-    else
-        surroundings->folder = xstrdup(here);
+    if (chosen && strchr("/~", chosen[0]))
+        surroundings->folder = xstrdup(chosen);
+    else if (here)
+        surroundings->folder = chosen ? xformat("%s/%s", here, chosen) : xstrdup(here);
     free(here);
     int status =
         surroundings->folder
@@ -207,10 +214,17 @@ int claiming_check_job_options(const struct options *options)
             options->request.nodes);
     if (!options->selection.cluster && options->slurm_options.count > 0)
         return output_fail(EXIT_USAGE, "--slurm-option applies only to a cluster; add --slurm");
-    for (size_t i = 0; i < options->slurm_options.count; i++)
-        if (!text_starts(options->slurm_options.items[i], "--"))
+    for (size_t i = 0; i < options->slurm_options.count; i++) {
+        const char *option = options->slurm_options.items[i];
+        if (!text_starts(option, "--"))
             return output_fail(
                 EXIT_USAGE,
                 "give Slurm's options in their long form, as in --slurm-option=--time=60");
+        if (options->command == &command_batch &&
+            (text_starts(option, "--j") || text_starts(option, "--ar")))
+            return output_fail(EXIT_USAGE,
+                               "gpufind follows a batch by its job name and array; leave out %s",
+                               option);
+    }
     return EXIT_MET;
 }

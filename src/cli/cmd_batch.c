@@ -97,6 +97,7 @@ static int check_options(struct options *options)
 static int check_lines(const struct sweep *sweep, const struct options *options)
 {
     long whole = 0;
+    long loads = 0;
     for (size_t i = 0; i < sweep->file.count; i++) {
         const struct job_line *line = &sweep->file.lines[i];
         if (!options->selection.cluster && line->request.nodes > 1)
@@ -109,10 +110,14 @@ static int check_lines(const struct sweep *sweep, const struct options *options)
                 EXIT_USAGE,
                 "%s:%ld: --share and --mig do not apply on a cluster; choose a type with --model",
                 sweep->path, line->number);
+        loads += line->request.utilization_percent > 0;
         whole += options->selection.cluster
                      ? line->request.memory_mib > 0
                      : options->policy != 0 && !request_joins(&line->request);
     }
+    if (loads > 0 && options->policy == 0)
+        output_note("the --util of %ld job%s has no effect, since no GPU is shared; see --policy",
+                    loads, text_plural(loads));
     if (whole > 0 && options->selection.cluster)
         output_note("Slurm does not report GPU memory, so the -m of %ld job%s is not checked",
                     whole, text_plural(whole));
@@ -164,16 +169,17 @@ static int conclude(const struct sweep *sweep, const struct batch *batch, enum s
     if (end == SWEEP_CANCELLED)
         return output_fail(EXIT_UNMET, "the batch was cancelled");
     if (open > 0 || end == SWEEP_INTERRUPTED)
-        output_note(
-            "%ld job%s may still run. The same command resumes; to stop: gpufind batch --cancel %s",
-            open, text_plural(open), sweep->path);
+        output_note("%ld job%s may still run. The same command%s resumes; to stop: gpufind batch "
+                    "--cancel %s",
+                    open, text_plural(open), sweep->options.fresh ? ", without --fresh," : "",
+                    sweep->path);
     if (end == SWEEP_INTERRUPTED)
         return interrupt_status(interrupt_pending());
     if (end == SWEEP_BROKEN)
         return output_fail(EXIT_USAGE, "%s", batch->error.text);
     if (end == SWEEP_STRANDED) {
-        session_report_unread(poller_snapshot(batch->poller));
-        return EXIT_UNREAD;
+        int unread = session_report_unread(poller_snapshot(batch->poller));
+        return unread != EXIT_MET ? unread : EXIT_UNMET;
     }
     return batch_count(batch, JOB_SUCCEEDED) + batch_count(batch, JOB_SKIPPED) ==
                    (long)sweep->file.count

@@ -40,14 +40,14 @@ static void print_remote_command(const char *label, const struct destination *de
     free(ssh);
 }
 
-static int detach(struct runner *runner, struct launch *launch, struct error *error)
+static int detach(struct runner *runner, const struct launch *job, struct error *error)
 {
     struct token id = text_random();
     char *log =
         launch_log_path(runner->session.options->job.items[0], units_label("%.8s", id.text).text);
     char *answer = NULL;
-    launch->id = id.text;
-    launch->log = log;
+    struct launch *launch = &(struct launch){job->surroundings, job->host,     job->part,
+                                             job->command,      .id = id.text, .log = log};
     bool started = launch_detached(runner->session.poller, launch, &answer, error) == LAUNCH_DONE &&
                    strchr(answer, ' ');
     if (started) {
@@ -61,7 +61,7 @@ static int detach(struct runner *runner, struct launch *launch, struct error *er
                     launch->part ? launch->part->indices : "");
         print_remote_command("follow", destination, follow.data);
         print_remote_command("stop", destination,
-                             units_label("pkill -g %ld", units_leading_number(answer)).text);
+                             units_label("pkill -s %ld", units_leading_number(answer)).text);
         buffer_clear(&follow);
         free(path);
     }
@@ -73,7 +73,10 @@ static int detach(struct runner *runner, struct launch *launch, struct error *er
 static int start(struct runner *runner, const char *host, const struct part *part)
 {
     char *words = strings_join_quoted(&runner->words);
-    char *command = xformat("exec %s", words);
+    char *command = xformat(
+        "%s %s",
+        part ? "exec" : "export SLURM_EXIT_IMMEDIATE=124 SLURM_EXIT_ERROR=125; exec \"$srun\"",
+        words);
     struct launch launch = {
         .surroundings = &runner->surroundings, .host = host, .part = part, .command = command};
     struct error error;
@@ -97,8 +100,7 @@ static int run_on_cluster(struct runner *runner)
                                offer.cluster->name);
         return session_verdict(&runner->session, snapshot);
     }
-    strings_add_each(&runner->words, "env", "SLURM_EXIT_IMMEDIATE=124", "SLURM_EXIT_ERROR=125",
-                     "srun", runner->with_terminal ? "--pty" : "--quit-on-interrupt", NULL);
+    strings_add(&runner->words, runner->with_terminal ? "--pty" : "--quit-on-interrupt");
     offer_options(&offer, &options->request, &runner->words);
     if (options->wait > 0 && options->wait < 366.0 * DAY)
         strings_adopt(&runner->words, xformat("--immediate=%ld", lround(ceil(options->wait))));
@@ -107,7 +109,7 @@ static int run_on_cluster(struct runner *runner)
     strings_extend(&runner->words, &options->job);
     if (options->dry_run) {
         char *words = strings_join_quoted(&runner->words);
-        output_line("%s %s", offer.cluster->name, strstr(words, "srun"));
+        output_line("%s srun %s", offer.cluster->name, words);
         free(words);
         return EXIT_MET;
     }
@@ -168,7 +170,7 @@ static int run_on_host(struct runner *runner)
     int status = options->claim ? hold_within_claim(&runner->session, &order, &holding)
                                 : claiming_take(&runner->session, &order, &holding);
     free(note);
-    if (status != EXIT_MET || options->dry_run)
+    if (holding.count == 0)
         return status;
     interrupt_catch();
     if (!options->detach && (options->verbose || isatty(STDERR_FILENO)))

@@ -143,9 +143,11 @@ static void run_screen(struct live *live)
         }
         if (poller_step(poller, next_frame, keyboard))
             next_frame = fmin(next_frame, drawn + FASTEST_FRAME);
-        for (int key; (key = screen_key()) != PRESSED_NOTHING; next_frame = 0)
+        for (int key; (key = screen_key()) != PRESSED_NOTHING;) {
             if (!obey(live, key))
                 return;
+            next_frame = 0;
+        }
         if (poller_wants_passphrase(poller) && poller_outstanding(poller) == 0) {
             screen_suspend();
             poller_unlock(poller);

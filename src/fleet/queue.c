@@ -11,8 +11,12 @@ static bool would_serve(const struct host *host, const struct request *request,
 {
     if (!request_could_use(request, &device))
         return false;
+    /* An idle GPU is as empty as it gets, which is a little less than its size. */
+    bool too_small = !device.has_work && device.shared_jobs == 0 && device.gpu->state != GPU_BUSY &&
+                     device.free_mib < request->memory_mib && request->memory_mib > 0;
     if (outlook == IF_ALL_ENDED)
-        return !device.gpu->faulty && device.gpu->compute_mode != COMPUTE_PROHIBITED;
+        return !too_small && device_uuid(&device) && !device.gpu->faulty &&
+               device.gpu->compute_mode != COMPUTE_PROHIBITED;
     const struct claim *claim = claim_on(host, device.gpu, device.instance);
     return request_accepts(request, host, &device) ||
            (claim && claim->kind == CLAIM_FOR_JOB && claim_is_mine(claim, host));
@@ -28,7 +32,8 @@ static bool would_fit(const struct host *host, const struct request *request, en
             count += would_serve(host, request,
                                  share_device(request, host, gpu, &gpu->mig_devices[j]), outlook);
     }
-    return count >= request->gpus;
+    return count >= request->gpus &&
+           (host->rules.most_claim_gpus <= 0 || request->gpus <= host->rules.most_claim_gpus);
 }
 
 bool queue_could_ever_fit(const struct snapshot *snapshot, const struct request *request)
@@ -60,10 +65,11 @@ static void keep_host_for(const struct request *request, struct snapshot *open,
 }
 
 static bool place_within(const struct snapshot *open, const struct request *request,
-                         long most_devices, struct placement *placement)
+                         struct queue_limits limits, struct placement *placement)
 {
     struct request limited = *request;
-    limited.joins_only = most_devices < request->gpus;
+    limited.joins_only = limits.most_devices < request->gpus;
+    limited.devices_held = limits.my_devices;
     *placement = (struct placement){0};
     return (!limited.joins_only || request_joins(request)) &&
            place_request(open, &limited, placement);
@@ -81,7 +87,7 @@ bool queue_next(const struct snapshot *snapshot, const struct waiting_job *jobs,
         if (refused && request_equal(refused, jobs[i].request))
             continue;
         *position = i;
-        found = place_within(&open, jobs[i].request, limits.most_devices, placement);
+        found = place_within(&open, jobs[i].request, limits, placement);
         refused = jobs[i].request;
         if (!found && jobs[i].overtaken >= QUEUE_MOST_OVERTAKES)
             keep_host_for(refused, &open, &limits);

@@ -122,7 +122,9 @@ bool request_accepts(const struct request *request, const struct host *host,
     if (!judge_host_usable(host) ||
         ((device->instance || request->until > 0) && !device_uuid(device)))
         return false;
-    if (request->joins_only && device->shared_jobs == 0)
+    long cap = request->policy == POLICY_BEST ? 0 : host->rules.most_claim_gpus;
+    if ((request->joins_only || (cap > 0 && request->devices_held + request->gpus > cap)) &&
+        device->shared_jobs == 0)
         return false;
     return request_could_use(request, device) && state_suits(request, host, device) &&
            !request_blocker(request, host, device) &&

@@ -13,8 +13,9 @@ const char *changes_folder(const struct poller *poller, const char *host)
 void changes_add(struct changes *changes, const char *host, char *script)
 {
     strings_add(&changes->hosts, host);
-    *APPEND(changes->errands, changes->count) =
-        (struct errand){.script = script, .changes_claims = true};
+    struct errand *errand = APPEND(changes->errands, changes->count);
+    errand->script = script;
+    errand->changes_claims = true;
 }
 
 bool changes_run(struct changes *changes, struct poller *poller, struct error *error)

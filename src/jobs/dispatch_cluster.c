@@ -55,6 +55,9 @@ static void submit(struct batch *batch, struct array *array, struct strings *opt
         batch_sync(batch)
             ? launch_array(batch->poller, array->tasks, array->count, options, &slurm_job, &error)
             : LAUNCH_UNKNOWN;
+    if (result == LAUNCH_REFUSED &&
+        (text_has(error.text, "timed out") || text_has(error.text, "Zero Bytes")))
+        result = LAUNCH_UNKNOWN; /* Slurm may have taken it all the same; its queue will tell */
     for (size_t i = 0; result != LAUNCH_UNKNOWN && i < array->count; i++) {
         struct try try = *batch_try(batch, array->jobs[i]);
         try.slurm_job = slurm_job;

@@ -18,22 +18,26 @@ static struct snapshot usable_hosts(const struct batch *batch)
     return usable;
 }
 
-/* The lab's cap, where every host has one: the most lenient, since take_hold checks the rest. */
-static long lab_cap(const struct snapshot *snapshot, long *held)
+/* The most lenient of the hosts' caps; placement keeps to each host's own. */
+static long lab_cap(const struct snapshot *snapshot)
 {
     long cap = 0;
-    *held = 0;
+    for (size_t i = 0; i < snapshot->count; i++) {
+        long own = snapshot->hosts[i]->rules.most_claim_gpus;
+        cap = GREATER(cap, own > 0 ? own : INT_MAX);
+    }
+    return cap;
+}
+
+static long count_my_devices(const struct snapshot *snapshot)
+{
     for (size_t i = 0; i < snapshot->count; i++) {
         const struct host *host = snapshot->hosts[i];
-        if (host->rules.most_claim_gpus <= 0)
-            return INT_MAX;
-        if (host->rules.most_claim_gpus > cap && host_was_read(host)) {
-            cap = host->rules.most_claim_gpus;
-            *held = conduct_devices_held(snapshot, text_or(host->account, host->login),
-                                         snapshot->time, snapshot->time);
-        }
+        if (host->rules.most_claim_gpus > 0 && host_was_read(host))
+            return conduct_devices_held(snapshot, text_or(host->account, host->login),
+                                        snapshot->time, snapshot->time + CLAIMS_LEASE_SECONDS);
     }
-    return cap > 0 ? cap : INT_MAX;
+    return 0;
 }
 
 static struct queue_limits limits_of(const struct batch *batch, const struct snapshot *snapshot)
@@ -47,11 +51,11 @@ static struct queue_limits limits_of(const struct batch *batch, const struct sna
             limits.own_devices += lookup_add(&seen, try->devices.items[j], 0);
     }
     lookup_free(&seen);
-    long held = 0;
-    long cap = lab_cap(snapshot, &held);
-    limits.most_devices = LESSER(cap - held, batch->options->most_gpus > 0
-                                                 ? batch->options->most_gpus - limits.own_devices
-                                                 : INT_MAX);
+    limits.my_devices = count_my_devices(snapshot);
+    long allowed = lab_cap(snapshot) - limits.my_devices;
+    limits.most_devices = LESSER(allowed, batch->options->most_gpus > 0
+                                              ? batch->options->most_gpus - limits.own_devices
+                                              : INT_MAX);
     return limits;
 }
 
@@ -59,7 +63,7 @@ void dispatch_refuse_impossible(struct batch *batch)
 {
     struct snapshot hosts = usable_hosts(batch);
     struct totals totals = snapshot_totals(&hosts);
-    long cap = lab_cap(&hosts, &(long){0});
+    long cap = lab_cap(&hosts);
     const struct request *possible = NULL;
     for (size_t i = 0; totals.hosts_read > 0 && i < batch->count; i++) {
         struct job *job = &batch->jobs[i];
@@ -73,7 +77,8 @@ void dispatch_refuse_impossible(struct batch *batch)
             error_set(&reason, "%s can never fit under %s", wanted,
                       request->gpus > cap ? "the lab's max-claim-gpus" : "--max-gpus");
         else if (!queue_could_ever_fit(&hosts, request))
-            error_set(&reason, "no host%s could ever give %s",
+            error_set(&reason,
+                      "no host%s could ever give %s; gpufind list --long shows what they have",
                       totals.hosts_read < totals.hosts ? " that answered" : "", wanted);
         else
             possible = request;

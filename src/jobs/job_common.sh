@@ -21,7 +21,8 @@ check_folder() {
     return 1
 }
 
-# signal_job SIGNAL PID: its process group, or where it leads none, its children.
+# signal_job SIGNAL PID: its whole session, since programs such as timeout leave the process group.
+# A wrapper that leads neither has its children signalled.
 signal_job() {
-    kill -s "$1" -- "-$2" 2>/dev/null || pkill "-$1" -P "$2"
+    { pkill "-$1" -s "$2" || kill -s "$1" -- "-$2" || pkill "-$1" -P "$2"; } 2>/dev/null
 }

@@ -3,7 +3,7 @@
 
 is_alive() {
     case $scheduler in
-    '') [ "$3" = "$boot" ] && kill -s 0 -- "-$2" 2>/dev/null ;;
+    '') [ "$3" = "$boot" ] && { kill -s 0 -- "-$2" || pgrep -s "$2"; } >/dev/null 2>&1 ;;
     spare) true ;;
     *) case $queue in *" gpufind-$1 "*) true ;; *) false ;; esac ;;
     esac

@@ -41,6 +41,8 @@ static char *wrapper_text(struct poller *poller, const struct launch *launch, st
     struct buffer script = {0};
     launch_add_common(&script, launch->surroundings->folder, !launch->part);
     claims_add_functions(&script, changes_folder(poller, launch->host));
+    if (!launch->part) /* before -e can change the PATH */
+        buffer_add(&script, "srun=$(command -v srun)\n");
     buffer_format(&script, "%srun_command() {\n", buffer_text(jobs));
     for (size_t i = 0; i < launch->surroundings->environment.count; i++)
         add_export(&script, launch->surroundings->environment.items[i]);

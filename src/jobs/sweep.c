@@ -49,8 +49,8 @@ static enum sweep_end drive(struct batch *batch, struct tracker *tracker,
         if (snapshot_totals(poller_snapshot(batch->poller)).hosts_read > 0)
             last_reading = clock_now();
         bool waiting = batch_count(batch, JOB_WAITING) > 0;
-        bool capped_by_unknown = batch->options->on_cluster && batch->options->most_gpus > 0 &&
-                                 batch_count(batch, JOB_UNKNOWN) > 0;
+        bool capped_by_unknown =
+            !started && batch->options->most_gpus > 0 && batch_count(batch, JOB_UNKNOWN) > 0;
         if (!batch->broken && settled && !tracker_has_hope(tracker) &&
             (!waiting || capped_by_unknown || clock_now() - last_reading > OUTAGE_PATIENCE))
             return waiting ? SWEEP_STRANDED : SWEEP_FINISHED;

@@ -118,7 +118,9 @@ enum take_result take_hold(struct poller *poller, const struct order *order,
                            const struct placement *placement, struct holding *holding,
                            struct error *error)
 {
-    *holding = (struct holding){.id = text_random()};
+    holding->parts = NULL;
+    holding->count = 0;
+    holding->id = text_random();
     holding->id.text[ID_LENGTH] = '\0';
     struct changes changes = {0};
     for (size_t i = 0; i < placement->count; i++)
@@ -249,6 +251,5 @@ void holding_free(struct holding *holding)
         strings_free(&holding->parts[i].uuids);
     }
     free(holding->parts);
-    holding->parts = NULL;
-    holding->count = 0;
+    *holding = (struct holding){0};
 }

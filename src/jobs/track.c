@@ -85,7 +85,7 @@ static void ask(struct batch *batch, struct lookout *lookout)
     lookout->signal = NULL;
     lookout->errand.script = buffer_take(&script);
     lookout->asking = true;
-    lookout->next_look = clock_now() + (on_cluster ? CLUSTER_INTERVAL : HOST_INTERVAL);
+
     poller_send(batch->poller, lookout->host, &lookout->errand);
     free(words);
     strings_free(&ids);
@@ -149,12 +149,15 @@ static bool take_answer(struct batch *batch, struct lookout *lookout)
             changed = apply(batch, &batch->jobs[position], &words, offset) || changed;
         strings_free(&words);
     }
+    /* From the answer on, so that a slow host has time for its probes in between. */
+    bool on_cluster = poller_target(batch->poller, lookout->host)->group->is_cluster;
+    lookout->next_look = clock_now() + (on_cluster ? CLUSTER_INTERVAL : HOST_INTERVAL);
     lookout->silent = false;
     if (lines.count > 0)
         lookout->heard = clock_now();
     else
         fall_silent(batch, lookout, text_or(lookout->errand.error.text, "it gave no answer"));
-    if (changed && !poller_target(batch->poller, lookout->host)->group->is_cluster)
+    if (changed && !on_cluster)
         poller_ask(batch->poller, lookout->host);
     strings_free(&lines);
     errand_clear(&lookout->errand);

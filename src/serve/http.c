@@ -161,10 +161,11 @@ static enum MHD_Result add_parameter(void *query, enum MHD_ValueKind kind, const
     return MHD_YES;
 }
 
+// NOLINTBEGIN(readability-non-const-parameter): the library sets this signature
 static enum MHD_Result handle(void *context, struct MHD_Connection *connection, const char *path,
                               const char *method, const char *version, const char *upload,
-                              size_t *upload_size,
-                              void **state) // NOLINT(readability-non-const-parameter)
+                              size_t *upload_size, void **state)
+// NOLINTEND(readability-non-const-parameter)
 {
     (void)version, (void)upload, (void)upload_size;
     struct http *http = context;

@@ -13,7 +13,7 @@ list_claims() {
     now=$(date +%s)
     echo "$now $(id -un 2>/dev/null)"
     {
-        LC_ALL=C find "$claim_dir/." -ignore_readdir_race -maxdepth 1 -type l -name '*.claim' ! -name '*[!a-z0-9.-]*' \
+        LC_ALL=C find "$claim_dir/." -ignore_readdir_race -maxdepth 1 -type l -name '[!.]*.claim' ! -name '*[!a-z0-9.-]*' \
             -lname '{"version":*' ! -lname '*[[:cntrl:]]*' -printf '%u\t%f\t%l\n' 2>/dev/null || echo unreadable
     } | awk -v now="$now" '$0 == "unreadable" || match($0, /"expires":[0-9]+/) &&
         substr($0, RSTART + 10, RLENGTH - 10) + 0 > now + 0 && (bytes[$1] += length($0)) < 200000'

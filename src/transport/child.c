@@ -13,7 +13,9 @@
 #include "gpufind/base/units.h"
 #include "gpufind/transport/socket.h"
 
+#ifdef __APPLE__
 extern char **environ;
+#endif
 extern const char embedded_janitor_sh[];
 
 enum { OUTPUT_LIMIT = 1 << 20, EXIT_BY_SIGNAL = 128, LONGEST_SOCKET_FOLDER = 50 };

@@ -11,8 +11,6 @@
 #include "gpufind/transport/resolver.h"
 #include "gpufind/transport/ssh_settings.h"
 
-extern char **environ;
-
 /* Settings that libssh lacks, each with the one value besides "off" that asks for nothing. */
 static const struct {
     const char *keyword;

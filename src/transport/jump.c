@@ -27,7 +27,7 @@ static bool sort_words(const struct strings *words, struct strings *options, con
     static const char *const with_value[] = {"-l", "-p", "-i", "-o", "-F"};
     static const char *const harmless[] = {"-q", "-T", "-x", "-a", "-A", "-N"};
     bool forwards = false;
-    for (size_t i = 1; i < words->count; i++) {
+    for (size_t i = 1; i < words->count && words->items[i]; i++) {
         const char *word = words->items[i];
         const char *next = words->items[i + 1];
         if (text_equal(word, "-W") && (text_equal(next, "%h:%p") || text_equal(next, "[%h]:%p"))) {

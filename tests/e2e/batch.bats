@@ -48,7 +48,7 @@ lines_in() {
 }
 
 @test "a rerun skips what succeeded and repeats what failed; --fresh starts over" {
-    jobs_are 'echo a >>ran' 'echo a >>ran' 'echo b >>ran; test -e mended' '-n 3 -- true' '-m 80G -- true'
+    jobs_are 'echo a >>ran' 'echo a >>ran' 'echo b >>ran; test -e mended' '-n 3 -- true' '-m 24G -- true'
     try 1 batch sweep --retries 1
     has "$stderr" 'line 4 failed: no host could ever give 3 GPUs'
     has "$output" '^jobs +2 succeeded, 3 failed'
@@ -145,6 +145,25 @@ lines_in() {
     lines_in ran 1
 }
 
+@test "unknown jobs that fill the cap end the run instead of stalling it" {
+    hosts gpu1 gpu2
+    jobs_are "echo \$GPUFIND_HOST >>ran; $HOLD" true
+    start_client --max-gpus 1
+    wait_for lines_in ran 1
+    kill -KILL "$CLIENT"
+    ends_with 137 "$CLIENT"
+    try 1 batch sweep --json --max-gpus 1 -x "$(cat ran)"
+    json '[.jobs[].state]' '["unknown","waiting"]'
+}
+
+@test "a host's own max-claim-gpus sends a job elsewhere" {
+    lab_gpus 2 "$RTX" 24576 idle idle idle
+    hosts gpu2 '[strict]' 'max-claim-gpus = 1' gpu1
+    jobs_are '-n 2 -- true'
+    try 0 batch sweep --json
+    json '[.jobs[].host]' '["gpu2"]'
+}
+
 @test "a job that was killed with its wrapper has failed" {
     jobs_are 'echo >>ran; kill -KILL 0'
     try 1 batch sweep
@@ -153,7 +172,7 @@ lines_in() {
 }
 
 @test "--cancel stops running and waiting jobs, and the client, which shows progress" {
-    yes 'echo $$ >>ran; exec sleep 600' | head -n 3 >sweep
+    yes 'timeout 1h sh -c "echo \$\$ >>ran; exec sleep 600"; true' | head -n 3 >sweep
     terminal 100 24 'gpufind batch sweep'
     see '2 running, 1 waiting'
     wait_for lines_in ran 2

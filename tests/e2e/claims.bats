@@ -133,7 +133,8 @@ plant() {
 @test "garbage, pipes, links, a held lock and expired claims block nothing" {
     plant old 0 -7200 -3600
     plant eternal 1 0 9000000000
-    mkfifo claims/pipe.claim
+    plant .half-written 2 0 3600
+mkfifo claims/pipe.claim
     mkdir claims/folder.claim
     echo precious >target
     ln -s "$WORK/target" claims/link.claim

@@ -17,6 +17,7 @@ struct waiting_job {
 struct queue_limits {
     long most_devices; /* that may be taken now, beyond those that shared jobs hold already */
     long own_devices;  /* held by the batch now */
+    long my_devices;   /* held by me now, in any way */
 };
 
 /* The position of the job to start and its placement; false where none can start now. */

@@ -33,7 +33,8 @@ struct request {
     enum policy policy;
     long utilization_percent; /* declared; 0 for none */
     double alpha;
-    bool joins_only; /* no further device may be taken */
+    bool joins_only;   /* no further device may be taken */
+    long devices_held; /* by me already, which counts against each host's max-claim-gpus */
 };
 
 #define REQUEST_DEFAULT ((struct request){.gpus = 1, .nodes = 1})

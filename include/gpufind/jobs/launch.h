@@ -15,7 +15,7 @@ struct launch {
     const struct surroundings *surroundings;
     const char *host;
     const struct part *part; /* its GPUs and lease; NULL on a cluster */
-    const char *command;     /* shell text that replaces the shell with the job */
+    const char *command;     /* shell text that becomes the job; on a cluster it may use $srun */
     const char *greeting;    /* for an attached job */
     const char *id;          /* for one that is not */
     const char *log;         /* relative to the folder */
