@@ -56,7 +56,8 @@ static int explain_named(const struct request *request, const struct host *host)
     }
     if (known < request->gpus)
         return output_fail(EXIT_USAGE,
-                           "%s does not have all of those devices; see gpufind list --long %s",
+                           "%s lacks one of those devices, or it does not fit -m or --model; see "
+                           "gpufind list --long %s",
                            host->name, host->name);
     return output_fail(EXIT_UNMET, "nothing was claimed; choose other devices or another time");
 }

@@ -73,7 +73,7 @@ static int check_options(struct options *options)
     bool shares = options->policy != 0;
     if (options->arguments.count != 1)
         return output_fail(
-            EXIT_USAGE, "give one file of commands, or - for standard input: gpufind batch FILE");
+            EXIT_USAGE, "give one file of commands, or - for standard input; choose hosts with -H");
     if (options->selection.cluster &&
         (shares || options->alpha_text || options->request.utilization_percent > 0))
         return output_fail(
@@ -189,6 +189,8 @@ static int conclude(const struct sweep *sweep, const struct batch *batch, enum s
 
 static int cancel(struct sweep *sweep, struct batch *batch)
 {
+    if (batch_count(batch, JOB_ACTIVE) == 0)
+        output_note("no job of %s was running", sweep->path);
     sweep_cancel(batch);
     print_report(sweep->session.options, batch);
     for (size_t i = 0; i < batch->count; i++)
@@ -218,7 +220,8 @@ static int drive(struct sweep *sweep)
                 batch_tell(&batch, &batch.jobs[i],
                            "is SKIPPED: it succeeded in an earlier run (--fresh runs it again)");
         enum sweep_end end = sweep_run(&batch, show_progress);
-        print_report(options, &batch);
+        if (end != SWEEP_CANCELLED) /* the canceller reports */
+            print_report(options, &batch);
         status = conclude(sweep, &batch, end);
     }
     batch_free(&batch);

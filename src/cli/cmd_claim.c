@@ -70,7 +70,7 @@ static void print_claim(const struct options *options, const struct holding *hol
     if (options->json)
         output_json(json_incref(document));
     json_decref(document);
-    output_note("yours from %s to %s. Use it: gpufind run --claim %s -- COMMAND",
+    output_note("yours from %s to %s. In that time: gpufind run --claim %s -- COMMAND",
                 clock_format_local(holding->start).text, clock_format_local(holding->end).text,
                 holding->id.text);
 }

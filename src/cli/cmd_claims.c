@@ -20,7 +20,7 @@ static int run(struct options *options)
         struct page page = {0};
         claims_render(snapshot, output_width(), &page);
         if (page.count == 0 && snapshot_totals(snapshot).hosts_read > 0)
-            line_add(page_add_line(&page), STYLE_PLAIN, "No claims.");
+            line_add(page_add_line(&page), STYLE_PLAIN, "No claims on the hosts that were read.");
         output_page(&page);
     }
     return session_close(&session, session_report_unread(snapshot));

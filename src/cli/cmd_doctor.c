@@ -24,6 +24,8 @@ static const char *fix_for(const struct host *host, enum step step)
         return "check that scontrol show node works on the login node; if slow, raise its timeout";
     if (host->status == HOST_NO_DRIVER)
         return "have its admin install or reload the NVIDIA driver, or take it off the list";
+    if (host->status == HOST_DEGRADED || text_has(host->error, "GPU"))
+        return "a GPU is broken or lost; have its admin reset the GPU or restart the host";
     if (host->status == HOST_ERROR && step == STEP_COMMAND)
         return "check that its start-up files end quietly; gpufind doctor --raw shows its output";
     return by_step[step];
@@ -41,7 +43,8 @@ static struct line *add_step(struct page *page, const char *name, bool passed, d
 static void add_failure(struct page *page, const struct host *host, enum step step, int width)
 {
     line_pad_to(page_add_line(page), 4);
-    page_wrap(page, STYLE_FAILED, host->error, 4, width);
+    page_wrap(page, STYLE_FAILED,
+              text_or(host->error, "it is degraded, so none of its GPUs is offered"), 4, width);
     line_add(page_add_line(page), STYLE_BOLD, "    fix: ");
     page_wrap(page, STYLE_PLAIN, fix_for(host, step), 9, width);
 }
@@ -80,7 +83,7 @@ static void add_steps(struct page *page, const struct host *host, const struct p
             line_add(line, STYLE_PLAIN, "%ld GPU%s, %ld free", host_gpu_total(host),
                      text_plural(host_gpu_total(host)), host->free_gpus);
     }
-    if (!host_was_read(host))
+    if (host->status != HOST_OK)
         add_failure(page, host, trace->step, width);
     for (size_t i = 0; i < host->warnings.count; i++) {
         line_add(page_add_line(page), STYLE_NOTICE, "    warning: ");

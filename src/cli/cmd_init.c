@@ -30,13 +30,22 @@ static bool confirmed(const struct options *options, const struct config *config
 }
 
 /* Hosts that may only be off today stay in as comments. */
-static size_t describe_hosts(const struct config *config, const struct snapshot *snapshot,
-                             struct buffer *text)
+static size_t describe_hosts(struct session *session, struct buffer *text)
 {
+    const struct config *config = &session->config;
+    const struct snapshot *snapshot = session_gather(session);
+    struct lookup places = {0};
     size_t kept = 0;
-    for (size_t i = 0; i < config->target_count; i++) {
+    for (size_t i = 0, first = 0; i < config->target_count; i++) {
         const struct host *host = snapshot_find(snapshot, config->targets[i].name);
+        const char *place = poller_report(session->poller, host->name)->place.text;
+        if (host_was_read(host) && lookup_find(&places, place, &first)) {
+            output_note("left out %s: it is another name for %s", host->name,
+                        config->targets[first].name);
+            continue;
+        }
         if (host_was_read(host)) {
+            lookup_add(&places, place, i);
             buffer_format(text, "%-23s # %zu x %s\n", host->name, host->gpu_count,
                           text_or(host->gpus[0].name, "GPU"));
             kept++;
@@ -46,6 +55,7 @@ static size_t describe_hosts(const struct config *config, const struct snapshot 
         if (host->status != HOST_NO_DRIVER)
             buffer_format(text, "#%-22s # %s\n", host->name, host_status_names[host->status]);
     }
+    lookup_free(&places);
     return kept;
 }
 
@@ -67,10 +77,11 @@ static bool create(const char *path, const struct buffer *text, struct error *er
 static int survey(struct session *session, const char *path)
 {
     struct poll_options poll_options = session_poll_options(session->options, 0);
+    poll_options.keep_output = true;
     session->poller = poller_new(&session->config, &poll_options);
     struct buffer text = {0};
     buffer_add(&text, embedded_init_template_conf);
-    size_t kept = describe_hosts(&session->config, session_gather(session), &text);
+    size_t kept = describe_hosts(session, &text);
     buffer_add(&text, "\n[low]\n");
     struct error error;
     int status = EXIT_MET;
@@ -80,8 +91,9 @@ static int survey(struct session *session, const char *path)
     else if (!create(path, &text, &error))
         status = output_fail(EXIT_USAGE, "%s; name another file with -c", error.text);
     else
-        output_line("Wrote %s with %zu host%s. Now run: gpufind", path, kept,
-                    text_plural((long)kept));
+        output_line("Wrote %s with %zu host%s. Now run: gpufind%s%s", path, kept,
+                    text_plural((long)kept), session->options->selection.path ? " -c " : "",
+                    text_or(session->options->selection.path, ""));
     buffer_clear(&text);
     return status;
 }

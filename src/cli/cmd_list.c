@@ -1,9 +1,26 @@
+#include "gpufind/base/buffer.h"
+#include "gpufind/base/text.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/session.h"
 #include "gpufind/fleet/document.h"
+#include "gpufind/fleet/offer.h"
 #include "gpufind/fleet/place.h"
 #include "gpufind/view/table.h"
+
+static void add_fitting_hosts(const struct snapshot *snapshot, const struct request *request,
+                              struct page *page)
+{
+    struct buffer names = {0};
+    for (size_t i = 0; i < snapshot->count; i++)
+        if (offer_host_suits(snapshot->hosts[i], request))
+            buffer_item(&names, " ", "%s", snapshot->hosts[i]->name);
+    char *wanted = request_describe(request);
+    line_add(page_add_line(page), STYLE_BOLD, "For %s: ", wanted);
+    page_wrap(page, STYLE_PLAIN, text_or(names.data, "none"), 2, output_width());
+    free(wanted);
+    buffer_clear(&names);
+}
 
 static int run(struct options *options)
 {
@@ -19,6 +36,8 @@ static int run(struct options *options)
     } else {
         struct page page = {0};
         table_render(snapshot, options->detailed, output_width(), &page);
+        if (options->request_was_given)
+            add_fitting_hosts(snapshot, &options->request, &page);
         session_print(&session, &page);
     }
     /* The table has said enough, unless something particular was asked for. */

@@ -11,7 +11,7 @@ static int release(struct poller *poller, const char *id)
     for (size_t i = 0; done && i < released.count; i++)
         output_line("released %s", released.items[i]);
     if (done && released.count == 0)
-        output_note("you have no claims; a job's lease ends with the job");
+        output_note("you have no claims on the hosts that were read");
     strings_free(&released);
     return done ? EXIT_MET : output_fail(EXIT_UNMET, "%s", error.text);
 }

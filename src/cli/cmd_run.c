@@ -70,13 +70,26 @@ static int detach(struct runner *runner, const struct launch *job, struct error 
     return started ? EXIT_MET : -1;
 }
 
+static char *command_for_host(const struct strings *words, const char *quoted)
+{
+    struct buffer command = {0};
+    buffer_assign(&command, "program", words->items[0]);
+    buffer_format(&command,
+                  "command -v -- \"$program\" >/dev/null || [ -e \"$program\" ] || {\n"
+                  "printf 'gpufind: %%s: not found on %%s; add -e PATH, or use sh -c for shell "
+                  "text\\n' \"$program\" \"$GPUFIND_HOST\" >&2\n"
+                  "exit 127\n}\nexec %s",
+                  quoted);
+    return buffer_take(&command);
+}
+
 static int start(struct runner *runner, const char *host, const struct part *part)
 {
     char *words = strings_join_quoted(&runner->words);
-    char *command = xformat(
-        "%s %s",
-        part ? "exec" : "export SLURM_EXIT_IMMEDIATE=124 SLURM_EXIT_ERROR=125; exec \"$srun\"",
-        words);
+    char *command =
+        part ? command_for_host(&runner->words, words)
+             : xformat("export SLURM_EXIT_IMMEDIATE=124 SLURM_EXIT_ERROR=125; exec \"$srun\" %s",
+                       words);
     struct launch launch = {
         .surroundings = &runner->surroundings, .host = host, .part = part, .command = command};
     struct error error;

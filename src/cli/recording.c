@@ -18,6 +18,8 @@ static const double CLOCK_TOLERANCE = 60;
 
 static bool read_document(const char *path, struct snapshot *snapshot, struct error *error)
 {
+    if (text_has(path, "://"))
+        return error_set(error, "--from reads a file; write: curl -s %s | gpufind --from -", path);
     struct buffer text = {0};
     if (!file_read_argument(path, DOCUMENT_LIMIT, &text, error)) {
         buffer_clear(&text);
@@ -104,9 +106,8 @@ static bool choose_hosts(const struct selection *selection, struct snapshot *sna
     size_t kept = 0;
     for (size_t i = 0; i < snapshot->count; i++) {
         struct host *host = snapshot->hosts[i];
-        bool named = names[HOSTS].count + names[GROUPS].count == 0 ||
-                     any_matches(&names[HOSTS], host->name) ||
-                     any_matches(&names[GROUPS], host->group);
+        bool named = (names[HOSTS].count == 0 || any_matches(&names[HOSTS], host->name)) &&
+                     (names[GROUPS].count == 0 || any_matches(&names[GROUPS], host->group));
         bool of_kind = !selection->cluster || (host->source == SOURCE_SLURM &&
                                                fnmatch(selection->cluster, host->name, 0) == 0);
         if (named && of_kind && !any_matches(&names[EXCLUDED], host->name))

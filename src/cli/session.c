@@ -51,6 +51,9 @@ int session_load(struct session *session, struct options *options)
         return output_fail(EXIT_USAGE, "%s", error.text);
     if (!session->config.path && options->selection.hosts.count == 0)
         output_note("no hosts.conf, so this machine only; add hosts with: gpufind init HOST...");
+    if (session->config.unmatched.count > 0)
+        output_note("--exclude: no host is called %s; check the spelling",
+                    session->config.unmatched.items[0]);
     bool uses_cluster = false;
     for (size_t i = 0; i < session->config.target_count; i++)
         uses_cluster = uses_cluster || session->config.targets[i].group->is_cluster;

@@ -136,6 +136,7 @@ void config_free(struct config *config)
     }
     lookup_free(&config->group_names);
     lookup_free(&config->target_names);
+    strings_free(&config->unmatched);
     free(config->targets);
     free(config->groups);
     free(config->path);

@@ -130,20 +130,25 @@ static bool is_of_wanted_kind(const struct target *target, const struct selectio
 static bool choose(struct config *config, const struct selection *selection, struct strings *named,
                    const struct strings *excluded, struct error *error)
 {
-    bool everything = selection->hosts.count == 0 && selection->groups.count == 0;
-    if (everything && !config->path)
+    for (size_t i = 0; i < excluded->count; i++)
+        if (!config_find_target(config, excluded->items[i]) &&
+            !strings_contain(named, excluded->items[i]) && !strpbrk(excluded->items[i], "*?"))
+            strings_add(&config->unmatched, excluded->items[i]);
+    if (!config->path && selection->hosts.count == 0)
         strings_add(named, "localhost");
     bool *keep = xcalloc(config->target_count + named->count, sizeof *keep);
-    for (size_t i = 0; i < config->target_count; i++)
-        keep[i] = everything;
-    bool valid = choose_groups(config, &selection->groups, keep, error);
     mark(config, named, keep, true);
-    config_keep_targets(config, keep);
+    if (selection->hosts.count > 0)
+        config_keep_targets(config, keep);
+    bool valid = true;
     for (size_t i = 0; valid && i < named->count; i++)
         valid = config_add_target(config, named->items[i], config->groups[0], error);
 
     for (size_t i = 0; i < config->target_count; i++)
-        keep[i] = is_of_wanted_kind(&config->targets[i], selection);
+        keep[i] = selection->groups.count == 0;
+    valid = valid && choose_groups(config, &selection->groups, keep, error);
+    for (size_t i = 0; i < config->target_count; i++)
+        keep[i] = keep[i] && is_of_wanted_kind(&config->targets[i], selection);
     mark(config, excluded, keep, false);
     exclude_patterns(config, excluded, keep);
     config_keep_targets(config, keep);
@@ -165,7 +170,7 @@ bool config_select(struct config *config, const struct selection *selection, str
         return error_set(error, "%s lists no hosts; add one a line", config->path);
     if (valid && config->target_count == 0 && selection->cluster)
         return error_set(
-            error, "no such cluster; hosts.conf needs a section [slurm %s] with login = HOST",
+            error, "no cluster to ask; hosts.conf needs a section [slurm %s] with login = HOST",
             text_equal(selection->cluster, CONFIG_ANY_CLUSTER) ? "NAME" : selection->cluster);
     if (valid && config->target_count == 0 && selection->without_clusters)
         return error_set(error, "no host is left to ask; check --hosts, --group and --exclude, or "

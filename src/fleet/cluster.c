@@ -30,7 +30,8 @@ static bool is_up(const struct partition *partition)
 
 static bool partition_takes(const struct partition *partition, const struct slurm_node *node)
 {
-    return is_up(partition) &&
+    return is_up(partition) && !partition->restricted &&
+           (!partition->needs_reservation || node->reserved_for_me) &&
            !(partition->whole_nodes && node->cpus_allocated != 0 && !node->owner);
 }
 
@@ -64,6 +65,8 @@ static char *find_closure(const struct slurm_node *node, const char *login)
         return xstrdup(text_or(node->reason, "takes no jobs"));
     if (node->reservation && !node->reserved_for_me)
         return xformat("reserved: %s", node->reservation);
+    if (node->label)
+        return xformat("locked for %s", node->label);
     return node->owner && !text_equal(node->owner, login) ? xformat("locked by %s", node->owner)
                                                           : NULL;
 }
@@ -124,8 +127,9 @@ static struct partitions reset_partitions(struct cluster *cluster)
         lookup_add(&partitions.by_name, partition->name, i);
         partitions.reported = partitions.reported || partition->state;
         strings_free(&partition->models);
-        *partition = (struct partition){partition->name, partition->state, partition->whole_nodes,
-                                        partition->pending_gpu_jobs};
+        partition->gpus_total = partition->gpus_free = partition->gpus_unknown = 0;
+        partition->cpus_total = partition->cpus_free = 0;
+        partition->memory_total_mib = partition->memory_free_mib = 0;
     }
     return partitions;
 }

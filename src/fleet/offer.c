@@ -64,7 +64,7 @@ static bool choose_reservation(const struct search *search, struct offer *offer)
 
 static long merit(const struct search *search, const struct partition *partition)
 {
-    if (partition->state && !text_equal(partition->state, "UP"))
+    if (partition->restricted || (partition->state && !text_equal(partition->state, "UP")))
         return 0;
     return search->queueing ? partition->gpus_total : partition->gpus_free;
 }

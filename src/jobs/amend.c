@@ -14,10 +14,10 @@ static bool check_found(const struct found_claim *part, struct error *error)
         return error_set(error, "claim %s belongs to %s; ask them, or wait until it ends",
                          claim->id, claim->user);
     if (claim->kind == CLAIM_FOR_JOB)
-        return error_set(
-            error,
-            "%s is the lease of a job on %s, and lasts as long as the job; stop the job to end it",
-            claim->id, part->host->name);
+        return error_set(error,
+                         "%s is a job's lease, and ends with it; stop the job (batch --cancel, or "
+                         "kill the pid that gpufind list --long %s shows)",
+                         claim->id, part->host->name);
     return true;
 }
 
@@ -26,7 +26,7 @@ bool amend_find(const struct snapshot *snapshot, const char *id, struct found_cl
 {
     *parts = NULL;
     *count = 0;
-    error_set(error, "no claim '%s' was found; it may have ended. gpufind claims lists them",
+    error_set(error, "there is no claim '%s' on the hosts that were read; see gpufind claims",
               text_or(id, ""));
     for (size_t i = 0; i < snapshot->count; i++) {
         for (size_t j = 0; j < snapshot->hosts[i]->claim_count; j++) {

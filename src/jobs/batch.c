@@ -145,7 +145,7 @@ void batch_void_try(struct batch *batch, struct job *job)
 static void add_stint(struct batch *batch, const struct job *job, double ended)
 {
     double start = fmax(job->started, batch->began);
-    if (job->started == 0 || job->inherited)
+    if (job->started == 0 || job->inherited || batch->cancelling)
         return;
     struct stint *stint = APPEND(batch->stints, batch->stint_count);
     *stint = (struct stint){.start = start, .end = fmax(ended, start), .first = job->tries <= 1};
@@ -187,4 +187,11 @@ void batch_refuse(struct batch *batch, struct job *job, const char *reason)
     job->state = JOB_FAILED;
     alloc_replace(&job->reason, xstrdup(reason));
     batch_tell(batch, job, "failed: %s", reason);
+}
+
+void batch_count_running_time(struct batch *batch)
+{
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->jobs[i].state == JOB_ACTIVE)
+            add_stint(batch, &batch->jobs[i], clock_wall());
 }

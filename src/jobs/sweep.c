@@ -66,6 +66,7 @@ enum sweep_end sweep_run(struct batch *batch, void (*show_progress)(const struct
         batch->options->on_cluster ? 0 : snapshot_totals(poller_snapshot(batch->poller)).free_gpus;
     enum sweep_end end = drive(batch, &tracker, show_progress);
     tracker_free(&tracker);
+    batch_count_running_time(batch);
     return batch_sync(batch) ? end : SWEEP_BROKEN;
 }
 
@@ -74,9 +75,11 @@ void sweep_cancel(struct batch *batch)
     static const char *const signals[] = {"TERM", "KILL"};
     struct tracker tracker = {.batch = batch};
     batch->cancelling = true;
-    for (size_t i = 0; i < batch->count; i++)
+    for (size_t i = 0; i < batch->count; i++) {
+        const struct try *try = batch_try(batch, &batch->jobs[i]);
         if (batch->jobs[i].state == JOB_WAITING)
-            batch->jobs[i].state = JOB_CANCELLED;
+            batch->jobs[i].state = try && try->state == TRY_FAILED ? JOB_FAILED : JOB_CANCELLED;
+    }
     for (size_t i = 0; i < COUNT_OF(signals); i++) {
         tracker_stop_jobs(&tracker, signals[i]);
         for (double give_up = clock_now() + TIME_TO_STOP;

@@ -123,6 +123,8 @@ static void take_probe(struct lane *lane, struct visit *visit, bool keep_output)
 {
     publish(lane, visit->host, &visit->task.attempt.trace);
     visit->host = NULL;
+    if (keep_output)
+        lane->report.place = text_digest(text_or(link_facts(lane->station.link)->whereabouts, ""));
     lane->report.carrier = visit->carrier;
     lane->report.reason = visit->reason;
     lane->report.recalled = visit->recalled;

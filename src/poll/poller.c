@@ -173,10 +173,13 @@ const struct probe_report *poller_report(const struct poller *poller, const char
 void poller_refresh(struct poller *poller)
 {
     transport_forgive(poller->transport);
-    for (size_t i = 0; i < poller->count; i++)
-        if (!poller->lanes[i]
-                 .host->cluster) /* a controller keeps its pace, however keen the user */
-            schedule_hurry(&poller->lanes[i].schedule);
+    for (size_t i = 0; i < poller->count; i++) {
+        struct lane *lane = &poller->lanes[i];
+        /* A controller keeps its pace, however keen the user. */
+        if (lane->host->source != SOURCE_SLURM || lane->host->status == HOST_AUTH ||
+            lane->host->status == HOST_KEY)
+            schedule_hurry(&lane->schedule);
+    }
 }
 
 void poller_ask(struct poller *poller, const char *name)
@@ -201,8 +204,7 @@ bool poller_wants_passphrase(struct poller *poller)
 
 void poller_unlock(struct poller *poller)
 {
-    if (!transport_unlock(poller->transport))
-        return;
+    transport_unlock(poller->transport);
     for (size_t i = 0; i < poller->count; i++)
         if (poller->lanes[i].report.trace.fault == FAULT_LOCKED_KEY)
             schedule_hurry(&poller->lanes[i].schedule);

@@ -43,6 +43,7 @@ struct host *probe_unread(const struct target *target, const struct trace *trace
         [FAULT_HOST_KEY] = HOST_KEY,
         [FAULT_AUTH] = HOST_AUTH,
         [FAULT_LOCKED_KEY] = HOST_AUTH,
+        [FAULT_UNSUPPORTED] = HOST_ERROR,
         [FAULT_CANCELLED] = HOST_ERROR,
         [FAULT_OTHER] = HOST_ERROR,
     };

@@ -85,6 +85,7 @@ static bool read_name_line(struct reader *reader, char *const cells[CELLS])
 
 static void read_sensors(struct host *host, struct gpu *gpu, const char *cell)
 {
+    static struct pattern no_power_state = {.source = "^\\S+\\s+\\S+\\s+ERR!\\s+\\S+\\s*/"};
     static struct pattern temperature = {.source = "(\\d+)C\\b"};
     static struct pattern power = {.source = "(?:(\\d+)W)?\\s*/\\s+(?:(\\d+)W|\\S+)$"};
     struct match match;
@@ -94,6 +95,7 @@ static void read_sensors(struct host *host, struct gpu *gpu, const char *cell)
         gpu->power_watts = match_number(&match, 1);
         gpu->power_limit_watts = match_number(&match, 2);
     }
+    gpu->faulty = gpu->faulty || pattern_match(&no_power_state, cell, NULL);
     if (!gpu->faulty && nvidia_is_fault(cell))
         host_warn(host, "GPU %ld reports ERR! for its fan, temperature or power", gpu->index);
 }
@@ -122,7 +124,7 @@ static bool read_gpu_line(struct reader *reader, char *line)
     if (reader->line_in_gpu == 2)
         return read_figures_line(reader->host, gpu, cells);
     gpu->mig = gpu->mig || text_starts(cells[2], "Enabled");
-    gpu->faulty = gpu->faulty || text_has(cells[2], "reset");
+    gpu->faulty = gpu->faulty || nvidia_is_fault(cells[2]);
     return !*cells[0] && !*cells[1];
 }
 
@@ -142,6 +144,12 @@ static bool read_mig_line(struct host *host, char *line)
     instance->gi = match_number(&match, 2);
     instance->ci = match_number(&match, 3);
     instance->index = match_number(&match, 4);
+    /* Some drivers give a GPU instance's memory only with its first compute instance. */
+    if (!*cells[1] && gpu->mig_count > 1 && instance[-1].gi == instance->gi) {
+        instance->memory_used_mib = instance[-1].memory_used_mib;
+        instance->memory_total_mib = instance[-1].memory_total_mib;
+        return true;
+    }
     return read_memory(cells[1], &instance->memory_used_mib, &instance->memory_total_mib);
 }
 

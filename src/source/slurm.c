@@ -100,6 +100,23 @@ static struct strings nodes_of(struct slice record)
     return names;
 }
 
+static bool is_restricted(const struct reader *reader, struct slice record)
+{
+    struct strings allowed = {0};
+    struct strings mine = {0};
+    char *list = slurm_long_value(record, "AllowGroups=");
+    strings_split(&allowed, list, ",");
+    strings_split(&mine, sections_find(reader->output, "groups"), ",\n");
+    bool member = !list || text_equal(list, "ALL");
+    for (size_t i = 0; i < mine.count; i++)
+        member = member || strings_contain(&allowed, mine.items[i]);
+    strings_free(&mine);
+    strings_free(&allowed);
+    free(list);
+    return !text_equal(reader->options->login, "root") &&
+           (!member || slice_find(record, "RootOnly=YES"));
+}
+
 static void read_partitions(struct reader *reader)
 {
     struct slice rest =
@@ -109,6 +126,8 @@ static void read_partitions(struct reader *reader)
         struct partition *partition = add_partition(reader, name);
         if (partition) {
             partition->state = slurm_value(record, "State=");
+            partition->restricted = is_restricted(reader, record);
+            partition->needs_reservation = slice_find(record, "ReqResv=YES") != NULL;
             partition->whole_nodes = slice_find(record, "ExclusiveUser=YES") ||
                                      slice_find(record, "OverSubscribe=EXCLUSIVE") ||
                                      slice_find(record, "Exclusive=USER") ||

@@ -35,8 +35,10 @@ static void read_resources(struct slice keys, struct slurm_node *facts)
 {
     facts->cpus_total = slurm_number(keys, "CPUTot=");
     facts->cpus_allocated = slurm_number(keys, "CPUAlloc=");
-    facts->cpus_usable =
-        slice_find(keys, "CPUEfctv=") ? slurm_number(keys, "CPUEfctv=") : facts->cpus_total;
+    long set_aside = LESSER(GREATER(slurm_number(keys, "CoreSpecCount="), 0), INT16_MAX) *
+                     LESSER(GREATER(slurm_number(keys, "ThreadsPerCore="), 1), INT16_MAX);
+    facts->cpus_usable = slice_find(keys, "CPUEfctv=") ? slurm_number(keys, "CPUEfctv=")
+                                                       : memory_left(set_aside, facts->cpus_total);
     facts->memory_total_mib = slurm_number(keys, "RealMemory=");
     facts->memory_usable_mib =
         memory_left(GREATER(slurm_number(keys, "MemSpecLimit="), 0), facts->memory_total_mib);
@@ -57,6 +59,7 @@ static void add_node(struct cluster *cluster, struct slice record, struct slice 
     struct slurm_node *facts = node->slurm = xcalloc(1, sizeof *facts);
     facts->state = slurm_value(keys, "State=");
     facts->reason = read_reason(record, keys);
+    facts->label = slurm_value(keys, "MCS_label=");
     facts->owner = slurm_value(keys, "Owner=");
     if (facts->owner)
         facts->owner[strcspn(facts->owner, "(")] = '\0';

@@ -16,6 +16,8 @@ ask() {
 
 ask nodes -d show node || return
 section enough
+section groups
+id -Gn | tr ' ' ,
 ask partitions show partition
 ask reservations show reservation
 # With PrivateData, some versions crash on the details.

@@ -74,7 +74,7 @@ static bool read_answer(const struct buffer *received, struct agent_listing *lis
 
 static void ask(const char *path, struct agent_listing *listing, struct attempt *attempt)
 {
-    int fd = socket_connect_local(path);
+    int fd = socket_connect_local(path, attempt);
     struct buffer request = {0};
     struct buffer received = {0};
     buffer_add_bytes(&request, (const char[]){0, 0, 0, 1, REQUEST_IDENTITIES}, 5);

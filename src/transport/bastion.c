@@ -18,7 +18,7 @@ struct bastion {
     char *socket;
     struct stream master; /* unused where the socket is the user's own */
     struct trace failure;
-    double failed_at;
+    double failed_at, failed_timeout;
 };
 
 struct bastions {
@@ -69,22 +69,21 @@ static void open_bastion(struct bastion *bastion, const struct route *behind,
     }
     bastion->failure = attempt->trace;
     bastion->failed_at = clock_now();
+    bastion->failed_timeout = attempt->timeout;
     route_free(&route);
 }
 
-static bool needs_opening(const struct bastion *bastion)
+static bool needs_opening(const struct bastion *bastion, double timeout)
 {
     enum fault fault = bastion->failure.fault;
     if (fault == FAULT_AUTH || fault == FAULT_LOCKED_KEY || fault == FAULT_HOST_KEY)
         return false;
     if (fault != FAULT_NONE)
-        return clock_now() - bastion->failed_at > FAILURE_LASTS;
+        return clock_now() - bastion->failed_at > FAILURE_LASTS ||
+               (fault == FAULT_TIMEOUT && timeout > bastion->failed_timeout);
     if (bastion->master.carrier)
         return !child_is_running(bastion->master.carrier);
-    int fd = bastion->socket ? socket_connect_local(bastion->socket) : -1;
-    bool alive = fd >= 0;
-    socket_close(&fd);
-    return !alive;
+    return !bastion->socket || !socket_is_listening(bastion->socket);
 }
 
 static struct bastion *find_or_add(struct bastions *bastions, const struct route *route)
@@ -110,7 +109,7 @@ static char *socket_of(const struct route *route, struct attempt *attempt)
     bool in_time = true;
     while (in_time && bastion->opening)
         in_time = attempt_wait(attempt, &bastions->changed, &bastions->lock);
-    if (in_time && needs_opening(bastion)) {
+    if (in_time && needs_opening(bastion, attempt->timeout)) {
         bastion->opening = true;
         pthread_mutex_unlock(&bastions->lock);
         open_bastion(bastion, route, attempt);

@@ -149,9 +149,8 @@ static ssh_key ask_passphrase(const char *path)
     return key;
 }
 
-bool keyring_unlock_wanted(struct keyring *keyring)
+void keyring_unlock_wanted(struct keyring *keyring)
 {
-    bool any = false;
     for (const char *path; (path = next_wanted(keyring, true));) {
         ssh_key opened = ask_passphrase(path);
         pthread_mutex_lock(&keyring->lock);
@@ -161,10 +160,9 @@ bool keyring_unlock_wanted(struct keyring *keyring)
             key->identity.opened = opened != NULL;
             key->identity.locked = key->identity.declined = !opened;
         }
-        any = any || opened;
+
         pthread_mutex_unlock(&keyring->lock);
     }
-    return any;
 }
 
 static void start_agent(struct keyring *keyring, struct attempt *attempt)

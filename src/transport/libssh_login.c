@@ -77,7 +77,7 @@ bool libssh_configure(ssh_session session, const struct route *route, struct att
                    ssh_options_set(session, options[i].option, options[i].value) == SSH_OK;
     free(host_keys);
     ssh_set_blocking(session, 0);
-    return accepted || attempt_fail(attempt, FAULT_OTHER, "libssh: %s", ssh_get_error(session));
+    return accepted || attempt_fail(attempt, FAULT_UNSUPPORTED, "an algorithm that libssh lacks");
 }
 
 static bool exchange_keys(ssh_session session, struct attempt *attempt)
@@ -90,6 +90,8 @@ static bool exchange_keys(ssh_session session, struct attempt *attempt)
     if (result == SSH_OK)
         return true;
     const char *cause = ssh_get_error(session);
+    if (text_has(cause, "no match for method"))
+        return attempt_fail(attempt, FAULT_UNSUPPORTED, "an algorithm that libssh lacks");
     if (text_has(cause, "ocket error") || text_has(cause, "disconnected"))
         return attempt_fail(attempt, FAULT_UNREACHABLE,
                             "the connection was closed before the login");
@@ -127,24 +129,28 @@ static bool verify_host(ssh_session session, struct route *route, struct attempt
     return trusted;
 }
 
-/* Offers a key file, or for NULL the agent's keys. A locked key is only shown to the host. */
-static int offer(ssh_session session, const struct identity *identity, struct attempt *attempt)
+enum method { WITH_KEY, WITH_AGENT, WITH_NOTHING };
+
+static int ask_once(ssh_session session, enum method method, const struct identity *identity)
 {
-    for (;;) {
-        int result = SSH_AUTH_DENIED;
-        if (!identity)
-            result = ssh_userauth_agent(session, NULL);
-        else if (identity->private_key)
-            result = ssh_userauth_publickey(session, NULL, identity->private_key);
-        else
-            result = identity->public_key
-                         ? ssh_userauth_try_publickey(session, NULL, identity->public_key)
-                         : SSH_AUTH_SUCCESS;
-        if (result != SSH_AUTH_AGAIN)
-            return result;
+    if (method != WITH_KEY)
+        return method == WITH_AGENT ? ssh_userauth_agent(session, NULL)
+                                    : ssh_userauth_none(session, NULL);
+    if (identity->private_key)
+        return ssh_userauth_publickey(session, NULL, identity->private_key);
+    /* A locked key is only shown, to learn whether its passphrase is worth asking for. */
+    return identity->public_key ? ssh_userauth_try_publickey(session, NULL, identity->public_key)
+                                : SSH_AUTH_SUCCESS;
+}
+
+static int offer(ssh_session session, enum method method, const struct identity *identity,
+                 struct attempt *attempt)
+{
+    int result = SSH_AUTH_AGAIN;
+    while ((result = ask_once(session, method, identity)) == SSH_AUTH_AGAIN)
         if (libssh_is_closed(session) || !libssh_wait(session, 0, attempt))
             return SSH_AUTH_ERROR;
-    }
+    return result;
 }
 
 static int offer_agent(ssh_session session, const struct route *route, struct attempt *attempt)
@@ -160,54 +166,75 @@ static int offer_agent(ssh_session session, const struct route *route, struct at
     }
     bool allowed =
         fitness_agent_order_suits(route) || !ssh_setting_is_on(&route->settings, "identitiesonly");
-    int fd = useful && allowed ? socket_connect_local(route->agent_path) : -1;
+    int fd = useful && allowed ? socket_connect_local(route->agent_path, attempt) : -1;
     if (fd < 0)
         return SSH_AUTH_DENIED;
     socket_set_blocking(fd, true);
     attempt_may_block_on(attempt, fd);
     ssh_set_agent_socket(session, fd);
-    return offer(session, NULL, attempt);
+    return offer(session, WITH_AGENT, NULL, attempt);
 }
 
-static bool goes_on(int result)
+struct login {
+    int result;
+    bool partial;       /* a key was accepted, and more is wanted */
+    const char *locked; /* a key that would do, with its passphrase */
+};
+
+static bool goes_on(struct login *login)
 {
-    return result == SSH_AUTH_DENIED || result == SSH_AUTH_PARTIAL;
+    login->partial = login->partial || login->result == SSH_AUTH_PARTIAL;
+    return login->result == SSH_AUTH_DENIED || login->result == SSH_AUTH_PARTIAL;
 }
 
-/* The order of ssh: key files that the agent holds too, the agent's others, the other files. */
-static bool authenticate(ssh_session session, const struct route *route, struct attempt *attempt)
+static void offer_files(ssh_session session, const struct route *route, bool in_agent,
+                        struct login *login, struct attempt *attempt)
 {
-    attempt_step(attempt, STEP_LOGIN);
-    int result = SSH_AUTH_DENIED;
-    bool partial = false;
-    for (int pass = 0; pass < 2; pass++) {
-        if (pass == 1 && goes_on(result))
-            result = offer_agent(session, route, attempt);
-        for (size_t i = 0; goes_on(result) && i < route->identity_count; i++) {
-            const struct identity *identity = &route->identities[i];
-            bool usable = identity->private_key || (identity->locked && pass == 1);
-            partial = partial || result == SSH_AUTH_PARTIAL;
-            if (!usable || route_in_agent(route, identity) != (pass == 0))
-                continue;
-            result = offer(session, identity, attempt);
-            if (result == SSH_AUTH_SUCCESS && !identity->private_key)
-                return route_fail_locked_key(route, identity->path, attempt);
+    for (size_t i = 0; goes_on(login) && i < route->identity_count; i++) {
+        const struct identity *identity = &route->identities[i];
+        if (route_in_agent(route, identity) != in_agent ||
+            !(identity->private_key || (identity->locked && !in_agent && !login->locked)))
+            continue;
+        login->result = offer(session, WITH_KEY, identity, attempt);
+        if (login->result == SSH_AUTH_SUCCESS && !identity->private_key) {
+            login->locked = identity->path;
+            login->result = SSH_AUTH_DENIED;
         }
     }
-    if (result == SSH_AUTH_SUCCESS || attempt->trace.fault == FAULT_TIMEOUT ||
-        attempt->trace.fault == FAULT_CANCELLED)
-        return result == SSH_AUTH_SUCCESS;
+}
+
+static bool explain_refusal(ssh_session session, const struct route *route,
+                            const struct login *login, struct attempt *attempt)
+{
+    if (attempt->trace.fault == FAULT_TIMEOUT || attempt->trace.fault == FAULT_CANCELLED)
+        return false;
+    if (login->locked)
+        return route_fail_locked_key(route, login->locked, attempt);
     if (text_has(ssh_get_error(session), "Too many authentication failures"))
         return attempt_fail(
             attempt, FAULT_AUTH,
             "too many keys were offered; set IdentityFile and IdentitiesOnly for it");
-    if (result == SSH_AUTH_ERROR && libssh_is_closed(session))
+    if (login->result == SSH_AUTH_ERROR && libssh_is_closed(session))
         return attempt_fail(attempt, FAULT_UNREACHABLE, "the connection was cut during the login");
+    if (login->result == SSH_AUTH_ERROR) /* as when an agent signs only for ssh itself */
+        return attempt_fail(attempt, FAULT_UNSUPPORTED, "a key that libssh could not sign with");
     unsigned methods = (unsigned)ssh_userauth_list(session, NULL);
-    return route_fail_login(route,
-                            partial || result == SSH_AUTH_PARTIAL ||
-                                (methods && !(methods & SSH_AUTH_METHOD_PUBLICKEY)),
-                            attempt);
+    return route_fail_login(
+        route, login->partial || (methods && !(methods & SSH_AUTH_METHOD_PUBLICKEY)), attempt);
+}
+
+/* The order of ssh, except that it asks with nothing only where it has nothing. */
+static bool authenticate(ssh_session session, const struct route *route, struct attempt *attempt)
+{
+    attempt_step(attempt, STEP_LOGIN);
+    struct login login = {.result = SSH_AUTH_DENIED};
+    offer_files(session, route, true, &login, attempt);
+    if (goes_on(&login))
+        login.result = offer_agent(session, route, attempt);
+    offer_files(session, route, false, &login, attempt);
+    if (goes_on(&login) && !login.partial && route->identity_count + route->agent.keys.count == 0)
+        login.result = offer(session, WITH_NOTHING, NULL, attempt);
+    return login.result == SSH_AUTH_SUCCESS || explain_refusal(session, route, &login, attempt);
 }
 
 bool libssh_login(ssh_session session, struct route *route, struct attempt *attempt)

@@ -120,8 +120,7 @@ static bool start_shell(struct stream *stream, struct attempt *attempt)
                         ssh_get_error(connection->session));
 }
 
-bool libssh_open(struct stream *stream, struct route *route, bool *retry_with_ssh,
-                 struct attempt *attempt)
+bool libssh_open(struct stream *stream, struct route *route, struct attempt *attempt)
 {
     struct connection *connection = xcalloc(1, sizeof *connection);
     connection->session = alloc_check(ssh_new());
@@ -130,14 +129,11 @@ bool libssh_open(struct stream *stream, struct route *route, bool *retry_with_ss
     stream->pump = pump;
     stream->close = close_connection;
     route_find_host_keys(route);
-    *retry_with_ssh = !libssh_configure(connection->session, route, attempt);
-    int fd = *retry_with_ssh ? -1 : open_socket(stream, route, attempt);
+    int fd = libssh_configure(connection->session, route, attempt)
+                 ? open_socket(stream, route, attempt)
+                 : -1;
     if (fd < 0)
         return false;
     ssh_options_set(connection->session, SSH_OPTIONS_FD, &fd);
-    if (libssh_login(connection->session, route, attempt))
-        return start_shell(stream, attempt);
-    *retry_with_ssh = attempt->trace.step == STEP_HOST_KEY &&
-                      text_has(attempt->trace.error.text, "no match for method");
-    return false;
+    return libssh_login(connection->session, route, attempt) && start_shell(stream, attempt);
 }

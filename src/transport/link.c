@@ -102,30 +102,34 @@ static bool find_obstacle(struct link *link, struct attempt *attempt)
     return known;
 }
 
+static void give_up_on_libssh(struct link *link, struct attempt *attempt)
+{
+    struct buffer unsent = link->stream.input;
+    link->stream.input = (struct buffer){0};
+    stream_close(&link->stream, false);
+    link->stream.input = unsent;
+    link->facts.reason = attempt->trace.step == STEP_LOGIN ? "a key that libssh could not sign with"
+                                                           : "an algorithm that libssh lacks";
+    attempt_clear_fault(attempt);
+    attempt_step(attempt, STEP_NAME);
+}
+
 static bool open_remote(struct link *link, struct attempt *attempt)
 {
     if (!find_obstacle(link, attempt))
         return false;
+    if (!link->facts.reason) {
+        link->facts.carrier = CARRIER_LIBSSH;
+        bool open = libssh_open(&link->stream, &link->route, attempt);
+        if (open || attempt->trace.fault != FAULT_UNSUPPORTED)
+            return open;
+        give_up_on_libssh(link, attempt);
+    }
     bool libssh_only = link->transport->options.carrier == CARRIER_LIBSSH;
-    bool has_ssh = resolver_ssh(link->transport->resolver) != NULL;
-    if (link->facts.reason && (libssh_only || !has_ssh))
+    if (libssh_only || !resolver_ssh(link->transport->resolver))
         return attempt_fail(
             attempt, FAULT_OTHER, "%s needs the ssh program; %s", link->facts.reason,
             libssh_only ? "leave out --transport libssh" : "install openssh-client");
-    if (!link->facts.reason) {
-        bool retry_with_ssh = false;
-        link->facts.carrier = CARRIER_LIBSSH;
-        if (libssh_open(&link->stream, &link->route, &retry_with_ssh, attempt))
-            return true;
-        if (!retry_with_ssh || libssh_only || !has_ssh)
-            return false;
-        struct buffer unsent = link->stream.input;
-        link->stream.input = (struct buffer){0};
-        stream_close(&link->stream, false);
-        link->stream.input = unsent;
-        attempt_clear_fault(attempt);
-        link->facts.reason = "an algorithm that libssh lacks";
-    }
     link->facts.carrier = CARRIER_OPENSSH;
     return openssh_open(&link->stream, &link->route, attempt);
 }

@@ -45,10 +45,7 @@ char *route_whereabouts(const struct route *route)
 static bool master_is_alive(const struct route *route)
 {
     const char *path = route_setting(route, "controlpath");
-    int fd = path && resolver_ssh(route->transport->resolver) ? socket_connect_local(path) : -1;
-    bool alive = fd >= 0;
-    socket_close(&fd);
-    return alive;
+    return path && resolver_ssh(route->transport->resolver) && socket_is_listening(path);
 }
 
 static char *find_agent(const struct route *route)

@@ -52,13 +52,30 @@ static int start_connection(const struct sockaddr *address, socklen_t length)
     return -1;
 }
 
-int socket_connect_local(const char *path)
+static int try_local(const char *path)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
+    errno = ENAMETOOLONG;
     if (strlen(path) >= sizeof address.sun_path)
         return -1;
     memcpy(address.sun_path, path, strlen(path));
     return start_connection((const struct sockaddr *)&address, sizeof address);
+}
+
+int socket_connect_local(const char *path, struct attempt *attempt)
+{
+    int fd = try_local(path);
+    while (fd < 0 && errno == EAGAIN && attempt_poll(attempt, NULL, 0, 0.01))
+        fd = try_local(path);
+    return fd;
+}
+
+bool socket_is_listening(const char *path)
+{
+    int fd = try_local(path);
+    bool listening = fd >= 0 || errno == EAGAIN;
+    socket_close(&fd);
+    return listening;
 }
 
 struct race {

@@ -38,12 +38,10 @@ bool transport_wants_passphrase(struct transport *transport)
     return transport->options.may_prompt && keyring_has_wanted(transport->keyring);
 }
 
-bool transport_unlock(struct transport *transport)
+void transport_unlock(struct transport *transport)
 {
-    bool opened = transport->options.may_prompt && keyring_unlock_wanted(transport->keyring);
-    if (opened)
-        transport_forgive(transport);
-    return opened;
+    keyring_unlock_wanted(transport->keyring);
+    transport_forgive(transport);
 }
 
 void transport_forgive(struct transport *transport)

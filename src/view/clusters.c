@@ -30,6 +30,8 @@ static void add_partition(struct grid *grid, const struct host *host,
     line_add(cell, style, "%s/%s", host->name, partition->name);
     if (partition->state && !text_equal(partition->state, "UP"))
         line_add(cell, STYLE_FAILED, " %s", partition->state);
+    else if (partition->restricted)
+        line_add(cell, STYLE_DIM, " closed");
     cell++;
     for (size_t i = 0; i < partition->models.count; i++)
         line_item(cell, ", ", STYLE_PLAIN, "%s", partition->models.items[i]);

@@ -78,6 +78,7 @@ static void add_host(struct grid *grid, const struct watch *watch, const struct 
         add_read_host(cells, watch, host, width);
     } else if (age <= (double)host->rules.expire_seconds) {
         add_stale_host(cells, watch, host->last_seen, age, width);
+        line_add(&cells[HISTORY], STYLE_FAILED, "%.7s", host_status_names[host->status]);
     } else {
         struct line *cell = grid_span(grid, FREE);
         line_add(cell, STYLE_FAILED, "%s", host->status == HOST_PENDING ? "" : "down, ");

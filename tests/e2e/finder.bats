@@ -88,6 +88,10 @@ gpu4   4/4       59G     -  T4              ....
     same "$output" $'gpu2 0,2\ngpu4 0,1'
     try 0 pick -n 3 -m 30G --share
     same "$output" 'gpu2 0,1,2'
+    try 0 -g high gpu1 gpu4 -x gpu99 -n 1
+    has "$output" 'on 1 of 1 host'
+    has "$output" '^For 1 GPU: gpu1$'
+    has "$stderr" 'no host is called gpu99'
     try 0 pick -x gpu2 -g high --json
     json '.places | map([.host, .gpus[].index])' '[["gpu1",1]]'
 }

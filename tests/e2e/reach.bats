@@ -150,6 +150,8 @@ start_agent() {
     has "$output" "auth: login as $ME refused; try: ssh-copy-id gpu1"
     only_keys stranger rsa_key
     agrees in libssh
+    only_keys locked key
+    agrees in libssh
     only_keys certified_key -- 'User certified'
     agrees in 'openssh because of a user certificate'
     # shellcheck disable=SC2016
@@ -165,6 +167,14 @@ start_agent() {
     only_keys -- "IdentityFile $WORK/only.pub" 'IdentitiesOnly yes'
     cp "$LAB/second.pub" only.pub
     agrees in "openssh because of a choice among the agent's keys"
+}
+
+@test "an agent key that is bound to its destination works" {
+    start_agent
+    lab_host_key bound >bound_hosts
+    ssh-add -q -H bound_hosts -h bound - <"$LAB/second"
+    only_keys stranger
+    agrees in '(openssh because of a key that libssh could not sign with|libssh)'
 }
 
 @test "more wrong agent keys than the host allows is a refusal, not a wait" {
@@ -283,7 +293,7 @@ start_agent() {
 
 @test "init keeps the aliases that have GPUs, and never overwrites" {
     rm hosts.conf
-    printf '%s\n' 'Host gpu1 first' "HostName $ADDRESS" 'Host gpu2' "HostName $(lab_address 2)" 'Host off' 'HostName 127.0.0.1' 'Port 1' | cat - "$LAB/defaults" >ssh_config
+    printf '%s\n' 'Host gpu1 first' "HostName $ADDRESS" 'Host gpu2' "HostName $(lab_address 2)" 'Host twin' "HostName $ADDRESS" 'Host off' 'HostName 127.0.0.1' 'Port 1' | cat - "$LAB/defaults" >ssh_config
     lab_hook 2 'exit 127'
     terminal 100 24 'gpufind init'
     see 'Connect to them'

@@ -86,6 +86,12 @@ TEST(faults_and_modes_are_never_free)
         {HEADING GPU("0", "N/A / N/A", "N/A Default") NO_PROCESSES, GPU_UNKNOWN},
         {HEADING GPU("0", "9MiB / 8000MiB", "0% E. Thread") PROCESSES("| 0  77  old  9MiB |\n"),
          GPU_BUSY},
+        {HEADING "| 0 Card On | 0:1 N/A | N/A |\n|ERR!  ERR! ERR!  N/A  /  N/A | 1MiB / 9MiB | N/A "
+                 "Default |\n" NO_PROCESSES,
+         GPU_ERROR},
+        {HEADING "| 0 Card On | 0:1 N/A | N/A |\n| N/A 40C P0 N/A / N/A | 1MiB / 9MiB | N/A "
+                 "Default |\n| | | ERR! |\n" NO_PROCESSES,
+         GPU_ERROR},
         {HEADING IDLE_GPU("0") IDLE_GPU("2") NO_PROCESSES, GPU_UNAVAILABLE},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
@@ -94,6 +100,16 @@ TEST(faults_and_modes_are_never_free)
         assert_int_equal(host->gpus[0].state, cases[i].state);
         host_free(host);
     }
+}
+
+TEST(compute_instances_share_their_gpu_instances_memory)
+{
+    struct host *host =
+        read_table(HEADING IDLE_GPU("0") "| MIG devices: |\n|==+==|\n| 0 1 0 0 | 2000MiB / 9000MiB "
+                                         "| 14 |\n| 0 1 1 1 | | 14 |\n" NO_PROCESSES);
+    assert_int_equal(host->gpus[0].mig_devices[1].memory_used_mib, 2000);
+    assert_int_equal(host->gpus[0].mig_devices[1].state, GPU_BUSY);
+    host_free(host);
 }
 
 TEST(owners_come_from_the_host_then_from_the_path)
@@ -144,6 +160,7 @@ int main(void)
         cmocka_unit_test(figures_survive_any_spacing),
         cmocka_unit_test(a_table_cut_anywhere_is_an_error),
         cmocka_unit_test(faults_and_modes_are_never_free),
+        cmocka_unit_test(compute_instances_share_their_gpu_instances_memory),
         cmocka_unit_test(owners_come_from_the_host_then_from_the_path),
         cmocka_unit_test(a_cut_figure_is_completed_by_the_query),
         cmocka_unit_test(an_unfamiliar_layout_asks_for_the_query),

@@ -3,9 +3,12 @@
 
 #include "support.h"
 
-static struct host *read_nodes(const char *text)
+static struct host *read_cluster(const char *text, const char *partitions)
 {
     struct sections output = {0};
+    sections_add(&output, "partitions", partitions, strlen(partitions));
+    sections_add(&output, "partitions-status", "0", 1);
+    sections_add(&output, "groups", "me,lab\n", strlen("me,lab\n"));
     sections_add(&output, "nodes", text, strlen(text));
     sections_add(&output, "nodes-status", "0", 1);
     struct host *host = host_new();
@@ -24,7 +27,7 @@ static char *states_of(const char *keys)
 {
     char *text =
         xformat("NodeName=n %s CPUAlloc=1 CPUTot=8 RealMemory=100 AllocMem=10 State=MIXED\n", keys);
-    struct host *host = read_nodes(text);
+    struct host *host = read_cluster(text, "");
     const struct host *node = &host->cluster->nodes[0];
     struct buffer states = {0};
     for (size_t i = 0; i < node->gpu_count; i++)
@@ -65,6 +68,8 @@ TEST(only_a_schedulable_node_has_free_gpus)
         {"State=SOMETHING_NEW", "x"},
         {"Owner=other(7)", "x"},
         {"CPUEfctv=1", "x"},
+        {"MCS_label=lab", "x"},
+        {"CoreSpecCount=7", "x"},
         {"MemSpecLimit=90", "x"},
         {"AllocMem=0", "f"},
     };
@@ -75,10 +80,24 @@ TEST(only_a_schedulable_node_has_free_gpus)
     }
 }
 
+TEST(a_partition_that_is_closed_to_me_has_nothing_free)
+{
+    static const char *const keys[] = {"AllowGroups=other,lab", "AllowGroups=other", "RootOnly=YES",
+                                       "ReqResv=YES"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        char *partition = xformat("PartitionName=p %s State=UP", keys[i]);
+        struct host *host = read_cluster(
+            "NodeName=a CPUAlloc=0 CPUTot=8 State=IDLE Gres=gpu:1 Partitions=p", partition);
+        assert_int_equal(host->free_gpus, i == 0);
+        host_free(host);
+        free(partition);
+    }
+}
+
 TEST(a_list_that_ends_inside_a_node_is_an_error)
 {
     struct host *host =
-        read_nodes("NodeName=a CPUAlloc=0 CPUTot=8 State=IDLE\nNodeName=b CPUAlloc=0 CPUT");
+        read_cluster("NodeName=a CPUAlloc=0 CPUTot=8 State=IDLE\nNodeName=b CPUAlloc=0 CPUT", "");
     assert_int_equal(host->status, HOST_ERROR);
     assert_null(host->cluster);
     host_free(host);
@@ -89,6 +108,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(allocation_is_read_in_every_spelling),
         cmocka_unit_test(only_a_schedulable_node_has_free_gpus),
+        cmocka_unit_test(a_partition_that_is_closed_to_me_has_nothing_free),
         cmocka_unit_test(a_list_that_ends_inside_a_node_is_an_error),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -31,6 +31,7 @@ struct config {
     struct target *targets;
     size_t target_count;
     struct lookup target_names;
+    struct strings unmatched; /* names to exclude that no host has */
 };
 
 void config_init(struct config *config);

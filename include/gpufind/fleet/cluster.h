@@ -10,6 +10,7 @@ struct slurm_node {
     char *state;
     char *reason;
     char *owner;       /* who has the whole node locked, or NULL */
+    char *label;       /* the group that has it locked (MCS), or NULL */
     char *reservation; /* an active one that covers it, or NULL */
     bool reserved_for_me;
     long gpus_total, gpus_allocated;
@@ -23,6 +24,8 @@ struct partition {
     char *name;
     char *state;      /* NULL where it was not reported */
     bool whole_nodes; /* it shares no node with other users' jobs */
+    bool restricted;  /* to root, or to groups that I am not in */
+    bool needs_reservation;
     long pending_gpu_jobs;
 
     /* Over its GPU nodes. */

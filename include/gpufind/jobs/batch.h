@@ -89,4 +89,7 @@ void batch_close_try(struct batch *batch, struct job *job, long exit_status, dou
 /* Fails a job that cannot be tried. */
 void batch_refuse(struct batch *batch, struct job *job, const char *reason);
 
+/* Counts what the running jobs have used so far, for the report of a run that leaves them. */
+void batch_count_running_time(struct batch *batch);
+
 #endif

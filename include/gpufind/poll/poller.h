@@ -3,6 +3,7 @@
 #define GPUFIND_POLL_POLLER_H
 
 #include "gpufind/base/sections.h"
+#include "gpufind/base/text.h"
 #include "gpufind/config/config.h"
 #include "gpufind/fleet/snapshot.h"
 #include "gpufind/poll/errand.h"
@@ -24,6 +25,7 @@ struct probe_report {
     struct trace trace;
     enum carrier carrier; /* CARRIER_AUTO where no connection was tried */
     const char *reason;   /* why not libssh, or NULL */
+    struct token place;   /* the same for two names of one account on one machine */
     struct sections output;
     double seconds, parse_seconds;
     bool recalled; /* from the cache */

@@ -24,7 +24,8 @@ enum fault {
     FAULT_UNREACHABLE,
     FAULT_HOST_KEY,
     FAULT_AUTH,
-    FAULT_LOCKED_KEY, /* a passphrase would help */
+    FAULT_LOCKED_KEY,  /* a passphrase would help */
+    FAULT_UNSUPPORTED, /* libssh could not, and the host refused nothing; the text says what */
     FAULT_CANCELLED,
     FAULT_OTHER,
 };

@@ -28,8 +28,8 @@ bool keyring_load(struct keyring *keyring, const char *path, struct identity *id
 /* Notes that a host would take this locked key. */
 void keyring_want(struct keyring *keyring, const char *path);
 bool keyring_has_wanted(struct keyring *keyring);
-/* Asks on the terminal for each wanted key that was not asked for before. True if one opened. */
-bool keyring_unlock_wanted(struct keyring *keyring);
+/* Asks on the terminal for each wanted key that was not asked for before. */
+void keyring_unlock_wanted(struct keyring *keyring);
 /* The socket of a private agent with the opened keys, for the system's ssh; or NULL. */
 char *keyring_agent(struct keyring *keyring);
 

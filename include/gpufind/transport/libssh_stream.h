@@ -5,8 +5,6 @@
 #include "gpufind/transport/route.h"
 #include "gpufind/transport/stream.h"
 
-/* `retry_with_ssh` is set where libssh alone is at fault and no login was tried. */
-bool libssh_open(struct stream *stream, struct route *route, bool *retry_with_ssh,
-                 struct attempt *attempt);
+bool libssh_open(struct stream *stream, struct route *route, struct attempt *attempt);
 
 #endif

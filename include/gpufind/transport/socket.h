@@ -14,8 +14,10 @@ bool socket_pair(int fds[2]);
 void socket_set_blocking(int fd, bool blocking);
 /* Closes `*fd` where it is open, and marks it closed. */
 void socket_close(int *fd);
-/* A non-blocking connection to a Unix socket, or -1. */
-int socket_connect_local(const char *path);
+/* A non-blocking connection to a Unix socket, or -1. It waits while the listener's queue is full.
+ */
+int socket_connect_local(const char *path, struct attempt *attempt);
+bool socket_is_listening(const char *path);
 /* Looks the host up and races its addresses. Returns a non-blocking socket, or -1. */
 int socket_connect_tcp(const char *host, const char *port, int family,
                        char address[SOCKET_ADDRESS_SIZE], struct attempt *attempt);

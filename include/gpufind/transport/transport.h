@@ -31,8 +31,8 @@ void transport_free(struct transport *transport);
 
 /* Whether a host failed for want of a passphrase that transport_unlock could ask for. */
 bool transport_wants_passphrase(struct transport *transport);
-/* Asks on the terminal. True where a key opened, so that those hosts are worth another try. */
-bool transport_unlock(struct transport *transport);
+/* Asks on the terminal. Those hosts are then worth another try, with the key or by other means. */
+void transport_unlock(struct transport *transport);
 /* Lets bastions that refused the login be tried again. */
 void transport_forgive(struct transport *transport);
 
