@@ -27,6 +27,12 @@ int claiming_open(struct session *session, struct options *options, double inter
     return status;
 }
 
+int claiming_open_and_read(struct session *session, struct options *options)
+{
+    int status = claiming_open(session, options, 0);
+    return status == EXIT_MET ? session_report_unread(session_gather(session)) : status;
+}
+
 static void explain_device(const struct request *request, const struct host *host,
                            struct device device, long *known)
 {

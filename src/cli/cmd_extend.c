@@ -9,9 +9,7 @@ static int run(struct options *options)
     if (options->arguments.count != 1)
         return output_fail(EXIT_USAGE, "give the id of one claim: gpufind extend ID --for 1h");
     struct session session;
-    int status = claiming_open(&session, options, 0);
-    if (status == EXIT_MET)
-        status = session_report_unread(session_gather(&session));
+    int status = claiming_open_and_read(&session, options);
     if (status != EXIT_MET)
         return session_close(&session, status);
     const char *id = options->arguments.items[0];

@@ -21,9 +21,7 @@ static int run(struct options *options)
     if (options->all == (options->arguments.count > 0))
         return output_fail(EXIT_USAGE, "give either the ids that gpufind claims shows, or --all");
     struct session session;
-    int status = claiming_open(&session, options, 0);
-    if (status == EXIT_MET)
-        status = session_report_unread(session_gather(&session));
+    int status = claiming_open_and_read(&session, options);
     if (status != EXIT_MET)
         return session_close(&session, status);
     if (options->all)

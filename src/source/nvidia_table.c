@@ -108,6 +108,8 @@ static bool read_figures_line(struct host *host, struct gpu *gpu, char *const ce
         return false;
     gpu->utilization_percent = match_number(&match, 1);
     gpu->faulty = gpu->faulty || nvidia_is_fault(cells[1]) || nvidia_is_fault(cells[2]);
+    gpu->processes_unlisted =
+        text_has(cells[1], "Permissions"); /* so they cannot stand in for it */
     read_sensors(host, gpu, cells[0]);
     return read_memory(cells[1], &gpu->memory_used_mib, &gpu->memory_total_mib) &&
            nvidia_compute_mode(cells[2], &gpu->compute_mode);

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "gpufind/base/clock.h"
 #include "gpufind/base/file.h"
 #include "gpufind/base/lookup.h"
 #include "gpufind/base/text.h"
@@ -17,6 +18,9 @@
 #define CACHE_END "\nend\n"
 
 enum { ANSWER_LIMIT = 1 << 20 };
+
+/* One host's ssh -G that hangs must not fail the hosts that would have shared its answer. */
+static const double LONGEST_WAIT_FOR_ANOTHER = 1;
 
 struct answer {
     bool asking; /* another thread is at it */
@@ -164,7 +168,8 @@ static char *answer_once(struct resolver *resolver, const char *question,
         APPEND(resolver->answers, resolver->answer_count)->asking = true;
     }
     bool in_time = true;
-    while (!first && in_time && resolver->answers[position].asking)
+    double impatient = clock_now() + LONGEST_WAIT_FOR_ANOTHER;
+    while (!first && in_time && resolver->answers[position].asking && clock_now() < impatient)
         in_time = attempt_wait(attempt, &resolver->answered, &resolver->lock);
     char *text = xstrdup(resolver->answers[position].text);
     pthread_mutex_unlock(&resolver->lock);

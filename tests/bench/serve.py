@@ -11,7 +11,7 @@ from measure import (
 )
 
 INTERVAL = 4
-URL = f"http://127.0.0.1:{int(PORT) + 10000}"
+URL = f"http://127.0.0.1:{PORT}"
 
 
 def hosts_served() -> int:

@@ -17,9 +17,9 @@ driver() {
 setup_file() {
     lab_start 12
     slurm_start
-    lab_spawn env HOME="$LAB/home" TMPDIR="$LAB/home" chromedriver --port=$((LAB_PORT + 10000))
-    export DRIVER=http://127.0.0.1:$((LAB_PORT + 10000))
-    wait_for nc -z 127.0.0.1 $((LAB_PORT + 10000))
+    lab_spawn env HOME="$LAB/home" TMPDIR="$LAB/home" chromedriver --port="$LAB_PORT"
+    export DRIVER=http://127.0.0.1:$LAB_PORT
+    wait_for nc -z 127.0.0.1 "$LAB_PORT"
     local flags='--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update --disable-sync --no-proxy-server'
     [ "$(id -u)" != 0 ] || flags+=' --no-sandbox'
     DRIVER+=/session/$(driver /session "$(jq -n --arg flags "$flags" \

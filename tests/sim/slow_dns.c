@@ -9,7 +9,7 @@ typedef int resolver(const char *, const char *, const struct addrinfo *, struct
 int getaddrinfo(const char *name, const char *service, const struct addrinfo *hints,
                 struct addrinfo **found)
 {
-    if (name && strstr(name, ".slow"))
+    if (name && strstr(name, ".slow") && !(hints && (hints->ai_flags & AI_NUMERICHOST)))
         sleep(60);
     if (name && (strstr(name, ".slow") || strstr(name, ".invalid")))
         return EAI_NONAME;

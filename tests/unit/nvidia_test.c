@@ -92,6 +92,7 @@ TEST(faults_and_modes_are_never_free)
         {HEADING "| 0 Card On | 0:1 N/A | N/A |\n| N/A 40C P0 N/A / N/A | 1MiB / 9MiB | N/A "
                  "Default |\n| | | ERR! |\n" NO_PROCESSES,
          GPU_ERROR},
+        {HEADING GPU("0", "Insufficient Permissions", "0% Default") NO_PROCESSES, GPU_UNKNOWN},
         {HEADING IDLE_GPU("0") IDLE_GPU("2") NO_PROCESSES, GPU_UNAVAILABLE},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {

@@ -7,6 +7,8 @@
 
 /* Opens a session whose connections stay open, on hosts, or with --slurm on clusters. */
 int claiming_open(struct session *session, struct options *options, double interval);
+/* As claiming_open, and reads every host. */
+int claiming_open_and_read(struct session *session, struct options *options);
 /* Holds the best place, waiting where --wait says so. With --dry-run it only prints the place. */
 int claiming_take(struct session *session, const struct order *order, struct holding *holding);
 /* From --chdir and --export. Says so where the job would miss this shell's Python environment. */
