@@ -43,6 +43,9 @@ static int read_order(struct options *options, struct order *order)
     if (options->at && options->wait > 0)
         return output_fail(EXIT_USAGE,
                            "--at books a time and --wait takes the first that comes; choose one");
+    if (options->dry_run && options->json)
+        return output_fail(EXIT_USAGE,
+                           "--dry-run has no JSON form; use gpufind pick --strict --json");
     if (options->note && strlen(options->note) > CLAIMS_LONGEST_NOTE)
         return output_fail(EXIT_USAGE, "--note is longer than %d bytes; shorten it",
                            CLAIMS_LONGEST_NOTE);

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include "gpufind/base/buffer.h"
 #include "gpufind/base/text.h"
 #include "gpufind/cli/command.h"
@@ -40,8 +42,12 @@ static int run(struct options *options)
             add_fitting_hosts(snapshot, &options->request, &page);
         session_print(&session, &page);
     }
+    struct totals totals = snapshot_totals(snapshot);
+    if (totals.hosts_read > 0 && totals.hosts_read < totals.hosts && !options->from &&
+        isatty(STDERR_FILENO))
+        output_note("for a host that failed, gpufind doctor HOST names the fix");
     /* The table has said enough, unless something particular was asked for. */
-    if (snapshot_totals(snapshot).hosts_read == 0)
+    if (totals.hosts_read == 0)
         status = output_fail(EXIT_UNREAD, "no host could be read; gpufind doctor shows why");
     else if (options->request_was_given)
         status = session_verdict(&session, snapshot);

@@ -11,7 +11,9 @@
 enum { FDS_A_CONNECTION = 5, FDS_RESERVED = 32, MOST_FDS = 65536, MAC_MOST_FDS = 10240 };
 
 static const double TICK = 0.01;
-static const double QUIET = 0.05;
+/* How long all hosts must be without progress to count as only waiting. */
+static const double QUIET[] = {
+    [PROCESSORS_IDLE] = 0, [PROCESSORS_BUSY] = 0.05, [PROCESSORS_SWAMPED] = 1};
 
 double admission_tick(void)
 {
@@ -19,11 +21,11 @@ double admission_tick(void)
 }
 
 size_t admission_room(struct admission *admission, const struct flight *flight,
-                      size_t most_in_flight, double now, bool cpu_idle)
+                      size_t most_in_flight, double now, enum processors processors)
 {
     size_t working = flight->working;
-    bool quiet = now - fmax(flight->last_progress, admission->parked_at) >= QUIET;
-    if (working >= ADMISSION_WINDOW && now - admission->parked_at >= TICK && (quiet || cpu_idle)) {
+    bool quiet = now - fmax(flight->last_progress, admission->parked_at) >= QUIET[processors];
+    if (working >= ADMISSION_WINDOW && now - admission->parked_at >= TICK && quiet) {
         admission->parked_at = now;
         working = 0;
     }
@@ -32,7 +34,7 @@ size_t admission_room(struct admission *admission, const struct flight *flight,
     return LESSER(ADMISSION_WINDOW - working, most_in_flight - flight->count);
 }
 
-bool admission_cpu_is_idle(void)
+enum processors admission_processors(void)
 {
 #ifdef __linux__
     /* The fourth figure counts the tasks that want a processor now, this one included. */
@@ -43,10 +45,13 @@ bool admission_cpu_is_idle(void)
         figure = strchr(figure + 1, ' ');
     long runnable = figure ? units_leading_number(figure + 1) : UNKNOWN;
     buffer_clear(&load);
-    return runnable > 0 && runnable <= sysconf(_SC_NPROCESSORS_ONLN);
-#else
-    return false;
+    long processors = sysconf(_SC_NPROCESSORS_ONLN);
+    if (runnable > 0 && runnable <= processors)
+        return PROCESSORS_IDLE;
+    if (runnable >= processors + ADMISSION_WINDOW / 4)
+        return PROCESSORS_SWAMPED;
 #endif
+    return PROCESSORS_BUSY;
 }
 
 size_t admission_most_connections(void)

@@ -125,9 +125,10 @@ static void admit(struct crew *crew)
         flight.working += progress >= crew->admission.parked_at;
         flight.last_progress = fmax(flight.last_progress, progress);
     }
-    bool cpu_idle = flight.working >= ADMISSION_WINDOW && admission_cpu_is_idle();
+    enum processors processors =
+        flight.working >= ADMISSION_WINDOW ? admission_processors() : PROCESSORS_BUSY;
     size_t room =
-        admission_room(&crew->admission, &flight, crew->most_in_flight, clock_now(), cpu_idle);
+        admission_room(&crew->admission, &flight, crew->most_in_flight, clock_now(), processors);
     while (crew->waiting && room > 0 && start_next(crew))
         room--;
 }

@@ -9,7 +9,19 @@ if [ -n "$was_stuck" ] && ps -e -o s= -o etimes= -o comm= 2>/dev/null |
     return
 fi
 
-# Passing the table on line by line lets endless output meet the client's limit, not the host's.
+# Each write becomes a packet, so lines are passed on in batches. Not all at the end, so that
+# endless output meets the client's limit instead of filling the host's memory.
+pass_line() {
+    batch="$batch$line
+"
+    [ "${#batch}" -lt 16000 ] || pass_batch
+}
+
+pass_batch() {
+    printf %s "$batch"
+    batch=
+}
+
 show_table() {
     section table
     {
@@ -18,15 +30,16 @@ show_table() {
         section status
         echo "$status"
     } | {
-        in_processes=
+        in_processes='' batch=''
         while IFS= read -r line; do
-            printf '%s\n' "$line"
+            pass_line
             # shellcheck disable=SC2086
             case $in_processes$line in
             '| Processes:'* | '| Compute processes:'*) in_processes=+ ;;
             '+|'*) set -- "$@" $line ;;
             esac
         done
+        pass_batch
         section optional
         section owners
         show_owners "$@"
@@ -42,5 +55,7 @@ fi
 "$smi" -L 2>/dev/null | {
     show_table
     section list
-    while IFS= read -r line; do printf '%s\n' "$line"; done
+    batch=
+    while IFS= read -r line; do pass_line; done
+    pass_batch
 }

@@ -61,14 +61,17 @@ def run(command: list[str]) -> Run:
         return Run(wall, usage.ru_utime + usage.ru_stime, output.read())
 
 
-def median(command: list[str], times: int) -> Run:
+def middle(runs: list[Run]) -> Run:
     """The output is the shortest, so that a run that lost hosts is not hidden."""
-    runs = [run(command) for _ in range(times)]
     return Run(
         statistics.median(each.wall for each in runs),
         statistics.median(each.cpu for each in runs),
         min((each.output for each in runs), key=len),
     )
+
+
+def median(command: list[str], times: int) -> Run:
+    return middle([run(command) for _ in range(times)])
 
 
 def with_peak_memory(command: list[str]) -> tuple[Run, float]:

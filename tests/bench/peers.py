@@ -5,7 +5,7 @@ import shutil
 import subprocess
 
 from measure import (
-    GPUFIND, LAB, PEER_COMMAND, Run, addresses, finish, hosts_ok, median, run, ssh_config, target,
+    GPUFIND, LAB, PEER_COMMAND, Run, addresses, finish, hosts_ok, middle, run, ssh_config, target,
     write,
 )
 
@@ -32,28 +32,30 @@ def show(name: str, result: Run, answered: int, count: int) -> None:
           flush=True)
 
 
-def run_peers(label: str, config: str, hosts: list[str], times: int) -> list[Run]:
-    results = []
-    for name, command in peers(config, hosts).items():
-        results.append(median(command, times))
-        show(f"{name}, {label}", results[-1], results[-1].output.count("NVIDIA-SMI"), len(hosts))
+def take_turns(commands: dict[str, list[str]], count: int, times: int) -> dict[str, Run]:
+    """In turns, so that a slow spell of the machine falls on all alike."""
+    rounds = [{name: run(command) for name, command in commands.items()} for _ in range(times)]
+    results = {name: middle([each[name] for each in rounds]) for name in commands}
+    for name, result in results.items():
+        show(name, result, max(hosts_ok(result), result.output.count("NVIDIA-SMI")), count)
     return results
 
 
 def compare(title: str, hosts: list[str], lines: str, as_shipped: bool) -> None:
-    print(f"{len(hosts)} hosts, {title}", flush=True)
+    print(f"{len(hosts)} hosts, {title}, with the same key exchange", flush=True)
     config = ssh_config("same", SAME_EXCHANGE + lines)
     command = [GPUFIND, "-F", config, "--json", *hosts]
     shutil.rmtree(os.environ["XDG_CACHE_HOME"], ignore_errors=True)
-    first = run(command)
-    show("gpufind, very first run", first, hosts_ok(first), len(hosts))
-    ours = median(command, 5)
-    show("gpufind", ours, hosts_ok(ours), len(hosts))
-    theirs = run_peers("same exchange", config, hosts, 3 if len(hosts) <= 64 else 1)
+    take_turns({"gpufind, very first run": command}, len(hosts), 1)
+    results = take_turns({"gpufind": command, **peers(config, hosts)}, len(hosts),
+                         3 if len(hosts) <= 64 else 1)
+    ours = results.pop("gpufind")
     if as_shipped:
-        run_peers("as shipped", ssh_config("shipped", lines), hosts, 1)
+        print("  and the peers as shipped:")
+        take_turns(peers(ssh_config("shipped", lines), hosts), len(hosts), 1)
     target(f"{title}: hosts lost", len(hosts) - hosts_ok(ours), 0)
     if len(hosts) == 64:
+        theirs = results.values()
         target(f"{title}: wall / best peer's", ours.wall / min(each.wall for each in theirs), 0.8)
         target(f"{title}: CPU / best peer's", ours.cpu / min(each.cpu for each in theirs), 0.2)
 

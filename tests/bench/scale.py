@@ -62,11 +62,19 @@ def growth() -> None:
         target(f"{name} for each host, at 1,000 / at 100", ratio, 1.5)
 
 
+def through_system_ssh() -> None:
+    config = ssh_config("plain")
+    result = run([GPUFIND, "-F", config, "--transport", "openssh", "--json", *addresses(200)])
+    print(f"  200 hosts through the system's ssh: {result.wall:.1f} s wall")
+    target("200 hosts through the system's ssh: hosts lost", 200 - hosts_ok(result), 0)
+
+
 def main() -> None:
     target("round trips for one host, with a key file", round_trips(""), 7)
     target("round trips for one host, with a key only in the agent", round_trips_with_agent(), 7)
     silent_hosts()
     growth()
+    through_system_ssh()
     finish()
 
 

@@ -11,10 +11,14 @@ TEST(working_hosts_hold_the_window_and_waiting_ones_do_not)
     struct admission admission = {.parked_at = 1};
     struct flight busy = {
         .count = ADMISSION_WINDOW, .working = ADMISSION_WINDOW, .last_progress = 2};
-    assert_int_equal(admission_room(&admission, &busy, 1000, 2.01, false), 0);
-    assert_int_equal(admission_room(&admission, &busy, 1000, 2.01, true), ADMISSION_WINDOW);
-    assert_int_equal(admission_room(&admission, &busy, 1000, 2.1, false), ADMISSION_WINDOW);
-    assert_int_equal(admission_room(&admission, &busy, ADMISSION_WINDOW + 3, 2.2, false), 3);
+    assert_int_equal(admission_room(&admission, &busy, 1000, 2.01, PROCESSORS_BUSY), 0);
+    assert_int_equal(admission_room(&admission, &busy, 1000, 2.5, PROCESSORS_SWAMPED), 0);
+    assert_int_equal(admission_room(&admission, &busy, 1000, 2.01, PROCESSORS_IDLE),
+                     ADMISSION_WINDOW);
+    assert_int_equal(admission_room(&admission, &busy, 1000, 2.1, PROCESSORS_BUSY),
+                     ADMISSION_WINDOW);
+    assert_int_equal(admission_room(&admission, &busy, ADMISSION_WINDOW + 3, 2.2, PROCESSORS_BUSY),
+                     3);
 }
 
 TEST(lost_hosts_back_off_and_refusals_are_final)

@@ -11,6 +11,12 @@
 
 enum { ADMISSION_WINDOW = 32 };
 
+enum processors {
+    PROCESSORS_IDLE,    /* one would be, without us */
+    PROCESSORS_BUSY,    /* or not known */
+    PROCESSORS_SWAMPED, /* so hosts that seem to wait may be waiting for one */
+};
+
 struct admission {
     double parked_at; /* hosts without progress since then are only waiting */
 };
@@ -23,10 +29,10 @@ struct flight {
 };
 
 size_t admission_room(struct admission *admission, const struct flight *flight,
-                      size_t most_in_flight, double now, bool cpu_idle);
+                      size_t most_in_flight, double now, enum processors processors);
 /* How long to wait before asking again. */
 double admission_tick(void);
-bool admission_cpu_is_idle(void);
+enum processors admission_processors(void);
 /* Raises the limit on open files, and returns how many connections it allows. */
 size_t admission_most_connections(void);
 
