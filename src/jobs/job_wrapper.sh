@@ -53,6 +53,7 @@ exec 3>&2 2>/dev/null
     run_command
 )
 status=$?
+trap '' INT QUIT TERM HUP PIPE # a further signal meant for the job must not cut the tidying short
 kill -s KILL "$keeper"
 [ -z "$lease" ] || locked drop_claims "$lease"
 [ -z "$job_id" ] || ln -sT "$status $(milliseconds)" "$records/$job_id.end"
