@@ -120,7 +120,6 @@ lines_in() {
         jobs_are "echo 1 >>ran$step" "echo 2 >>ran$step"
         kill_at "$step"
         run doomed batch sweep
-        kill_nowhere
         [ "$status" != 0 ] || break
         try 0 batch sweep
         same "$(sort "ran$step" | xargs)" '1 2'

@@ -189,7 +189,6 @@ mkfifo claims/pipe.claim
         kill_at "$step"
         run doomed claim --nodes 2 --for 1h
         same "$status" 137
-        kill_nowhere
         now=$(date +%s)
         for claim in claims/*.claim; do
             # Before the confirmations, which are the last four steps, nothing may last.

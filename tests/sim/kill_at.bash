@@ -5,11 +5,14 @@ kill_at() {
     local program
     : >"$WORK/steps"
     rm -f "$WORK/client"
+    echo "$1" >"$WORK/fatal_step"
+    # They stay until the test ends: a job that outlives its client may be inside one.
+    [ ! -e "$LAB/bin/ln" ] || return 0
     for program in ln mv setsid; do
         cat >"$LAB/bin/$program" <<END
 #!/bin/sh
 echo >>"$WORK/steps"
-if [ "\$(wc -l <"$WORK/steps")" -ge $1 ] && /usr/bin/mv "$WORK/client" "$WORK/killed" 2>/dev/null; then
+if [ "\$(wc -l <"$WORK/steps")" -ge "\$(cat "$WORK/fatal_step")" ] && /usr/bin/mv "$WORK/client" "$WORK/killed" 2>/dev/null; then
     kill -KILL "\$(cat "$WORK/killed")"
 fi
 exec /usr/bin/$program "\$@"
