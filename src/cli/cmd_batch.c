@@ -165,7 +165,7 @@ static int open_journal(struct sweep *sweep, bool cancelling)
 
 static int conclude(const struct sweep *sweep, const struct batch *batch, enum sweep_end end)
 {
-    long open = batch_count(batch, JOB_ACTIVE) + batch_count(batch, JOB_UNKNOWN);
+    long open = batch_count_open(batch);
     if (end == SWEEP_CANCELLED)
         return output_fail(EXIT_UNMET, "the batch was cancelled");
     if (open > 0 || end == SWEEP_INTERRUPTED)

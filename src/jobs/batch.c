@@ -78,6 +78,11 @@ long batch_count(const struct batch *batch, enum job_state state)
     return count;
 }
 
+long batch_count_open(const struct batch *batch)
+{
+    return batch_count(batch, JOB_ACTIVE) + batch_count(batch, JOB_UNKNOWN);
+}
+
 bool batch_job_is_open(const struct job *job)
 {
     return job->state == JOB_ACTIVE || job->state == JOB_UNKNOWN;

@@ -94,8 +94,7 @@ static bool find_offer(struct batch *batch, struct job *job, struct offer *offer
 bool dispatch_to_cluster(struct batch *batch)
 {
     /* Slurm's cap is for one array, so under a cap they go one after another. */
-    bool capped_out = batch->options->most_gpus > 0 &&
-                      batch_count(batch, JOB_ACTIVE) + batch_count(batch, JOB_UNKNOWN) > 0;
+    bool capped_out = batch->options->most_gpus > 0 && batch_count_open(batch) > 0;
     size_t first = 0;
     while (first < batch->count && batch->jobs[first].state != JOB_WAITING)
         first++;

@@ -69,6 +69,7 @@ void batch_init(struct batch *batch, const struct batch_options *options,
 void batch_free(struct batch *batch);
 
 long batch_count(const struct batch *batch, enum job_state state);
+long batch_count_open(const struct batch *batch);
 bool batch_job_is_open(const struct job *job);
 /* The job's latest try; NULL where there is none. Valid until the next move. */
 const struct try *batch_try(const struct batch *batch, const struct job *job);
