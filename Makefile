@@ -1,5 +1,5 @@
 # `make` builds build/gpufind. README.md and CONTRIBUTING.md describe the other targets.
-VERSION := 0.1.0
+VERSION := 0.2.0
 
 BUILD      ?= build
 CFLAGS     ?= -O2 -g
@@ -28,8 +28,9 @@ LINK     = $(CC) $(CFLAGS) $(SANITIZE) -pthread $(LINK_HARDENING) $(LDFLAGS)
 LIBS    := $(call module_libs,$(MODULES)) -lm $(if $(filter Darwin,$(shell uname -s)),-liconv)
 
 objects_of = $(patsubst src/%,$(BUILD)/obj/%.o,$(1))
-SERVER  := $(call objects_of,$(wildcard src/serve/*))
-OBJECTS := $(filter-out $(SERVER),$(call objects_of,$(wildcard src/*/*)))
+SOURCES := $(wildcard src/*/*.* src/*/*/*.*)
+SERVER  := $(call objects_of,$(filter src/serve/%,$(SOURCES)))
+OBJECTS := $(filter-out $(SERVER),$(call objects_of,$(SOURCES)))
 MAIN    := $(BUILD)/obj/cli/main.c.o
 CORE    := $(BUILD)/libgpufind.a
 HAS_SERVER := $(shell $(PKG_CONFIG) --exists libmicrohttpd 2>/dev/null && echo yes)
@@ -76,6 +77,6 @@ $(BUILD)/obj/%.o: src/% Makefile
 clean:
 	rm -rf $(BUILD)
 
--include $(wildcard $(BUILD)/obj/*/*.d)
+-include $(wildcard $(patsubst %.o,%.d,$(OBJECTS) $(SERVER)))
 include packaging/packaging.mk
 include tests/tests.mk

@@ -8,8 +8,8 @@ TSAN   = $(AGAIN) $(CHECKED) BUILD=$(BUILD)/tsan SANITIZE=-fsanitize=thread
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/unit/%,$(wildcard tests/unit/*_test.c))
 FUZZ       ?= $(patsubst tests/fuzz/%_fuzz.c,%,$(wildcard tests/fuzz/*_fuzz.c))
 FUZZ_SECONDS ?= 300
-C_FILES    := $(wildcard src/*/*.c include/gpufind/*/*.h tests/*/*.[ch])
-SHELL_FILES := $(wildcard src/*/*.sh src/*/*.bash tests/*/*.bash tests/*/*.bats) tests/packages tests/sim/demo \
+C_FILES    := $(filter %.c,$(SOURCES)) $(wildcard include/gpufind/*/*.h include/gpufind/*/*/*.h tests/*/*.[ch])
+SHELL_FILES := $(filter %.sh %.bash,$(SOURCES)) $(wildcard tests/*/*.bash tests/*/*.bats) tests/packages tests/sim/demo \
                tests/sim/bin/nvidia-smi tests/bench/run tests/layers packaging/make-deb .ci/run
 PYTHON_FILES := $(wildcard tests/*/*.py)
 E2E ?= tests/e2e
@@ -48,10 +48,13 @@ run-unit-tests:
 	@set -e; for program in $(UNIT_TESTS); do $$program; done
 	@set -e; for name in $(FUZZ); do $(BUILD)/replay/$$name tests/fuzz/inputs/$$name/*; done
 
-$(BUILD)/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(CORE)
+# A file in tests/unit that is not a test is a helper, and is linked into every test.
+UNIT_HELPERS := $(filter-out %_test.c,$(wildcard tests/unit/*.c))
+
+$(BUILD)/unit/%: tests/unit/%.c $(UNIT_HELPERS) $(wildcard tests/unit/*.h) $(CORE)
 	@mkdir -p $(@D)
 	@echo "CC $<"
-	@$(COMPILE) -Wall -Wextra -Wno-missing-field-initializers $(LDFLAGS) -o $@ $< $(CORE) $(LIBS) $(call module_libs,cmocka)
+	@$(COMPILE) -Wall -Wextra -Wno-missing-field-initializers $(LDFLAGS) -o $@ $< $(UNIT_HELPERS) $(CORE) $(LIBS) $(call module_libs,cmocka)
 
 $(BUILD)/replay/%: tests/fuzz/%_fuzz.c tests/fuzz/replay.c tests/fuzz/fuzz.h $(CORE)
 	@mkdir -p $(@D)

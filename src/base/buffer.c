@@ -8,7 +8,7 @@ void buffer_add_bytes(struct buffer *buffer, const void *bytes, size_t length)
 {
     size_t needed = buffer->length + length + 1;
     if (!buffer->data || needed > buffer->capacity) {
-        buffer->capacity = GREATER(needed, buffer->capacity * 2);
+        buffer->capacity = MAX(needed, buffer->capacity * 2);
         buffer->data = xrealloc(buffer->data, buffer->capacity);
     }
     memcpy(buffer->data + buffer->length, bytes, length);
@@ -86,7 +86,7 @@ const char *buffer_text(const struct buffer *buffer)
     return buffer->data ? buffer->data : "";
 }
 
-char *buffer_take(struct buffer *buffer)
+char *buffer_detach(struct buffer *buffer)
 {
     char *text = buffer->data ? buffer->data : xcalloc(1, 1);
     *buffer = (struct buffer){0};

@@ -10,7 +10,7 @@
 
 #define NAME_CHARACTERS TEXT_ALPHANUMERIC "._-+"
 
-enum { LONGEST_HOST = 253 };
+enum { MAX_HOST_LENGTH = 253 };
 
 bool destination_is_ipv6(const char *text)
 {
@@ -24,7 +24,7 @@ bool destination_is_ipv6(const char *text)
 
 static bool is_name(const char *text, const char *allowed)
 {
-    return text_made_of(text, allowed) && text[0] != '-' && strlen(text) <= LONGEST_HOST;
+    return text_made_of(text, allowed) && text[0] != '-' && strlen(text) <= MAX_HOST_LENGTH;
 }
 
 /* Returns what follows the host: nothing, or a colon and the port. */
@@ -82,7 +82,7 @@ char *destination_ssh_command(const struct destination *destination)
     if (destination->user)
         buffer_format(&command, "%s@", destination->user);
     buffer_add(&command, destination->host);
-    return buffer_take(&command);
+    return buffer_detach(&command);
 }
 
 void destination_free(struct destination *destination)

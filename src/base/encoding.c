@@ -63,5 +63,5 @@ char *encoding_to_text(const char *bytes, size_t length, struct error *error)
     while (strncmp(text.data, "\xef\xbb\xbf", 3) == 0)
         buffer_drop_front(&text, 3);
     unify_line_endings(text.data);
-    return buffer_take(&text);
+    return buffer_detach(&text);
 }

@@ -28,7 +28,7 @@ int interrupt_pending(void)
     return arrived;
 }
 
-int interrupt_take(void)
+int interrupt_consume(void)
 {
     return atomic_exchange(&arrived, 0);
 }

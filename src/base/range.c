@@ -5,7 +5,7 @@
 #include "gpufind/base/text.h"
 #include "gpufind/base/units.h"
 
-enum { LONGEST_NAME = 320, MOST_DIGITS = 9 };
+enum { MAX_NAME_LENGTH = 320, MAX_DIGITS = 9 };
 
 struct span {
     long first, last;
@@ -27,8 +27,8 @@ static bool read_bound(const char **at, long *value, struct error *error)
     size_t digits = strspn(*at, TEXT_DIGITS);
     if (digits == 0)
         return error_set(error, "a range holds numbers, as in gpu[01-04,07]");
-    if (digits > MOST_DIGITS)
-        return error_set(error, "a number in a range has at most %d digits", MOST_DIGITS);
+    if (digits > MAX_DIGITS)
+        return error_set(error, "a number in a range has at most %d digits", MAX_DIGITS);
     *value = units_leading_number(*at);
     *at += digits;
     *at += strspn(*at, " \t");
@@ -69,12 +69,12 @@ static bool count_names(const char *word, size_t limit, size_t *count, struct er
             struct span span = {0};
             if (!read_span(&at, &span, error))
                 return false;
-            choices = LESSER(choices + (size_t)(span.last - span.first) + 1, limit + 1);
+            choices = MIN(choices + (size_t)(span.last - span.first) + 1, limit + 1);
         }
-        *count = LESSER(*count * choices, limit + 1);
+        *count = MIN(*count * choices, limit + 1);
         fixed_length -= (size_t)(at - open);
     }
-    if (fixed_length + ranges * MOST_DIGITS > LONGEST_NAME)
+    if (fixed_length + ranges * MAX_DIGITS > MAX_NAME_LENGTH)
         return error_set(error, "the name is too long for a host");
     return true;
 }

@@ -7,7 +7,7 @@
 #include "gpufind/base/text.h"
 #include "gpufind/base/utf8.h"
 
-enum { DEEPEST_NESTING = 8 };
+enum { MAX_DEPTH = 8 };
 
 static void *member(const void *record, size_t offset)
 {
@@ -133,7 +133,7 @@ static bool read_plain(const struct field *field, const json_t *json, void *valu
         return json_is_string(json);
     case FIELD_NUMBER:
         *(long *)value = (long)json_integer_value(json);
-        return json_is_integer(json) && *(long *)value >= 0 && *(long *)value <= UNITS_LARGEST;
+        return json_is_integer(json) && *(long *)value >= 0 && *(long *)value <= UNITS_MAX;
     case FIELD_FLAG:
         *(bool *)value = json_is_true(json);
         return json_is_boolean(json);
@@ -174,7 +174,7 @@ static bool read_field(const struct field *field, const json_t *json, void *reco
 static bool read_object(const struct schema *schema, const json_t *object, void *record, int depth,
                         struct error *error)
 {
-    if (!json_is_object(object) || depth > DEEPEST_NESTING)
+    if (!json_is_object(object) || depth > MAX_DEPTH)
         return error_set(error, "not a valid object");
     for (size_t i = 0; i < schema->field_count; i++) {
         const struct field *field = &schema->fields[i];

@@ -58,7 +58,7 @@ char *strings_join(const struct strings *list, const char *separator)
     struct buffer joined = {0};
     for (size_t i = 0; i < list->count; i++)
         buffer_item(&joined, separator, "%s", list->items[i]);
-    return buffer_take(&joined);
+    return buffer_detach(&joined);
 }
 
 char *strings_join_quoted(const struct strings *list)
@@ -68,7 +68,7 @@ char *strings_join_quoted(const struct strings *list)
         buffer_add(&joined, i > 0 ? " " : "");
         buffer_add_quoted(&joined, list->items[i]);
     }
-    return buffer_take(&joined);
+    return buffer_detach(&joined);
 }
 
 void strings_free(struct strings *list)

@@ -9,7 +9,7 @@
 
 #include "gpufind/base/alloc.h"
 
-enum { LONGEST_SUGGESTED = 40 };
+enum { MAX_SUGGESTED_LENGTH = 40 };
 
 bool text_equal(const char *a, const char *b)
 {
@@ -94,13 +94,13 @@ int text_natural_order(const char *a, const char *b)
         size_t digits = strspn(left, TEXT_DIGITS);
         size_t other_digits = strspn(right, TEXT_DIGITS);
         int order =
-            digits == other_digits ? strncmp(left, right, digits) : ORDER(digits, other_digits);
+            digits == other_digits ? strncmp(left, right, digits) : COMPARE(digits, other_digits);
         if (order != 0)
             return order;
         left += digits;
         right += digits;
     }
-    return *left == *right ? strcmp(a, b) : ORDER((unsigned char)*left, (unsigned char)*right);
+    return *left == *right ? strcmp(a, b) : COMPARE((unsigned char)*left, (unsigned char)*right);
 }
 
 int text_position(const char *word, const char *const *names, size_t count)
@@ -114,17 +114,17 @@ int text_position(const char *word, const char *const *names, size_t count)
 /* Insertions, deletions, changes and swaps of neighbours each count one. */
 static size_t edit_distance(const char *a, size_t rows, const char *b, size_t columns)
 {
-    size_t cost[LONGEST_SUGGESTED + 1][LONGEST_SUGGESTED + 1] = {{0}};
+    size_t cost[MAX_SUGGESTED_LENGTH + 1][MAX_SUGGESTED_LENGTH + 1] = {{0}};
     for (size_t i = 0; i <= rows; i++) {
         for (size_t j = 0; j <= columns; j++) {
             if (i == 0 || j == 0) {
                 cost[i][j] = i + j;
                 continue;
             }
-            size_t best = LESSER(cost[i - 1][j], cost[i][j - 1]) + 1;
-            best = LESSER(best, cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
+            size_t best = MIN(cost[i - 1][j], cost[i][j - 1]) + 1;
+            best = MIN(best, cost[i - 1][j - 1] + (a[i - 1] != b[j - 1]));
             if (i > 1 && j > 1 && a[i - 1] == b[j - 2] && a[i - 2] == b[j - 1])
-                best = LESSER(best, cost[i - 2][j - 2] + 1);
+                best = MIN(best, cost[i - 2][j - 2] + 1);
             cost[i][j] = best;
         }
     }
@@ -134,7 +134,7 @@ static size_t edit_distance(const char *a, size_t rows, const char *b, size_t co
 void text_suggest(struct suggestion *suggestion, const char *candidate)
 {
     size_t length = strlen(suggestion->word);
-    if (length > LONGEST_SUGGESTED || strlen(candidate) > LONGEST_SUGGESTED)
+    if (length > MAX_SUGGESTED_LENGTH || strlen(candidate) > MAX_SUGGESTED_LENGTH)
         return;
     size_t distance = edit_distance(suggestion->word, length, candidate, strlen(candidate));
     if (distance <= 1 + length / 6 && (!suggestion->best || distance < suggestion->distance)) {

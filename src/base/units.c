@@ -97,19 +97,19 @@ long units_leading_number(const char *text)
     return digits == 0 || digits > 11 ? UNKNOWN : strtol(text, NULL, 10);
 }
 
-bool units_parse_count(const char *text, long least, long most, long *count, struct error *error)
+bool units_parse_count(const char *text, long min, long max, long *count, struct error *error)
 {
     long value = text_made_of(text, TEXT_DIGITS) ? units_leading_number(text) : UNKNOWN;
-    if (value < least || value > most)
-        return error_set(error, "'%s' is not a whole number from %ld to %ld", text, least, most);
+    if (value < min || value > max)
+        return error_set(error, "'%s' is not a whole number from %ld to %ld", text, min, max);
     *count = value;
     return true;
 }
 
-bool units_parse_percent(const char *text, long least, long *percent, struct error *error)
+bool units_parse_percent(const char *text, long min, long *percent, struct error *error)
 {
     char *number = xstrndup(text, strlen(text) - text_ends(text, "%"));
-    bool valid = units_parse_count(text_trim(number), least, 100, percent, error);
+    bool valid = units_parse_count(text_trim(number), min, 100, percent, error);
     free(number);
     return valid;
 }

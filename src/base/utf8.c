@@ -28,7 +28,7 @@ size_t utf8_decode(const char *text, size_t length, unsigned *character)
     return size;
 }
 
-void utf8_encode(struct buffer *out, unsigned character)
+void utf8_append(struct buffer *out, unsigned character)
 {
     static const unsigned lead[] = {0, 0, 0xc0, 0xe0, 0xf0};
     size_t size = 1U + (character >= 0x80) + (character >= 0x800) + (character >= 0x10000);
@@ -48,7 +48,7 @@ static size_t escape_length(const char *text, size_t length)
     if (text[1] == '[') {
         while (at < length && text[at] >= 0x20 && text[at] < 0x40)
             at++;
-        return LESSER(at + 1, length);
+        return MIN(at + 1, length);
     }
     if (!strchr("]PX^_", text[1]))
         return 2;
@@ -67,11 +67,11 @@ static bool is_control(unsigned character)
 char *utf8_clean_bytes(const char *text, size_t length)
 {
     size_t at = 0;
-    while (at < length && text[at] >= ' ' && text[at] <= '~' && at + 4 <= UTF8_LONGEST_CLEAN)
+    while (at < length && text[at] >= ' ' && text[at] <= '~' && at + 4 <= UTF8_MAX_CLEAN_LENGTH)
         at++;
     struct buffer clean = {0};
     buffer_add_bytes(&clean, text, at);
-    while (at < length && clean.length + 4 <= UTF8_LONGEST_CLEAN) {
+    while (at < length && clean.length + 4 <= UTF8_MAX_CLEAN_LENGTH) {
         unsigned character = 0;
         size_t size = utf8_decode(text + at, length - at, &character);
         if (character == ESCAPE)
@@ -79,10 +79,10 @@ char *utf8_clean_bytes(const char *text, size_t length)
         else if (character == '\t' || character == '\n')
             buffer_add(&clean, " ");
         else if (!is_control(character))
-            utf8_encode(&clean, character);
+            utf8_append(&clean, character);
         at += size;
     }
-    return buffer_take(&clean);
+    return buffer_detach(&clean);
 }
 
 char *utf8_clean(const char *text)
@@ -100,7 +100,7 @@ char *utf8_clean_lines(const char *text)
         free(line);
         text += length + (text[length] == '\n');
     }
-    return buffer_take(&clean);
+    return buffer_detach(&clean);
 }
 
 /* Walks `text` while it fits into `limit` columns; returns the bytes walked. */

@@ -10,7 +10,7 @@
 #include "gpufind/base/text.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
-#include "gpufind/fleet/conduct.h"
+#include "gpufind/fleet/claim_rules.h"
 
 static const double PAUSE_AFTER_FAILURE = 2;
 
@@ -68,10 +68,10 @@ static int explain_named(const struct request *request, const struct host *host)
     return output_fail(EXIT_UNMET, "nothing was claimed; choose other devices or another time");
 }
 
-static int explain_no_room(struct session *session, const struct order *order)
+static int explain_no_room(struct session *session, const struct claim_spec *spec)
 {
     const struct snapshot *snapshot = poller_snapshot(session->poller);
-    struct request request = take_request(order);
+    struct request request = take_request(spec);
     if (snapshot_totals(snapshot).hosts_read == 0)
         return session_report_unread(snapshot);
     if (request.named)
@@ -79,12 +79,11 @@ static int explain_no_room(struct session *session, const struct order *order)
     return session_explain(session, snapshot, &request);
 }
 
-static enum take_result show_place(struct session *session, const struct order *order,
+static enum take_result show_place(struct session *session, const struct claim_spec *spec,
                                    struct error *error)
 {
     struct placement placement;
-    enum take_result result =
-        take_place(poller_snapshot(session->poller), order, &placement, error);
+    enum take_result result = take_place(poller_snapshot(session->poller), spec, &placement, error);
     for (size_t i = 0; i < placement.count; i++) {
         char *indices = place_indices(&placement.places[i]);
         output_line("%s %s", placement.places[i].host->name, indices);
@@ -94,14 +93,14 @@ static enum take_result show_place(struct session *session, const struct order *
     return result;
 }
 
-/* Whether some host's rules would allow the order if I held nothing else. */
-static bool could_be_allowed(struct session *session, const struct order *order)
+/* Whether some host's rules would allow the spec if I held nothing else. */
+static bool could_be_allowed(struct session *session, const struct claim_spec *spec)
 {
     const struct snapshot *snapshot = poller_snapshot(session->poller);
-    double seconds = order->kind == CLAIM_BY_HAND ? order->seconds : 0;
+    double seconds = spec->kind == CLAIM_BY_HAND ? spec->seconds : 0;
     for (size_t i = 0; i < snapshot->count; i++)
-        if (conduct_allows(snapshot->hosts[i], 0, order->request.gpus * order->request.nodes,
-                           seconds, &(struct error){0}))
+        if (claim_rules_allow(snapshot->hosts[i], 0, spec->request.gpus * spec->request.nodes,
+                              seconds, &(struct error){0}))
             return true;
     return false;
 }
@@ -110,24 +109,25 @@ static bool could_be_allowed(struct session *session, const struct order *order)
 static bool has_claim_cap(const struct config *config)
 {
     for (size_t i = 0; i < config->target_count; i++)
-        if (config->targets[i].group->settings.rules.most_claim_gpus > 0)
+        if (config->targets[i].group->settings.rules.max_claim_gpus > 0)
             return true;
     return false;
 }
 
-int claiming_take(struct session *session, const struct order *order, struct holding *holding)
+int claiming_take(struct session *session, const struct claim_spec *spec,
+                  struct allocation *allocation)
 {
     const struct options *options = session->options;
     double began = clock_now();
     struct error error;
-    *holding = (struct holding){0};
+    *allocation = (struct allocation){0};
     session->enough_to_fit = !has_claim_cap(&session->config) && !options->quiet;
     session_gather(session);
     interrupt_catch();
     enum take_result result = TAKE_NO_ROOM;
     for (bool warned = false;;) {
-        result = options->dry_run ? show_place(session, order, &error)
-                                  : take_best(session->poller, order, holding, &error);
+        result = options->dry_run ? show_place(session, spec, &error)
+                                  : take_best(session->poller, spec, allocation, &error);
         if (result == TAKE_FAILED && options->wait > 0) {
             if (!warned)
                 output_note("%s. Waiting on", error.text);
@@ -135,7 +135,7 @@ int claiming_take(struct session *session, const struct order *order, struct hol
             poller_idle(session->poller, fmin(options->wait, PAUSE_AFTER_FAILURE));
         }
         bool may_change = result == TAKE_NO_ROOM || result == TAKE_FAILED ||
-                          (result == TAKE_REFUSED && could_be_allowed(session, order));
+                          (result == TAKE_REFUSED && could_be_allowed(session, spec));
         bool unheard = result != TAKE_HELD && poller_outstanding(session->poller) > 0;
         if (interrupt_pending() ||
             !(unheard || (may_change && session_wait_for_news(session, began))))
@@ -145,11 +145,11 @@ int claiming_take(struct session *session, const struct order *order, struct hol
             session_gather(session);
     }
     if (interrupt_pending()) {
-        take_withdraw(session->poller, holding);
+        take_withdraw(session->poller, allocation);
         return interrupt_status(interrupt_pending());
     }
     if (result == TAKE_NO_ROOM)
-        return explain_no_room(session, order);
+        return explain_no_room(session, spec);
     if (result != TAKE_HELD)
         return output_fail(result == TAKE_REFUSED ? EXIT_UNMET : EXIT_UNREAD, "%s", error.text);
     return EXIT_MET;
@@ -185,23 +185,22 @@ static int add_variable(const char *given, struct strings *environment)
     return status;
 }
 
-int claiming_surroundings(const struct options *options, struct surroundings *surroundings)
+int claiming_job_setup(const struct options *options, struct job_setup *setup)
 {
-    *surroundings = (struct surroundings){0};
+    *setup = (struct job_setup){0};
     const char *chosen = options->folder;
     char *here = current_folder();
     if (chosen && strchr("/~", chosen[0]))
-        surroundings->folder = xstrdup(chosen);
+        setup->folder = xstrdup(chosen);
     else if (here)
-        surroundings->folder = chosen ? xformat("%s/%s", here, chosen) : xstrdup(here);
+        setup->folder = chosen ? xformat("%s/%s", here, chosen) : xstrdup(here);
     free(here);
-    int status =
-        surroundings->folder
-            ? EXIT_MET
-            : output_fail(EXIT_USAGE, "the current folder is gone; choose one with --chdir");
+    int status = setup->folder ? EXIT_MET
+                               : output_fail(EXIT_USAGE,
+                                             "the current folder is gone; choose one with --chdir");
     bool sends_path = false;
     for (size_t i = 0; status == EXIT_MET && i < options->exports.count; i++) {
-        status = add_variable(options->exports.items[i], &surroundings->environment);
+        status = add_variable(options->exports.items[i], &setup->environment);
         sends_path = sends_path || text_equal(options->exports.items[i], "PATH") ||
                      text_starts(options->exports.items[i], "PATH=");
     }

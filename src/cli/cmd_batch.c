@@ -4,15 +4,15 @@
 #include "gpufind/base/clock.h"
 #include "gpufind/base/file.h"
 #include "gpufind/base/interrupt.h"
+#include "gpufind/batch/report.h"
+#include "gpufind/batch/runner.h"
 #include "gpufind/cli/claiming.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
-#include "gpufind/jobs/report.h"
-#include "gpufind/jobs/sweep.h"
 
 static const double PROBE_INTERVAL = 2;
 static const double DEFAULT_ALPHA = 0.9;
-static const double HANDOVER_PATIENCE = 60;
+static const double HANDOVER_TIMEOUT = 60;
 
 struct sweep {
     struct session session;
@@ -37,7 +37,7 @@ static char *count_states(const struct batch *batch)
         if (batch_count(batch, order[i]) > 0)
             buffer_item(&text, ", ", "%ld %s", batch_count(batch, order[i]),
                         job_state_names[order[i]]);
-    return buffer_take(&text);
+    return buffer_detach(&text);
 }
 
 static void show_progress(const struct batch *batch)
@@ -58,7 +58,7 @@ static void print_report(const struct options *options, const struct batch *batc
     char *states = count_states(batch);
     output_line("jobs        %s", states);
     free(states);
-    if (batch->stint_count == 0)
+    if (batch->period_count == 0)
         return;
     output_line("makespan    %s", units_time(report.makespan).text);
     output_line("occupation  %.0f%% of %ld GPU%s", report.occupation_percent, report.gpus,
@@ -132,14 +132,14 @@ static int read_file(struct sweep *sweep, const struct options *options)
     struct buffer content = {0};
     struct error error;
     bool piped = text_equal(sweep->path, "-");
-    bool valid = file_read_argument(sweep->path, JOBFILE_MOST_BYTES, &content, &error) &&
+    bool valid = file_read_argument(sweep->path, JOBFILE_MAX_BYTES, &content, &error) &&
                  jobfile_parse(&sweep->file, sweep->path, buffer_text(&content), content.length,
                                &options->request, &error);
     char *absolute = piped ? NULL : realpath(sweep->path, NULL);
     /* What comes through a pipe has no path, so it is known by its text and where it runs. */
     sweep->identity = absolute ? absolute
                                : xformat("%s in %s", text_digest(buffer_text(&content)).text,
-                                         sweep->options.surroundings.folder);
+                                         sweep->options.setup.folder);
     sweep->options.name = absolute ? sweep->path : "batch";
     buffer_clear(&content);
     if (!valid && options->cancel && absolute) { /* the journal knows what runs */
@@ -153,8 +153,8 @@ static int open_journal(struct sweep *sweep, bool cancelling)
 {
     struct error error;
     enum journal_access access = journal_open(&sweep->journal, sweep->identity, &error);
-    for (double give_up = clock_now() + HANDOVER_PATIENCE;
-         cancelling && access == JOURNAL_IN_USE && clock_now() < give_up;) {
+    for (double deadline = clock_now() + HANDOVER_TIMEOUT;
+         cancelling && access == JOURNAL_IN_USE && clock_now() < deadline;) {
         journal_request_cancel(&sweep->journal);
         poll(NULL, 0, 50);
         journal_close(&sweep->journal);
@@ -163,21 +163,21 @@ static int open_journal(struct sweep *sweep, bool cancelling)
     return access == JOURNAL_OPEN ? EXIT_MET : output_fail(EXIT_USAGE, "%s", error.text);
 }
 
-static int conclude(const struct sweep *sweep, const struct batch *batch, enum sweep_end end)
+static int conclude(const struct sweep *sweep, const struct batch *batch, enum batch_end end)
 {
     long open = batch_count_open(batch);
-    if (end == SWEEP_CANCELLED)
+    if (end == BATCH_CANCELLED)
         return output_fail(EXIT_UNMET, "the batch was cancelled");
-    if (open > 0 || end == SWEEP_INTERRUPTED)
+    if (open > 0 || end == BATCH_INTERRUPTED)
         output_note("%ld job%s may still run. The same command%s resumes; to stop: gpufind batch "
                     "--cancel %s",
                     open, text_plural(open), sweep->options.fresh ? ", without --fresh," : "",
                     sweep->path);
-    if (end == SWEEP_INTERRUPTED)
+    if (end == BATCH_INTERRUPTED)
         return interrupt_status(interrupt_pending());
-    if (end == SWEEP_BROKEN)
+    if (end == BATCH_BROKEN)
         return output_fail(EXIT_USAGE, "%s", batch->error.text);
-    if (end == SWEEP_STRANDED) {
+    if (end == BATCH_STRANDED) {
         int unread = session_report_unread(poller_snapshot(batch->poller));
         return unread != EXIT_MET ? unread : EXIT_UNMET;
     }
@@ -191,7 +191,7 @@ static int cancel(struct sweep *sweep, struct batch *batch)
 {
     if (batch_count(batch, JOB_ACTIVE) == 0)
         output_note("no job of %s was running", sweep->path);
-    sweep_cancel(batch);
+    batch_cancel(batch);
     print_report(sweep->session.options, batch);
     for (size_t i = 0; i < batch->count; i++)
         if (batch_job_is_open(&batch->jobs[i]))
@@ -219,8 +219,8 @@ static int drive(struct sweep *sweep)
             if (batch.jobs[i].state == JOB_SKIPPED)
                 batch_tell(&batch, &batch.jobs[i],
                            "is SKIPPED: it succeeded in an earlier run (--fresh runs it again)");
-        enum sweep_end end = sweep_run(&batch, show_progress);
-        if (end != SWEEP_CANCELLED) /* the canceller reports */
+        enum batch_end end = batch_run(&batch, show_progress);
+        if (end != BATCH_CANCELLED) /* the canceller reports */
             print_report(options, &batch);
         status = conclude(sweep, &batch, end);
     }
@@ -231,14 +231,14 @@ static int drive(struct sweep *sweep)
 static int run(struct options *options)
 {
     struct sweep sweep = {.options = {.retries = options->retries,
-                                      .most_gpus = options->most_gpus,
+                                      .max_gpus = options->max_gpus,
                                       .fresh = options->fresh,
                                       .on_cluster = options->selection.cluster != NULL,
                                       .slurm_options = &options->slurm_options,
                                       .tell = tell}};
     int status = check_options(options);
     if (status == EXIT_MET)
-        status = claiming_surroundings(options, &sweep.options.surroundings);
+        status = claiming_job_setup(options, &sweep.options.setup);
     if (status == EXIT_MET) {
         sweep.path = options->arguments.items[0];
         status = read_file(&sweep, options);
@@ -253,7 +253,7 @@ static int run(struct options *options)
         status = drive(&sweep);
     journal_close(&sweep.journal);
     jobfile_free(&sweep.file);
-    surroundings_free(&sweep.options.surroundings);
+    job_setup_free(&sweep.options.setup);
     free(sweep.identity);
     return session_close(&sweep.session, status);
 }

@@ -8,7 +8,7 @@
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/fleet/document.h"
-#include "gpufind/source/claims.h"
+#include "gpufind/source/claims/claims.h"
 
 static int read_devices(struct options *options, struct strings *named)
 {
@@ -34,7 +34,7 @@ static int read_devices(struct options *options, struct strings *named)
     return EXIT_MET;
 }
 
-static int read_order(struct options *options, struct order *order)
+static int read_order(struct options *options, struct claim_spec *spec)
 {
     struct error error;
     double start = clock_wall();
@@ -46,57 +46,57 @@ static int read_order(struct options *options, struct order *order)
     if (options->dry_run && options->json)
         return output_fail(EXIT_USAGE,
                            "--dry-run has no JSON form; use gpufind pick --strict --json");
-    if (options->note && strlen(options->note) > CLAIMS_LONGEST_NOTE)
+    if (options->note && strlen(options->note) > CLAIMS_MAX_NOTE_LENGTH)
         return output_fail(EXIT_USAGE, "--note is longer than %d bytes; shorten it",
-                           CLAIMS_LONGEST_NOTE);
-    *order = (struct order){.delay = start - clock_wall() >= 0.5 ? start - clock_wall() : 0,
-                            .seconds = options->duration > 0 ? options->duration : HOUR};
+                           CLAIMS_MAX_NOTE_LENGTH);
+    *spec = (struct claim_spec){.delay = start - clock_wall() >= 0.5 ? start - clock_wall() : 0,
+                                .seconds = options->duration > 0 ? options->duration : HOUR};
     return EXIT_MET;
 }
 
-static void print_claim(const struct options *options, const struct holding *holding)
+static void print_claim(const struct options *options, const struct allocation *allocation)
 {
     json_t *places = json_array();
-    for (size_t i = 0; i < holding->count; i++) {
-        const struct part *part = &holding->parts[i];
+    for (size_t i = 0; i < allocation->count; i++) {
+        const struct allocation_part *part = &allocation->parts[i];
         json_array_append_new(places, json_pack("{so so so}", "host", json_text(part->host),
                                                 "devices", json_text(part->indices), "uuids",
                                                 json_texts(&part->uuids)));
         if (!options->json)
-            output_line("%s %s %s", holding->id.text, part->host, part->indices);
+            output_line("%s %s %s", allocation->id.text, part->host, part->indices);
     }
     json_t *document = document_new(clock_wall());
     json_object_update_new(document,
-                           json_pack("{ss ss ss so}", "id", holding->id.text, "start",
-                                     clock_format_utc(holding->start).text, "end",
-                                     clock_format_utc(holding->end).text, "places", places));
+                           json_pack("{ss ss ss so}", "id", allocation->id.text, "start",
+                                     clock_format_utc(allocation->start).text, "end",
+                                     clock_format_utc(allocation->end).text, "places", places));
     if (options->json)
         output_json(json_incref(document));
     json_decref(document);
     output_note("yours from %s to %s. In that time: gpufind run --claim %s -- COMMAND",
-                clock_format_local(holding->start).text, clock_format_local(holding->end).text,
-                holding->id.text);
+                clock_format_local(allocation->start).text,
+                clock_format_local(allocation->end).text, allocation->id.text);
 }
 
-static int make_claim(struct session *session, struct order *order)
+static int make_claim(struct session *session, struct claim_spec *spec)
 {
     const struct options *options = session->options;
     if (options->request.named && session->config.target_count != 1)
         return output_fail(EXIT_USAGE, "--devices needs one host: gpufind claim HOST --devices %s",
                            options->devices);
     char *note = utf8_clean(options->note);
-    order->request = options->request;
-    order->note = note;
-    struct holding holding;
+    spec->request = options->request;
+    spec->note = note;
+    struct allocation allocation;
     struct error error;
-    int status = claiming_take(session, order, &holding);
+    int status = claiming_take(session, spec, &allocation);
     if (status == EXIT_MET && !options->dry_run) {
-        if (take_confirm(session->poller, &holding, &error))
-            print_claim(options, &holding);
+        if (take_confirm(session->poller, &allocation, &error))
+            print_claim(options, &allocation);
         else
             status = output_fail(EXIT_UNREAD, "%s", error.text);
     }
-    holding_free(&holding);
+    allocation_free(&allocation);
     free(note);
     return status;
 }
@@ -104,15 +104,15 @@ static int make_claim(struct session *session, struct order *order)
 static int run(struct options *options)
 {
     struct strings named = {0};
-    struct order order = {0};
+    struct claim_spec spec = {0};
     struct session session = {0};
     int status = options->devices ? read_devices(options, &named) : EXIT_MET;
     if (status == EXIT_MET)
-        status = read_order(options, &order);
+        status = read_order(options, &spec);
     if (status == EXIT_MET)
         status = claiming_open(&session, options, 0);
     if (status == EXIT_MET)
-        status = make_claim(&session, &order);
+        status = make_claim(&session, &spec);
     strings_free(&named);
     return session_close(&session, status);
 }

@@ -18,8 +18,8 @@ struct context {
     bool in_job;
 };
 
-static void offer(const struct context *context, const char *prefix, const char *word,
-                  const char *description)
+static void suggest(const struct context *context, const char *prefix, const char *word,
+                    const char *description)
 {
     char *candidate = xformat("%.*s%s%s", context->kept, context->typed, prefix, word);
     if (text_starts(candidate, context->typed))
@@ -65,38 +65,38 @@ static struct context read_context(char *const *words, size_t count)
     return context;
 }
 
-static void offer_names(const struct context *context, const char *option)
+static void suggest_names(const struct context *context, const char *option)
 {
     struct config config;
     if (config_load(&config, context->config_path, &(struct error){0})) {
         bool hosts = text_equal(option, "hosts") || text_equal(option, "exclude");
         for (size_t i = 0; hosts && i < config.target_count; i++)
-            offer(context, "", config.targets[i].name, NULL);
+            suggest(context, "", config.targets[i].name, NULL);
         for (size_t i = 1; i < config.group_count; i++)
             if (text_equal(option, "group") ||
                 (text_equal(option, "slurm") && config.groups[i]->is_cluster))
-                offer(context, "", config.groups[i]->name, NULL);
+                suggest(context, "", config.groups[i]->name, NULL);
     }
     config_free(&config);
 }
 
-static void offer_choices(const struct context *context, const char *choices)
+static void suggest_choices(const struct context *context, const char *choices)
 {
     struct strings words = {0};
     strings_split(&words, choices, "|");
     for (size_t i = 0; i < words.count; i++)
-        offer(context, "", words.items[i], NULL);
+        suggest(context, "", words.items[i], NULL);
     strings_free(&words);
 }
 
-static void offer_operands(const struct context *context)
+static void suggest_operands(const struct context *context)
 {
     for (size_t i = 0; (!context->command || context->command == &command_help) && commands[i]; i++)
-        offer(context, "", commands[i]->name, commands[i]->summary);
+        suggest(context, "", commands[i]->name, commands[i]->summary);
     if (!context->command || context->command->operands != OPERANDS_OWN)
-        offer_names(context, "hosts");
+        suggest_names(context, "hosts");
     if (context->command == &command_completion)
-        offer_choices(context, command_completion.usage);
+        suggest_choices(context, command_completion.usage);
 }
 
 static void complete(char *const *words, size_t count)
@@ -105,15 +105,15 @@ static void complete(char *const *words, size_t count)
     if (context.in_job)
         return;
     if (context.awaiting && context.awaiting->kind == OPTION_CHOICE) {
-        offer_choices(&context, context.awaiting->value);
+        suggest_choices(&context, context.awaiting->value);
     } else if (context.awaiting) {
-        offer_names(&context, context.awaiting->name);
+        suggest_names(&context, context.awaiting->name);
     } else if (context.typed[0] != '-') {
-        offer_operands(&context);
+        suggest_operands(&context);
     } else {
         for (size_t i = 0; i < option_spec_count; i++)
             if (command_takes(context.command ? context.command : &command_list, &option_specs[i]))
-                offer(&context, "--", option_specs[i].name, option_specs[i].help);
+                suggest(&context, "--", option_specs[i].name, option_specs[i].help);
     }
 }
 

@@ -1,8 +1,8 @@
 #include "gpufind/base/clock.h"
+#include "gpufind/claim/update.h"
 #include "gpufind/cli/claiming.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
-#include "gpufind/jobs/amend.h"
 
 static int run(struct options *options)
 {
@@ -15,7 +15,7 @@ static int run(struct options *options)
     const char *id = options->arguments.items[0];
     struct error error;
     double end = 0;
-    if (amend_extend(session.poller, id, options->duration > 0 ? options->duration : HOUR, &end,
+    if (claim_extend(session.poller, id, options->duration > 0 ? options->duration : HOUR, &end,
                      &error))
         output_line("%s is yours until %s", id, clock_format_local(end).text);
     else

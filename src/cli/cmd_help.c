@@ -21,7 +21,7 @@ static void add_option(struct page *page, const struct option_spec *spec)
              spec->letter ? units_label("-%c,", spec->letter).text : "", spec->name);
     if (spec->value)
         line_add(line, STYLE_PLAIN, spec->bare ? "[=%s]" : " %s", spec->value);
-    line_pad_to(line, GREATER(HELP_COLUMN, line->width + 2));
+    line_pad_to(line, MAX(HELP_COLUMN, line->width + 2));
     line_add(line, STYLE_PLAIN, "%s", spec->help);
 }
 

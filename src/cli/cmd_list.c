@@ -6,7 +6,7 @@
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/session.h"
 #include "gpufind/fleet/document.h"
-#include "gpufind/fleet/offer.h"
+#include "gpufind/fleet/partition.h"
 #include "gpufind/fleet/place.h"
 #include "gpufind/view/table.h"
 
@@ -15,7 +15,7 @@ static void add_fitting_hosts(const struct snapshot *snapshot, const struct requ
 {
     struct buffer names = {0};
     for (size_t i = 0; i < snapshot->count; i++)
-        if (offer_host_suits(snapshot->hosts[i], request))
+        if (match_host(snapshot->hosts[i], request))
             buffer_item(&names, " ", "%s", snapshot->hosts[i]->name);
     char *wanted = request_describe(request);
     line_add(page_add_line(page), STYLE_BOLD, "For %s: ", wanted);

@@ -7,7 +7,7 @@
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/session.h"
 #include "gpufind/fleet/document.h"
-#include "gpufind/fleet/offer.h"
+#include "gpufind/fleet/partition.h"
 #include "gpufind/fleet/place.h"
 
 static bool is_this_machine(const struct host *host)
@@ -86,19 +86,20 @@ static void print_placement(const struct options *options, const struct snapshot
 
 static void print_offer(const struct options *options, const struct snapshot *snapshot)
 {
-    struct offer offer;
-    if (!offer_find(snapshot, &options->request, &offer))
+    struct partition_choice choice;
+    if (!partition_choose(snapshot, &options->request, &choice))
         return;
     struct strings words = {0};
-    offer_options(&offer, &options->request, &words);
+    partition_options(&choice, &options->request, &words);
 
     json_t *document = document_new(snapshot->time);
-    json_object_update_new(document, json_pack("{so so}", "cluster", json_text(offer.cluster->name),
-                                               "options", json_texts(&words)));
+    json_object_update_new(document,
+                           json_pack("{so so}", "cluster", json_text(choice.cluster->name),
+                                     "options", json_texts(&words)));
     output_text(options->json ? json_finish(json_incref(document), true)
                               : strings_join_quoted(&words));
     if (snapshot->count > 1)
-        output_note("on the cluster %s", offer.cluster->name);
+        output_note("on the cluster %s", choice.cluster->name);
     json_decref(document);
     strings_free(&words);
 }

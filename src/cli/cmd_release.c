@@ -1,13 +1,13 @@
+#include "gpufind/claim/update.h"
 #include "gpufind/cli/claiming.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
-#include "gpufind/jobs/amend.h"
 
 static int release(struct poller *poller, const char *id)
 {
     struct strings released = {0};
     struct error error;
-    bool done = amend_release(poller, id, &released, &error);
+    bool done = claim_release(poller, id, &released, &error);
     for (size_t i = 0; done && i < released.count; i++)
         output_line("released %s", released.items[i]);
     if (done && released.count == 0)

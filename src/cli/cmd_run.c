@@ -7,17 +7,17 @@
 #include "gpufind/base/interrupt.h"
 #include "gpufind/base/text.h"
 #include "gpufind/base/utf8.h"
+#include "gpufind/claim/update.h"
 #include "gpufind/cli/claiming.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
-#include "gpufind/fleet/offer.h"
-#include "gpufind/jobs/amend.h"
-#include "gpufind/jobs/relay.h"
-#include "gpufind/source/claims.h"
+#include "gpufind/fleet/partition.h"
+#include "gpufind/job/relay.h"
+#include "gpufind/source/claims/claims.h"
 
 struct runner {
     struct session session;
-    struct surroundings surroundings;
+    struct job_setup setup;
     struct strings words; /* the command as it is run */
     bool with_terminal;
     bool job_ran; /* so the status is the job's own */
@@ -46,8 +46,8 @@ static int detach(struct runner *runner, const struct launch *job, struct error 
     char *log =
         launch_log_path(runner->session.options->job.items[0], units_label("%.8s", id.text).text);
     char *answer = NULL;
-    struct launch *launch = &(struct launch){job->surroundings, job->host,     job->part,
-                                             job->command,      .id = id.text, .log = log};
+    struct launch *launch =
+        &(struct launch){job->setup, job->host, job->part, job->command, .id = id.text, .log = log};
     bool started = launch_detached(runner->session.poller, launch, &answer, error) == LAUNCH_DONE &&
                    strchr(answer, ' ');
     if (started) {
@@ -80,10 +80,10 @@ static char *command_for_host(const struct strings *words, const char *quoted)
                   "text\\n' \"$program\" \"$GPUFIND_HOST\" >&2\n"
                   "exit 127\n}\nexec %s",
                   quoted);
-    return buffer_take(&command);
+    return buffer_detach(&command);
 }
 
-static int start(struct runner *runner, const char *host, const struct part *part)
+static int start(struct runner *runner, const char *host, const struct allocation_part *part)
 {
     char *words = strings_join_quoted(&runner->words);
     char *command =
@@ -91,7 +91,7 @@ static int start(struct runner *runner, const char *host, const struct part *par
              : xformat("export SLURM_EXIT_IMMEDIATE=124 SLURM_EXIT_ERROR=125; exec \"$srun\" %s",
                        words);
     struct launch launch = {
-        .surroundings = &runner->surroundings, .host = host, .part = part, .command = command};
+        .setup = &runner->setup, .host = host, .part = part, .command = command};
     struct error error;
     int status = runner->session.options->detach
                      ? detach(runner, &launch, &error)
@@ -106,15 +106,16 @@ static int run_on_cluster(struct runner *runner)
 {
     const struct options *options = runner->session.options;
     const struct snapshot *snapshot = session_gather(&runner->session);
-    struct offer offer;
-    if (!(options->wait > 0 ? offer_find_queue : offer_find)(snapshot, &options->request, &offer)) {
-        if (offer_find_queue(snapshot, &options->request, &offer))
+    struct partition_choice choice;
+    if (!(options->wait > 0 ? partition_choose_or_queue
+                            : partition_choose)(snapshot, &options->request, &choice)) {
+        if (partition_choose_or_queue(snapshot, &options->request, &choice))
             return output_fail(EXIT_UNMET, "%s has no room now; add --wait to join its queue",
-                               offer.cluster->name);
+                               choice.cluster->name);
         return session_verdict(&runner->session, snapshot);
     }
     strings_add(&runner->words, runner->with_terminal ? "--pty" : "--quit-on-interrupt");
-    offer_options(&offer, &options->request, &runner->words);
+    partition_options(&choice, &options->request, &runner->words);
     if (options->wait > 0 && options->wait < 366.0 * DAY)
         strings_adopt(&runner->words, xformat("--immediate=%ld", lround(ceil(options->wait))));
     strings_extend(&runner->words, &options->slurm_options);
@@ -122,24 +123,25 @@ static int run_on_cluster(struct runner *runner)
     strings_extend(&runner->words, &options->job);
     if (options->dry_run) {
         char *words = strings_join_quoted(&runner->words);
-        output_line("%s srun %s", offer.cluster->name, words);
+        output_line("%s srun %s", choice.cluster->name, words);
         free(words);
         return EXIT_MET;
     }
-    char *cluster = xstrdup(offer.cluster->name);
+    char *cluster = xstrdup(choice.cluster->name);
     interrupt_catch();
     int status = start(runner, cluster, NULL);
     free(cluster);
     return status;
 }
 
-static int hold_within_claim(struct session *session, struct order *order, struct holding *holding)
+static int hold_within_claim(struct session *session, struct claim_spec *spec,
+                             struct allocation *allocation)
 {
     const struct snapshot *snapshot = session_gather(session);
     struct found_claim *parts = NULL;
     size_t count = 0;
     struct error error;
-    if (!amend_find(snapshot, session->options->claim, &parts, &count, &error)) {
+    if (!claim_find(snapshot, session->options->claim, &parts, &count, &error)) {
         int unread = session_report_unread(snapshot);
         return unread != EXIT_MET ? unread : output_fail(EXIT_USAGE, "%s", error.text);
     }
@@ -153,7 +155,7 @@ static int hold_within_claim(struct session *session, struct order *order, struc
                            clock_format_local(part.claim->start).text);
     struct place place = place_of_claim(part.host, part.claim);
     int status = EXIT_MET;
-    order->within = session->options->claim;
+    spec->within = session->options->claim;
     if (place.count != part.claim->uuids.count) {
         status = output_fail(EXIT_UNMET,
                              "a GPU of claim %s is broken or gone; see gpufind list --long %s",
@@ -162,8 +164,8 @@ static int hold_within_claim(struct session *session, struct order *order, struc
         char *indices = place_indices(&place);
         output_line("%s %s", part.host->name, indices);
         free(indices);
-    } else if (take_hold(session->poller, order, &(struct placement){&place, 1}, holding, &error) !=
-               TAKE_HELD) {
+    } else if (take_hold(session->poller, spec, &(struct placement){&place, 1}, allocation,
+                         &error) != TAKE_HELD) {
         status = output_fail(EXIT_UNREAD, "%s", error.text);
     }
     place_free(&place);
@@ -175,25 +177,25 @@ static int run_on_host(struct runner *runner)
     const struct options *options = runner->session.options;
     const char *program = strrchr(options->job.items[0], '/');
     char *note = utf8_clean(units_label("%s", program ? program + 1 : options->job.items[0]).text);
-    struct order order = {.request = options->request,
-                          .kind = CLAIM_FOR_JOB,
-                          .seconds = CLAIMS_LEASE_SECONDS,
-                          .note = note};
-    struct holding holding = {0};
-    int status = options->claim ? hold_within_claim(&runner->session, &order, &holding)
-                                : claiming_take(&runner->session, &order, &holding);
+    struct claim_spec spec = {.request = options->request,
+                              .kind = CLAIM_FOR_JOB,
+                              .seconds = CLAIMS_LEASE_SECONDS,
+                              .note = note};
+    struct allocation allocation = {0};
+    int status = options->claim ? hold_within_claim(&runner->session, &spec, &allocation)
+                                : claiming_take(&runner->session, &spec, &allocation);
     free(note);
-    if (holding.count == 0)
+    if (allocation.count == 0)
         return status;
     interrupt_catch();
     if (!options->detach && (options->verbose || isatty(STDERR_FILENO)))
-        output_note("running on %s %s", holding.parts[0].host, holding.parts[0].indices);
+        output_note("running on %s %s", allocation.parts[0].host, allocation.parts[0].indices);
     strings_extend(&runner->words, &options->job);
-    status = start(runner, holding.parts[0].host, &holding.parts[0]);
+    status = start(runner, allocation.parts[0].host, &allocation.parts[0]);
     /* The wrapper ends the lease, unless it never ran or was killed with the job. */
     if (!runner->job_ran || status == interrupt_status(SIGKILL))
-        take_withdraw(runner->session.poller, &holding);
-    holding_free(&holding);
+        take_withdraw(runner->session.poller, &allocation);
+    allocation_free(&allocation);
     return status;
 }
 
@@ -215,12 +217,12 @@ static int run(struct options *options)
                                 !options->detach && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)};
     int status = check(options);
     if (status == EXIT_MET)
-        status = claiming_surroundings(options, &runner.surroundings);
+        status = claiming_job_setup(options, &runner.setup);
     if (status == EXIT_MET)
         status = claiming_open(&runner.session, options, 0);
     if (status == EXIT_MET)
         status = options->selection.cluster ? run_on_cluster(&runner) : run_on_host(&runner);
-    surroundings_free(&runner.surroundings);
+    job_setup_free(&runner.setup);
     strings_free(&runner.words);
     return session_close(&runner.session,
                          runner.job_ran ? status : command_own_status(options->command, status));

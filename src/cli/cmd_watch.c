@@ -12,7 +12,7 @@
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/session.h"
 #include "gpufind/fleet/document.h"
-#include "gpufind/fleet/offer.h"
+#include "gpufind/fleet/partition.h"
 #include "gpufind/fleet/place.h"
 #include "gpufind/transport/attach.h"
 #include "gpufind/view/screen.h"
@@ -20,8 +20,8 @@
 #include "gpufind/view/watch_frame.h"
 
 static const double DEFAULT_INTERVAL = 2;
-static const double FASTEST_FRAME = 0.05;
-static const double SLOWEST_FRAME = 1;
+static const double MIN_FRAME_INTERVAL = 0.05;
+static const double MAX_FRAME_INTERVAL = 1;
 
 struct live {
     struct session session;
@@ -33,7 +33,7 @@ static bool should_ring(struct live *live, const struct snapshot *snapshot)
 {
     const struct options *options = live->session.options;
     bool before = live->was_met;
-    live->was_met = options->bell && offer_anywhere(snapshot, &options->request);
+    live->was_met = options->bell && match_anywhere(snapshot, &options->request);
     return live->was_met && !before;
 }
 
@@ -80,7 +80,7 @@ static void log_in(struct live *live)
         output_note("cannot start ssh: %s", strerror(errno));
     bool started = ssh.pid > 0;
     while (child_is_running(&ssh) && (!interrupt_pending() || interrupt_pending() == SIGINT))
-        poller_step(poller, clock_now() + FASTEST_FRAME, -1);
+        poller_step(poller, clock_now() + MIN_FRAME_INTERVAL, -1);
     if (child_is_running(&ssh)) {
         attach_hang_up(&ssh);
         return;
@@ -91,7 +91,7 @@ static void log_in(struct live *live)
         tcflush(STDIN_FILENO, TCIFLUSH);
     }
     if (interrupt_pending() == SIGINT)
-        interrupt_take();
+        interrupt_consume();
     poller_ask(poller, target->name);
 }
 
@@ -139,10 +139,10 @@ static void run_screen(struct live *live)
         if (clock_now() >= next_frame) {
             draw(live);
             drawn = clock_now();
-            next_frame = drawn + SLOWEST_FRAME;
+            next_frame = drawn + MAX_FRAME_INTERVAL;
         }
         if (poller_step(poller, next_frame, keyboard))
-            next_frame = fmin(next_frame, drawn + FASTEST_FRAME);
+            next_frame = fmin(next_frame, drawn + MIN_FRAME_INTERVAL);
         for (int key; (key = screen_key()) != PRESSED_NOTHING;) {
             if (!obey(live, key))
                 return;

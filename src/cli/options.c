@@ -45,7 +45,7 @@ const struct option_spec option_specs[] = {
     {"util", 0, "PERCENT", TOPIC_BATCH, OPTION_PERCENT, AT(request.utilization_percent), "the utilisation that each job causes", NULL},
     {"alpha", 0, "NUMBER", TOPIC_BATCH, OPTION_TEXT, AT(alpha_text), "share up to 100/alpha percent (0.9)", NULL},
     {"retries", 0, "N", TOPIC_BATCH, OPTION_REPEATS, AT(retries), "run a failed job up to N more times (0)", NULL},
-    {"max-gpus", 0, "N", TOPIC_BATCH, OPTION_COUNT, AT(most_gpus), "take at most N GPUs at once", NULL},
+    {"max-gpus", 0, "N", TOPIC_BATCH, OPTION_COUNT, AT(max_gpus), "take at most N GPUs at once", NULL},
     {"fresh", 0, NULL, TOPIC_BATCH, OPTION_FLAG, AT(fresh), "also run the jobs that succeeded before", NULL},
     {"cancel", 0, NULL, TOPIC_BATCH, OPTION_FLAG, AT(cancel), "stop the file's running and waiting jobs", NULL},
 
@@ -85,7 +85,7 @@ static bool read_choice(const char *choices, const char *value, unsigned *choice
     strings_split(&words, choices, "|");
     int position = text_position(value, (const char *const *)words.items, words.count);
     strings_free(&words);
-    *choice = (unsigned)GREATER(position, 0);
+    *choice = (unsigned)MAX(position, 0);
     return position >= 0 || error_set(error, "'%s' is not one of %s", value, choices);
 }
 
@@ -109,7 +109,7 @@ static bool store(const struct option_spec *spec, const char *value, struct opti
         return units_parse_percent(value, 1, target, error);
     case OPTION_COUNT:
     case OPTION_REPEATS:
-        return units_parse_count(value, spec->kind == OPTION_COUNT, CONFIG_MOST_HOSTS, target,
+        return units_parse_count(value, spec->kind == OPTION_COUNT, CONFIG_MAX_HOSTS, target,
                                  error);
     case OPTION_SIZE:
         return units_parse_size(value, target, error);

@@ -10,10 +10,10 @@
 #include "gpufind/base/interrupt.h"
 #include "gpufind/base/text.h"
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/from_document.h"
 #include "gpufind/cli/output.h"
-#include "gpufind/cli/recording.h"
 #include "gpufind/fleet/nearest.h"
-#include "gpufind/fleet/offer.h"
+#include "gpufind/fleet/partition.h"
 #include "gpufind/fleet/place.h"
 
 static const double WAIT_INTERVAL = 2;
@@ -78,14 +78,14 @@ struct poll_options session_poll_options(const struct options *options, double i
 static struct label describe_age(const struct session *session)
 {
     return units_label("Read from a document that is %s old.",
-                       units_time(ceil(fmax(clock_wall() - session->recording.time, 1))).text);
+                       units_time(ceil(fmax(clock_wall() - session->document.time, 1))).text);
 }
 
-static int open_recording(struct session *session, struct options *options)
+static int open_document(struct session *session, struct options *options)
 {
     *session = (struct session){.options = options};
     struct error error;
-    if (!recording_load(options, &session->recording, &error))
+    if (!from_document_load(options, &session->document, &error))
         return output_fail(EXIT_USAGE, "%s", error.text);
     if (options->json || options->command == &command_pick)
         output_note("%s", describe_age(session).text);
@@ -102,7 +102,7 @@ void session_print(const struct session *session, struct page *page)
 int session_open(struct session *session, struct options *options, double interval)
 {
     if (options->from)
-        return open_recording(session, options);
+        return open_document(session, options);
     int status = session_load(session, options);
     struct poll_options poll_options = session_poll_options(options, interval);
     if (status == EXIT_MET)
@@ -118,7 +118,7 @@ int session_close(struct session *session, int status)
     else
         config_free(&session->config);
     session->poller = NULL;
-    snapshot_free(&session->recording);
+    snapshot_free(&session->document);
     return status;
 }
 
@@ -129,11 +129,11 @@ bool session_left_threads(void)
 
 static void show_progress(const struct snapshot *snapshot, double seconds)
 {
-    enum { MOST_NAMED = 8 };
+    enum { MAX_NAMED = 8 };
     struct buffer names = {0};
     size_t pending = 0;
     for (size_t i = 0; i < snapshot->count; i++)
-        if (snapshot->hosts[i]->status == HOST_PENDING && pending++ < MOST_NAMED)
+        if (snapshot->hosts[i]->status == HOST_PENDING && pending++ < MAX_NAMED)
             buffer_item(&names, " ", "%s", snapshot->hosts[i]->name);
     if (pending > 0)
         output_progress("%zu of %zu hosts read, %.1fs; waiting for %s", snapshot->count - pending,
@@ -159,8 +159,8 @@ bool session_is_met(const struct session *session, const struct snapshot *snapsh
 {
     const struct request *request = &session->options->request;
     if (session->options->selection.cluster)
-        return offer_find(snapshot, request, &(struct offer){0});
-    return session->clusters_count ? offer_anywhere(snapshot, request)
+        return partition_choose(snapshot, request, &(struct partition_choice){0});
+    return session->clusters_count ? match_anywhere(snapshot, request)
                                    : place_possible(snapshot, request);
 }
 
@@ -179,7 +179,7 @@ static bool is_settled(struct session *session)
 const struct snapshot *session_gather(struct session *session)
 {
     if (!session->poller)
-        return &session->recording;
+        return &session->document;
     double began = clock_now();
     double next_progress = began + PROGRESS_DELAY;
     for (bool settled = false; !settled && poller_outstanding(session->poller) > 0;) {
@@ -201,14 +201,14 @@ const struct snapshot *session_gather(struct session *session)
 
 bool session_wait_for_news(struct session *session, double began)
 {
-    double give_up = began + session->options->wait;
-    if (clock_now() >= give_up || !poller_has_future(session->poller))
+    double deadline = began + session->options->wait;
+    if (clock_now() >= deadline || !poller_has_future(session->poller))
         return false;
     char *wanted = request_describe(&session->options->request);
     output_progress("waiting for %s, %s so far", wanted,
                     units_time(ceil(clock_now() - began)).text);
     free(wanted);
-    poller_step(session->poller, fmin(give_up, clock_now() + 1), -1);
+    poller_step(session->poller, fmin(deadline, clock_now() + 1), -1);
     return true;
 }
 
@@ -223,15 +223,15 @@ const struct snapshot *session_await(struct session *session)
 
 int session_report_unread(const struct snapshot *snapshot)
 {
-    enum { MOST_NAMED = 5 };
+    enum { MAX_NAMED = 5 };
     size_t failed = 0;
     for (size_t i = 0; i < snapshot->count; i++) {
         const struct host *host = snapshot->hosts[i];
-        if (!host_was_read(host) && host->error && failed++ < MOST_NAMED)
+        if (!host_was_read(host) && host->error && failed++ < MAX_NAMED)
             output_note("%s: %s: %s", host->name, host_status_names[host->status], host->error);
     }
-    if (failed > MOST_NAMED)
-        output_note("and %zu more hosts could not be read", failed - MOST_NAMED);
+    if (failed > MAX_NAMED)
+        output_note("and %zu more hosts could not be read", failed - MAX_NAMED);
     if (snapshot_totals(snapshot).hosts_read > 0)
         return EXIT_MET;
     return output_fail(EXIT_UNREAD, "no host could be read; gpufind doctor shows why");

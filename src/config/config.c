@@ -56,8 +56,8 @@ bool config_add_target(struct config *config, const char *name, struct group *gr
             strings_add_once(&known->other_groups, group->name);
         return true;
     }
-    if (config->target_count >= CONFIG_MOST_HOSTS)
-        return error_set(error, "that makes more than %d hosts; list fewer", CONFIG_MOST_HOSTS);
+    if (config->target_count >= CONFIG_MAX_HOSTS)
+        return error_set(error, "that makes more than %d hosts; list fewer", CONFIG_MAX_HOSTS);
     struct destination destination;
     if (!destination_parse(name, &destination, error))
         return false;

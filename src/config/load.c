@@ -29,7 +29,7 @@ static char *find_file(const char *given)
 static bool read_file(struct config *config, struct error *error)
 {
     struct buffer content = {0};
-    bool valid = file_read(config->path, CONFIG_MOST_BYTES, &content, error);
+    bool valid = file_read(config->path, CONFIG_MAX_BYTES, &content, error);
     if (!valid && !file_exists(config->path))
         error_set(error, "%s; check the path, or write one with gpufind init", error->text);
     valid =
@@ -66,7 +66,7 @@ bool config_load(struct config *config, const char *path, struct error *error)
 static bool expand_all(const struct strings *lists, struct strings *names, struct error *error)
 {
     for (size_t i = 0; i < lists->count; i++)
-        if (!range_expand(lists->items[i], CONFIG_MOST_HOSTS, names, error))
+        if (!range_expand(lists->items[i], CONFIG_MAX_HOSTS, names, error))
             return false;
     return true;
 }

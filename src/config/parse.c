@@ -9,7 +9,7 @@
 #include "gpufind/base/utf8.h"
 
 /* Repeats count here, so that a file of repeated ranges is refused instead of expanded for long. */
-enum { MOST_NAMES_WRITTEN = 20 * CONFIG_MOST_HOSTS };
+enum { MAX_NAMES_WRITTEN = 20 * CONFIG_MAX_HOSTS };
 
 struct parser {
     struct config *config;
@@ -114,12 +114,12 @@ static bool read_hosts(struct parser *parser, const char *line, struct error *er
 {
     struct strings names = {0};
     bool valid = refuse_setting_without_equals(line, error) &&
-                 range_expand(line, CONFIG_MOST_HOSTS, &names, error);
+                 range_expand(line, CONFIG_MAX_HOSTS, &names, error);
     if (valid && parser->group->is_cluster)
         valid = error_set(error, "a cluster's nodes are discovered, not listed; write login = "
                                  "HOST, or start a new section");
     parser->names_written += names.count;
-    if (valid && parser->names_written > MOST_NAMES_WRITTEN)
+    if (valid && parser->names_written > MAX_NAMES_WRITTEN)
         valid = error_set(error, "the same hosts are listed too many times; remove the repeats");
     for (size_t i = 0; valid && i < names.count; i++)
         valid = config_add_target(parser->config, names.items[i], parser->group, error);

@@ -13,7 +13,7 @@ static bool set_version(struct settings *settings, const char *value, struct err
 {
     (void)settings;
     long version = 0;
-    if (!units_parse_count(value, 1, UNITS_LARGEST, &version, error))
+    if (!units_parse_count(value, 1, UNITS_MAX, &version, error))
         return false;
     return version <= FORMAT_VERSION ||
            error_set(error, "this gpufind reads version %d of the file; upgrade gpufind",
@@ -106,21 +106,21 @@ static bool set_claim_folder(struct settings *settings, const char *value, struc
                      "every user must mean the same folder; write a path that starts with /");
 }
 
-static bool set_most_claim_gpus(struct settings *settings, const char *value, struct error *error)
+static bool set_max_claim_gpus(struct settings *settings, const char *value, struct error *error)
 {
-    return units_parse_count(value, 1, 1000000, &settings->rules.most_claim_gpus, error);
+    return units_parse_count(value, 1, 1000000, &settings->rules.max_claim_gpus, error);
 }
 
-static bool set_most_claim_time(struct settings *settings, const char *value, struct error *error)
+static bool set_max_claim_time(struct settings *settings, const char *value, struct error *error)
 {
-    return read_seconds(value, &settings->rules.most_claim_seconds, error) &&
-           (settings->rules.most_claim_seconds > 0 ||
+    return read_seconds(value, &settings->rules.max_claim_seconds, error) &&
+           (settings->rules.max_claim_seconds > 0 ||
             error_set(error, "give a time above zero, or remove the line"));
 }
 
 static bool set_interval(struct settings *settings, const char *value, struct error *error)
 {
-    return units_parse_time(value, &settings->least_interval, error);
+    return units_parse_time(value, &settings->min_interval, error);
 }
 
 static bool check_login(struct settings *settings, const char *value, struct error *error)
@@ -155,8 +155,8 @@ static const struct {
     [KEY_EXPIRE] = {"expire", set_expire, NULL},
     [KEY_ALLOW_DEGRADED] = {"allow-degraded", set_allow_degraded, NULL},
     [KEY_CLAIM_DIR] = {"claim-dir", set_claim_folder, "/var/tmp/gpufind"},
-    [KEY_MAX_CLAIM_GPUS] = {"max-claim-gpus", set_most_claim_gpus, NULL},
-    [KEY_MAX_CLAIM_TIME] = {"max-claim-time", set_most_claim_time, NULL},
+    [KEY_MAX_CLAIM_GPUS] = {"max-claim-gpus", set_max_claim_gpus, NULL},
+    [KEY_MAX_CLAIM_TIME] = {"max-claim-time", set_max_claim_time, NULL},
     [KEY_INTERVAL] = {"interval", set_interval, NULL},
     [KEY_LOGIN] = {"login", check_login, NULL},
     [KEY_PARTITIONS] = {"partitions", set_partitions, NULL},

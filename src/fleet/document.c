@@ -47,7 +47,7 @@ char *document_write(const struct snapshot *snapshot, bool indented)
         if (snapshot->hosts[i]->cluster)
             add_element(&text, document_write_cluster(snapshot->hosts[i]), indented);
     buffer_format(&text, "%s]%s}", text_ends(text.data, "[") ? "" : line, indented ? "\n" : "");
-    return buffer_take(&text);
+    return buffer_detach(&text);
 }
 
 static bool read_clusters(const json_t *clusters, struct snapshot *snapshot, struct error *error)

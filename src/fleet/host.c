@@ -84,12 +84,12 @@ void host_fail(struct host *host, enum host_status status, const char *format, .
 
 void host_warn(struct host *host, const char *format, ...)
 {
-    enum { MOST_WARNINGS = 32 };
+    enum { MAX_WARNINGS = 32 };
     va_list arguments;
     va_start(arguments, format);
     char *warning = clean_format(format, arguments);
     va_end(arguments);
-    if (host->warnings.count < MOST_WARNINGS)
+    if (host->warnings.count < MAX_WARNINGS)
         strings_add_once(&host->warnings, warning);
     free(warning);
 }
@@ -126,7 +126,7 @@ bool process_computes(const struct process *process)
 
 long memory_left(long used_mib, long total_mib)
 {
-    return used_mib < 0 || total_mib < 0 ? UNKNOWN : GREATER(total_mib - used_mib, 0);
+    return used_mib < 0 || total_mib < 0 ? UNKNOWN : MAX(total_mib - used_mib, 0);
 }
 
 long figure_sum(long a, long b)

@@ -73,7 +73,7 @@ static long memory_at_work(const struct gpu *gpu)
     for (size_t i = 0; i < gpu->process_count; i++) {
         listed = figure_sum(listed, gpu->processes[i].memory_mib);
         if (gpu->processes[i].desktop)
-            desktop += GREATER(gpu->processes[i].memory_mib, 0);
+            desktop += MAX(gpu->processes[i].memory_mib, 0);
     }
     long used = gpu->memory_used_mib != UNKNOWN ? gpu->memory_used_mib : listed;
     return memory_left(desktop, used);

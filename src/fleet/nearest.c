@@ -1,7 +1,7 @@
 #include "gpufind/fleet/nearest.h"
 
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/offer.h"
+#include "gpufind/fleet/partition.h"
 #include "gpufind/fleet/place.h"
 
 static void fewer_hosts(const struct snapshot *snapshot, const struct request *request,
@@ -19,22 +19,22 @@ static void fewer_gpus(const struct snapshot *snapshot, const struct request *re
                        struct strings *sentences)
 {
     const struct host *best = NULL;
-    size_t most = 0;
+    size_t max = 0;
     for (size_t i = 0; i < snapshot->count; i++) {
         struct place place = place_candidates(snapshot->hosts[i], request);
-        if (place.count > most && (long)place.count < request->gpus) {
+        if (place.count > max && (long)place.count < request->gpus) {
             best = place.host;
-            most = place.count;
+            max = place.count;
         }
         place_free(&place);
     }
     if (best)
-        strings_adopt(sentences, xformat("%s has %zu (-n %zu)", best->name, most, most));
+        strings_adopt(sentences, xformat("%s has %zu (-n %zu)", best->name, max, max));
 }
 
-static int by_most_memory(const void *a, const void *b)
+static int by_free_memory(const void *a, const void *b)
 {
-    return ORDER(((const struct device *)b)->free_mib, ((const struct device *)a)->free_mib);
+    return COMPARE(((const struct device *)b)->free_mib, ((const struct device *)a)->free_mib);
 }
 
 static void less_memory(const struct snapshot *snapshot, const struct request *request,
@@ -43,22 +43,22 @@ static void less_memory(const struct snapshot *snapshot, const struct request *r
     struct request relaxed = *request;
     relaxed.memory_mib = 1;
     const struct host *best = NULL;
-    long most_mib = 0;
+    long max_mib = 0;
     for (size_t i = 0; request->memory_mib > 0 && i < snapshot->count; i++) {
         struct place place = place_candidates(snapshot->hosts[i], &relaxed);
-        sort_items(place.devices, place.count, sizeof *place.devices, by_most_memory);
-        long least_mib =
+        sort_items(place.devices, place.count, sizeof *place.devices, by_free_memory);
+        long min_mib =
             (long)place.count >= request->gpus ? place.devices[request->gpus - 1].free_mib : 0;
-        if (least_mib > most_mib && least_mib < request->memory_mib) {
+        if (min_mib > max_mib && min_mib < request->memory_mib) {
             best = place.host;
-            most_mib = least_mib;
+            max_mib = min_mib;
         }
         place_free(&place);
     }
     if (best)
         strings_adopt(sentences,
                       xformat("%s has %ld with %ld MiB free, %ld MiB short (-m %ld)", best->name,
-                              request->gpus, most_mib, request->memory_mib - most_mib, most_mib));
+                              request->gpus, max_mib, request->memory_mib - max_mib, max_mib));
 }
 
 static void with_change(const struct snapshot *snapshot, const struct request *changed,
@@ -116,7 +116,7 @@ static void left_out(const struct snapshot *snapshot, struct strings *sentences)
                                          text_plural(unread)));
 }
 
-static void most_free(const struct snapshot *snapshot, struct strings *sentences)
+static void name_emptiest_host(const struct snapshot *snapshot, struct strings *sentences)
 {
     const struct host *best = NULL;
     for (size_t i = 0; i < snapshot->count; i++)
@@ -132,12 +132,12 @@ static void most_free(const struct snapshot *snapshot, struct strings *sentences
 static void cluster_with_room(const struct snapshot *snapshot, const struct request *request,
                               struct strings *sentences)
 {
-    struct offer offer;
-    if (!request->mig && offer_find(snapshot, request, &offer))
+    struct partition_choice choice;
+    if (!request->mig && partition_choose(snapshot, request, &choice))
         strings_adopt(
             sentences,
-            xformat("the cluster %s has room: gpufind pick --slurm=%s%s", offer.cluster->name,
-                    offer.cluster->name,
+            xformat("the cluster %s has room: gpufind pick --slurm=%s%s", choice.cluster->name,
+                    choice.cluster->name,
                     request->memory_mib > 0 ? " (Slurm does not report GPU memory)" : ""));
 }
 
@@ -151,6 +151,6 @@ void nearest_explain(const struct snapshot *snapshot, const struct request *requ
     fewer_gpus(snapshot, request, sentences);
     other_options(snapshot, request, sentences);
     if (sentences->count == before)
-        most_free(snapshot, sentences);
+        name_emptiest_host(snapshot, sentences);
     left_out(snapshot, sentences);
 }

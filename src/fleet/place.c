@@ -9,8 +9,8 @@ static int by_index(const void *left, const void *right)
     const struct device *a = left;
     const struct device *b = right;
     if (a->gpu != b->gpu || !a->instance)
-        return ORDER(a->gpu->index, b->gpu->index);
-    return ORDER(a->instance->index, b->instance->index);
+        return COMPARE(a->gpu->index, b->gpu->index);
+    return COMPARE(a->instance->index, b->instance->index);
 }
 
 static int by_merit(const void *left, const void *right)
@@ -18,11 +18,11 @@ static int by_merit(const void *left, const void *right)
     const struct device *a = left;
     const struct device *b = right;
     if (a->has_work != b->has_work)
-        return ORDER(a->has_work, b->has_work);
+        return COMPARE(a->has_work, b->has_work);
     if (a->is_booked != b->is_booked)
-        return ORDER(a->is_booked, b->is_booked);
+        return COMPARE(a->is_booked, b->is_booked);
     if (a->free_mib != b->free_mib)
-        return ORDER(b->free_mib, a->free_mib);
+        return COMPARE(b->free_mib, a->free_mib);
     return by_index(a, b);
 }
 
@@ -31,8 +31,8 @@ static int by_fullness(const void *left, const void *right)
     const struct device *a = left;
     const struct device *b = right;
     if ((a->shared_jobs > 0) != (b->shared_jobs > 0))
-        return ORDER(b->shared_jobs, a->shared_jobs);
-    return a->free_mib != b->free_mib ? ORDER(a->free_mib, b->free_mib) : by_index(a, b);
+        return COMPARE(b->shared_jobs, a->shared_jobs);
+    return a->free_mib != b->free_mib ? COMPARE(a->free_mib, b->free_mib) : by_index(a, b);
 }
 
 static int by_lightness(const void *left, const void *right)
@@ -40,8 +40,8 @@ static int by_lightness(const void *left, const void *right)
     const struct device *a = left;
     const struct device *b = right;
     if (a->load_percent != b->load_percent)
-        return ORDER(a->load_percent, b->load_percent);
-    return a->shared_jobs != b->shared_jobs ? ORDER(a->shared_jobs, b->shared_jobs)
+        return COMPARE(a->load_percent, b->load_percent);
+    return a->shared_jobs != b->shared_jobs ? COMPARE(a->shared_jobs, b->shared_jobs)
                                             : by_merit(a, b);
 }
 
@@ -189,7 +189,7 @@ static char *join_devices(const struct place *place, bool by_uuid)
         else
             buffer_item(&list, ",", "%ld", place->devices[i].gpu->index);
     }
-    return buffer_take(&list);
+    return buffer_detach(&list);
 }
 
 char *place_indices(const struct place *place)

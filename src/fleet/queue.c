@@ -33,7 +33,7 @@ static bool would_fit(const struct host *host, const struct request *request, en
                                  share_device(request, host, gpu, &gpu->mig_devices[j]), outlook);
     }
     return count >= request->gpus &&
-           (host->rules.most_claim_gpus <= 0 || request->gpus <= host->rules.most_claim_gpus);
+           (host->rules.max_claim_gpus <= 0 || request->gpus <= host->rules.max_claim_gpus);
 }
 
 bool queue_could_ever_fit(const struct snapshot *snapshot, const struct request *request)
@@ -58,8 +58,8 @@ static void keep_host_for(const struct request *request, struct snapshot *open,
         /* Ranked hosts: the first is nearest to ready, and only gets nearer while it is kept. */
         for (open->count--; i < open->count; i++)
             open->hosts[i] = open->hosts[i + 1];
-        if (limits->most_devices + limits->own_devices >= request->gpus)
-            limits->most_devices -= request->gpus;
+        if (limits->max_devices + limits->own_devices >= request->gpus)
+            limits->max_devices -= request->gpus;
         return;
     }
 }
@@ -68,7 +68,7 @@ static bool place_within(const struct snapshot *open, const struct request *requ
                          struct queue_limits limits, struct placement *placement)
 {
     struct request limited = *request;
-    limited.joins_only = limits.most_devices < request->gpus;
+    limited.joins_only = limits.max_devices < request->gpus;
     limited.devices_held = limits.my_devices;
     *placement = (struct placement){0};
     return (!limited.joins_only || request_joins(request)) &&
@@ -89,7 +89,7 @@ bool queue_next(const struct snapshot *snapshot, const struct waiting_job *jobs,
         *position = i;
         found = place_within(&open, jobs[i].request, limits, placement);
         refused = jobs[i].request;
-        if (!found && jobs[i].overtaken >= QUEUE_MOST_OVERTAKES)
+        if (!found && jobs[i].overtaken >= QUEUE_MAX_OVERTAKES)
             keep_host_for(refused, &open, &limits);
     }
     free(open.hosts);

@@ -13,7 +13,7 @@ struct device device_of(const struct host *host, const struct gpu *gpu,
         .instance = instance,
         .free_mib = instance ? memory_left(instance->memory_used_mib, instance->memory_total_mib)
                              : memory_left(gpu->memory_used_mib, gpu->memory_total_mib),
-        .load_percent = GREATER(gpu->utilization_percent, 0),
+        .load_percent = MAX(gpu->utilization_percent, 0),
         .has_work = judge_has_work(gpu, instance),
     };
     device.has_others_work = device.has_work;
@@ -51,7 +51,7 @@ bool request_could_use(const struct request *request, const struct device *devic
         !strings_contain(request->named, device_uuid(device)))
         return false;
     if (request->memory_mib >
-        GREATER(instance ? instance->memory_total_mib : device->gpu->memory_total_mib, 0))
+        MAX(instance ? instance->memory_total_mib : device->gpu->memory_total_mib, 0))
         return false;
     return !request->model || regex_matches(request->model, device->gpu->name) ||
            (instance && regex_matches(request->model, instance->profile));
@@ -122,7 +122,7 @@ bool request_accepts(const struct request *request, const struct host *host,
     if (!judge_host_usable(host) ||
         ((device->instance || request->until > 0) && !device_uuid(device)))
         return false;
-    long cap = request->policy == POLICY_BEST ? 0 : host->rules.most_claim_gpus;
+    long cap = request->policy == POLICY_BEST ? 0 : host->rules.max_claim_gpus;
     if ((request->joins_only || (cap > 0 && request->devices_held + request->gpus > cap)) &&
         device->shared_jobs == 0)
         return false;
@@ -152,5 +152,5 @@ char *request_describe(const struct request *request)
         buffer_format(&text, " with %s free", units_size(request->memory_mib).text);
     if (request->nodes > 1)
         buffer_format(&text, " on each of %ld hosts", request->nodes);
-    return buffer_take(&text);
+    return buffer_detach(&text);
 }

@@ -22,9 +22,9 @@ static struct declared sum_declarations(const struct request *request, const str
             !claim_covers(claim, device->gpu, device->instance))
             continue;
         device->shared_jobs++;
-        sum.memory_mib += GREATER(claim->memory_mib, 0);
-        sum.utilization_percent += GREATER(claim->utilization_percent, 0);
-        sum.oldest_age = GREATER(sum.oldest_age, host->updated - claim->start + CLOCK_SLACK);
+        sum.memory_mib += MAX(claim->memory_mib, 0);
+        sum.utilization_percent += MAX(claim->utilization_percent, 0);
+        sum.oldest_age = MAX(sum.oldest_age, host->updated - claim->start + CLOCK_SLACK);
     }
     return sum;
 }
@@ -46,13 +46,13 @@ struct device share_device(const struct request *request, const struct host *hos
             continue;
         if (text_equal(process->user, host->login) &&
             (double)process->age_seconds <= declared.oldest_age)
-            allocated_mib += GREATER(process->memory_mib, 0);
+            allocated_mib += MAX(process->memory_mib, 0);
         else
             device.has_others_work = true;
     }
-    device.free_mib = memory_left(GREATER(declared.memory_mib - allocated_mib, 0), device.free_mib);
+    device.free_mib = memory_left(MAX(declared.memory_mib - allocated_mib, 0), device.free_mib);
     device.load_percent = device.has_others_work
                               ? device.load_percent + declared.utilization_percent
-                              : GREATER(device.load_percent, declared.utilization_percent);
+                              : MAX(device.load_percent, declared.utilization_percent);
     return device;
 }

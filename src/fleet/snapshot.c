@@ -13,13 +13,13 @@ static int health(const struct host *host)
 int snapshot_order(const struct host *a, const struct host *b)
 {
     if (a->priority != b->priority)
-        return ORDER(a->priority, b->priority);
+        return COMPARE(a->priority, b->priority);
     if (health(a) != health(b))
-        return ORDER(health(a), health(b));
+        return COMPARE(health(a), health(b));
     if (a->free_gpus != b->free_gpus)
-        return ORDER(b->free_gpus, a->free_gpus);
+        return COMPARE(b->free_gpus, a->free_gpus);
     if (a->free_memory_mib != b->free_memory_mib)
-        return ORDER(b->free_memory_mib, a->free_memory_mib);
+        return COMPARE(b->free_memory_mib, a->free_memory_mib);
     return text_natural_order(a->name, b->name);
 }
 

@@ -80,16 +80,16 @@ static void collect_gpu(struct collector *collector, const struct host *host, co
         count_gpu(usage_of(collector, NULL), host, gpu, unlisted_mib);
 }
 
-static int by_holdings(const void *left, const void *right)
+static int by_gpus_held(const void *left, const void *right)
 {
     const struct usage *a = left;
     const struct usage *b = right;
     if (!a->user || !b->user)
-        return ORDER(!a->user, !b->user);
+        return COMPARE(!a->user, !b->user);
     if (a->gpus != b->gpus)
-        return ORDER(b->gpus, a->gpus);
+        return COMPARE(b->gpus, a->gpus);
     if (a->memory_mib != b->memory_mib)
-        return ORDER(b->memory_mib, a->memory_mib);
+        return COMPARE(b->memory_mib, a->memory_mib);
     return text_natural_order(a->user, b->user);
 }
 
@@ -100,7 +100,7 @@ struct usage_report usage_collect(const struct snapshot *snapshot)
         for (size_t j = 0; j < snapshot->hosts[i]->gpu_count; j++)
             collect_gpu(&collector, snapshot->hosts[i], &snapshot->hosts[i]->gpus[j]);
     lookup_free(&collector.by_user);
-    sort_items(collector.report.users, collector.report.count, sizeof(struct usage), by_holdings);
+    sort_items(collector.report.users, collector.report.count, sizeof(struct usage), by_gpus_held);
     return collector.report;
 }
 

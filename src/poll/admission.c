@@ -8,7 +8,7 @@
 #include "gpufind/base/file.h"
 #include "gpufind/base/units.h"
 
-enum { FDS_A_CONNECTION = 5, FDS_RESERVED = 32, MOST_FDS = 65536, MAC_MOST_FDS = 10240 };
+enum { FDS_A_CONNECTION = 5, FDS_RESERVED = 32, MAX_FDS = 65536, MAC_MAX_FDS = 10240 };
 
 static const double TICK = 0.01;
 /* How long all hosts must be without progress to count as only waiting. */
@@ -21,7 +21,7 @@ double admission_tick(void)
 }
 
 size_t admission_room(struct admission *admission, const struct flight *flight,
-                      size_t most_in_flight, double now, enum processors processors)
+                      size_t max_in_flight, double now, enum processors processors)
 {
     size_t working = flight->working;
     bool quiet = now - fmax(flight->last_progress, admission->parked_at) >= QUIET[processors];
@@ -29,15 +29,15 @@ size_t admission_room(struct admission *admission, const struct flight *flight,
         admission->parked_at = now;
         working = 0;
     }
-    if (working >= ADMISSION_WINDOW || flight->count >= most_in_flight)
+    if (working >= ADMISSION_WINDOW || flight->count >= max_in_flight)
         return 0;
-    return LESSER(ADMISSION_WINDOW - working, most_in_flight - flight->count);
+    return MIN(ADMISSION_WINDOW - working, max_in_flight - flight->count);
 }
 
 enum processors admission_processors(void)
 {
 #ifdef __linux__
-    /* The fourth figure counts the tasks that want a processor now, this one included. */
+    /* The fourth figure counts the work that want a processor now, this one included. */
     struct buffer load = {0};
     struct error unused;
     const char *figure = file_read("/proc/loadavg", 256, &load, &unused) ? load.data : NULL;
@@ -54,16 +54,16 @@ enum processors admission_processors(void)
     return PROCESSORS_BUSY;
 }
 
-size_t admission_most_connections(void)
+size_t admission_max_connections(void)
 {
-    static const rlim_t wishes[] = {MOST_FDS, MAC_MOST_FDS};
+    static const rlim_t wishes[] = {MAX_FDS, MAC_MAX_FDS};
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
     for (size_t i = 0; i < COUNT_OF(wishes); i++) {
-        struct rlimit raised = {LESSER(limit.rlim_max, wishes[i]), limit.rlim_max};
+        struct rlimit raised = {MIN(limit.rlim_max, wishes[i]), limit.rlim_max};
         if (raised.rlim_cur > limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0)
             limit = raised;
     }
-    size_t fds = (size_t)LESSER(limit.rlim_cur, MOST_FDS);
+    size_t fds = (size_t)MIN(limit.rlim_cur, MAX_FDS);
     return fds > FDS_RESERVED + FDS_A_CONNECTION ? (fds - FDS_RESERVED) / FDS_A_CONNECTION : 1;
 }

@@ -39,7 +39,7 @@ struct host *cache_parse(const char *text, size_t length)
                   host_was_read(host) && host_is_coherent(host);
     host->updated = json_number_value(json_object_get(stored, "read_at"));
     json_decref(stored);
-    if (usable && host->updated > 0 && host->updated < (double)UNITS_LARGEST)
+    if (usable && host->updated > 0 && host->updated < (double)UNITS_MAX)
         return host;
     host_free(host);
     return NULL;

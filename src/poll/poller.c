@@ -4,16 +4,16 @@
 
 #include "gpufind/base/clock.h"
 #include "gpufind/poll/admission.h"
-#include "gpufind/poll/lane.h"
+#include "gpufind/poll/polled_host.h"
 
 struct poller {
     const struct config *config;
     struct poll_options options;
     struct transport *transport;
-    struct crew *crew;
-    struct lane *lanes;
+    struct worker_pool *pool;
+    struct polled_host *hosts;
     size_t count;
-    size_t most_kept;
+    size_t max_kept;
     struct snapshot snapshot;
     bool ranked;
     bool paused;
@@ -25,24 +25,25 @@ struct poller *poller_new(const struct config *config, const struct poll_options
     poller->config = config;
     poller->options = *options;
     poller->count = poller->snapshot.count = config->target_count;
-    size_t connections = admission_most_connections();
+    size_t connections = admission_max_connections();
     if (options->interval > 0 || options->keep)
-        poller->most_kept = poller->count <= connections ? poller->count : connections / 2;
-    poller->crew =
-        crew_new(poller->most_kept < poller->count ? connections - poller->most_kept : connections);
+        poller->max_kept = poller->count <= connections ? poller->count : connections / 2;
+    poller->pool = worker_pool_new(poller->max_kept < poller->count ? connections - poller->max_kept
+                                                                    : connections);
     poller->transport = transport_new(&options->transport);
-    poller->lanes = xcalloc(poller->count, sizeof *poller->lanes);
+    poller->hosts = xcalloc(poller->count, sizeof *poller->hosts);
     poller->snapshot.hosts = xcalloc(poller->count, sizeof(struct host *));
     for (size_t i = 0; i < poller->count; i++) {
-        lane_init(&poller->lanes[i], &config->targets[i], poller->transport, options->interval);
-        poller->lanes[i].keep = i < poller->most_kept;
+        polled_host_init(&poller->hosts[i], &config->targets[i], poller->transport,
+                         options->interval);
+        poller->hosts[i].keep = i < poller->max_kept;
     }
     return poller;
 }
 
-static struct lane *find_lane(const struct poller *poller, const char *name)
+static struct polled_host *find_host(const struct poller *poller, const char *name)
 {
-    return &poller->lanes[config_find_target(poller->config, name) - poller->config->targets];
+    return &poller->hosts[config_find_target(poller->config, name) - poller->config->targets];
 }
 
 /* Returns when the next probe is due. High-priority hosts go first. */
@@ -52,15 +53,15 @@ static double start_due(struct poller *poller)
     double next = INFINITY;
     for (enum priority priority = PRIORITY_HIGH; priority <= PRIORITY_LOW; priority++) {
         for (size_t i = 0; i < poller->count; i++) {
-            struct lane *lane = &poller->lanes[i];
-            if (lane->host->priority != priority)
+            struct polled_host *polled = &poller->hosts[i];
+            if (polled->host->priority != priority)
                 continue;
-            struct visit *visit =
-                lane_next_visit(lane, !poller->paused, poller->options.max_age, now);
-            if (visit)
-                crew_submit(poller->crew, &visit->task);
-            else if (!lane->visit && !poller->paused)
-                next = fmin(next, lane->schedule.due);
+            struct worker *worker =
+                polled_host_next_worker(polled, !poller->paused, poller->options.max_age, now);
+            if (worker)
+                worker_pool_submit(poller->pool, &worker->work);
+            else if (!polled->worker && !poller->paused)
+                next = fmin(next, polled->schedule.due);
         }
     }
     return next;
@@ -70,22 +71,22 @@ static bool collect(struct poller *poller)
 {
     bool news = false;
     bool overdue = false;
-    for (struct task *task; (task = crew_collect(poller->crew, &overdue)); news = true) {
-        struct lane *lane = (struct lane *)((struct visit *)task)->station;
+    for (struct work *work; (work = worker_pool_collect(poller->pool, &overdue)); news = true) {
+        struct polled_host *polled = (struct polled_host *)((struct worker *)work)->connection;
         if (overdue)
-            lane_take_overdue(lane);
+            polled_host_handle_overdue(polled);
         else
-            lane_take_finished(lane, poller->options.keep_output);
+            polled_host_handle_finished(polled, poller->options.keep_output);
     }
     return news;
 }
 
 bool poller_step(struct poller *poller, double until, int wake_fd)
 {
-    crew_wait(poller->crew, fmin(until, start_due(poller)), wake_fd);
+    worker_pool_wait(poller->pool, fmin(until, start_due(poller)), wake_fd);
     bool news = collect(poller);
     for (size_t i = 0; poller->options.interval > 0 && i < poller->count; i++)
-        news = lane_retire_old_reading(&poller->lanes[i], poller->options.max_age) || news;
+        news = polled_host_retire_old_reading(&poller->hosts[i], poller->options.max_age) || news;
     poller->ranked = poller->ranked && !news;
     return news;
 }
@@ -101,37 +102,38 @@ const struct target *poller_target(const struct poller *poller, const char *name
     return config_find_target(poller->config, name);
 }
 
-void poller_send(struct poller *poller, const char *name, struct errand *errand)
+void poller_send(struct poller *poller, const char *name, struct task *task)
 {
-    lane_add_errand(find_lane(poller, name), errand);
+    polled_host_add_task(find_host(poller, name), task);
 }
 
-bool poller_finish(struct poller *poller, struct errand *errand)
+bool poller_finish(struct poller *poller, struct task *task)
 {
-    while (!errand->done)
+    while (!task->done)
         poller_step(poller, INFINITY, -1);
-    return errand->ran;
+    return task->ran;
 }
 
-void poller_forget(struct poller *poller, const char *name, struct errand *errand)
+void poller_forget(struct poller *poller, const char *name, struct task *task)
 {
-    lane_forget_errand(find_lane(poller, name), errand);
+    polled_host_forget_task(find_host(poller, name), task);
 }
 
 void poller_focus(struct poller *poller, const char *name)
 {
     poller->paused = true;
     for (size_t i = 0; i < poller->count; i++)
-        if (&poller->lanes[i] != find_lane(poller, name) && !poller->lanes[i].visit)
-            link_close(poller->lanes[i].station.link);
+        if (&poller->hosts[i] != find_host(poller, name) && !poller->hosts[i].worker)
+            link_close(poller->hosts[i].connection.link);
 }
 
 size_t poller_outstanding(const struct poller *poller)
 {
     size_t outstanding = 0;
     for (size_t i = 0; i < poller->count; i++) {
-        const struct lane *lane = &poller->lanes[i];
-        outstanding += lane->schedule.awaited && !(lane->visit && lane->visit->task.abandoned);
+        const struct polled_host *polled = &poller->hosts[i];
+        outstanding +=
+            polled->schedule.awaited && !(polled->worker && polled->worker->work.abandoned);
     }
     return outstanding;
 }
@@ -139,9 +141,9 @@ size_t poller_outstanding(const struct poller *poller)
 bool poller_awaits(const struct poller *poller, enum priority priority)
 {
     for (size_t i = 0; i < poller->count; i++)
-        if (poller->lanes[i].host->status == HOST_PENDING &&
-            poller->lanes[i].host->priority == priority &&
-            poller->lanes[i].host->source != SOURCE_SLURM)
+        if (poller->hosts[i].host->status == HOST_PENDING &&
+            poller->hosts[i].host->priority == priority &&
+            poller->hosts[i].host->source != SOURCE_SLURM)
             return true;
     return false;
 }
@@ -149,7 +151,7 @@ bool poller_awaits(const struct poller *poller, enum priority priority)
 bool poller_has_future(const struct poller *poller)
 {
     for (size_t i = 0; i < poller->count; i++)
-        if (poller->lanes[i].visit || !isinf(poller->lanes[i].schedule.due))
+        if (poller->hosts[i].worker || !isinf(poller->hosts[i].schedule.due))
             return true;
     return false;
 }
@@ -157,7 +159,7 @@ bool poller_has_future(const struct poller *poller)
 const struct snapshot *poller_snapshot(struct poller *poller)
 {
     for (size_t i = 0; !poller->ranked && i < poller->count; i++)
-        poller->snapshot.hosts[i] = poller->lanes[i].host;
+        poller->snapshot.hosts[i] = poller->hosts[i].host;
     if (!poller->ranked)
         snapshot_rank(&poller->snapshot);
     poller->ranked = true;
@@ -167,24 +169,24 @@ const struct snapshot *poller_snapshot(struct poller *poller)
 
 const struct probe_report *poller_report(const struct poller *poller, const char *name)
 {
-    return &find_lane(poller, name)->report;
+    return &find_host(poller, name)->report;
 }
 
 void poller_refresh(struct poller *poller)
 {
     transport_forgive(poller->transport);
     for (size_t i = 0; i < poller->count; i++) {
-        struct lane *lane = &poller->lanes[i];
+        struct polled_host *polled = &poller->hosts[i];
         /* A controller keeps its pace, however keen the user. */
-        if (lane->host->source != SOURCE_SLURM || lane->host->status == HOST_AUTH ||
-            lane->host->status == HOST_KEY)
-            schedule_hurry(&lane->schedule);
+        if (polled->host->source != SOURCE_SLURM || polled->host->status == HOST_AUTH ||
+            polled->host->status == HOST_KEY)
+            schedule_hurry(&polled->schedule);
     }
 }
 
 void poller_ask(struct poller *poller, const char *name)
 {
-    schedule_hurry(&find_lane(poller, name)->schedule);
+    schedule_hurry(&find_host(poller, name)->schedule);
 }
 
 void poller_pause(struct poller *poller, bool paused)
@@ -206,27 +208,27 @@ void poller_unlock(struct poller *poller)
 {
     transport_unlock(poller->transport);
     for (size_t i = 0; i < poller->count; i++)
-        if (poller->lanes[i].report.trace.fault == FAULT_LOCKED_KEY)
-            schedule_hurry(&poller->lanes[i].schedule);
+        if (poller->hosts[i].report.trace.fault == FAULT_LOCKED_KEY)
+            schedule_hurry(&poller->hosts[i].schedule);
 }
 
 bool poller_free(struct poller *poller)
 {
-    const double patience = 0.1;
-    crew_cancel(poller->crew);
-    double give_up = clock_now() + patience;
-    while (!crew_is_idle(poller->crew) && clock_now() < give_up) {
-        crew_wait(poller->crew, give_up, -1);
+    const double timeout = 0.1;
+    worker_pool_cancel(poller->pool);
+    double deadline = clock_now() + timeout;
+    while (!worker_pool_is_idle(poller->pool) && clock_now() < deadline) {
+        worker_pool_wait(poller->pool, deadline, -1);
         if (collect(poller))
-            give_up = clock_now() + patience;
+            deadline = clock_now() + timeout;
     }
-    if (!crew_free(poller->crew))
+    if (!worker_pool_free(poller->pool))
         return false;
     for (size_t i = 0; i < poller->count; i++)
-        lane_free(&poller->lanes[i]);
+        polled_host_free(&poller->hosts[i]);
     transport_free(poller->transport);
     free(poller->snapshot.hosts);
-    free(poller->lanes);
+    free(poller->hosts);
     free(poller);
     return true;
 }

@@ -5,9 +5,9 @@
 #include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/judge.h"
-#include "gpufind/source/claims.h"
-#include "gpufind/source/nvidia.h"
-#include "gpufind/source/slurm.h"
+#include "gpufind/source/claims/claims.h"
+#include "gpufind/source/nvidia/nvidia.h"
+#include "gpufind/source/slurm/slurm.h"
 
 void probe_judge(struct host *host, const struct target *target)
 {
@@ -20,7 +20,7 @@ void probe_judge(struct host *host, const struct target *target)
     if (target->group->is_cluster)
         host->source = SOURCE_SLURM;
     host->rules = settings->rules;
-    host->expires = host->updated > 0 ? host->updated + settings->least_interval +
+    host->expires = host->updated > 0 ? host->updated + settings->min_interval +
                                             (double)host->rules.expire_seconds
                                       : 0;
     host->judged = clock_wall();
@@ -57,10 +57,10 @@ struct host *probe_unread(const struct target *target, const struct trace *trace
     return host;
 }
 
-static bool run(struct station *station, struct buffer *script, size_t limit,
+static bool run(struct connection *connection, struct buffer *script, size_t limit,
                 struct sections *output, struct attempt *attempt)
 {
-    bool ran = link_run(station->link, buffer_text(script), limit, output, attempt);
+    bool ran = link_run(connection->link, buffer_text(script), limit, output, attempt);
     buffer_clear(script);
     return ran;
 }
@@ -77,29 +77,29 @@ static bool list_holds(const struct host *host, const char *list)
     return holds;
 }
 
-static struct host *read_nvidia(struct station *station, struct sections *output,
+static struct host *read_nvidia(struct connection *connection, struct sections *output,
                                 struct attempt *attempt)
 {
-    bool has_list = station->gpu_list && link_is_open(station->link);
+    bool has_list = connection->gpu_list && link_is_open(connection->link);
     struct nvidia_options options = {
-        .program = station->target->group->settings.nvidia_smi,
+        .program = connection->target->group->settings.nvidia_smi,
         .want_list = !has_list,
-        .was_stuck = station->was_stuck,
+        .was_stuck = connection->was_stuck,
     };
     struct buffer script = {0};
-    claims_add_list_script(&script, station->target->group->settings.claim_folder);
+    claims_add_list_script(&script, connection->target->group->settings.claim_folder);
     nvidia_add_table_script(&script, &options);
-    if (!run(station, &script, NVIDIA_OUTPUT_LIMIT, output, attempt))
+    if (!run(connection, &script, NVIDIA_OUTPUT_LIMIT, output, attempt))
         return NULL;
     if (has_list)
-        sections_add(output, "list", station->gpu_list, strlen(station->gpu_list));
+        sections_add(output, "list", connection->gpu_list, strlen(connection->gpu_list));
     struct host *host = host_new();
     double began = clock_now();
     enum nvidia_need need = nvidia_read(output, host);
-    station->parse_seconds = clock_now() - began;
-    if (need != NVIDIA_NEEDS_NOTHING && link_is_open(station->link)) {
+    connection->parse_seconds = clock_now() - began;
+    if (need != NVIDIA_NEEDS_NOTHING && link_is_open(connection->link)) {
         nvidia_add_query_script(&script, &options, need);
-        run(station, &script, NVIDIA_OUTPUT_LIMIT, output, attempt);
+        run(connection, &script, NVIDIA_OUTPUT_LIMIT, output, attempt);
         attempt_clear_fault(attempt);
         host_free(host);
         host = host_new();
@@ -107,51 +107,52 @@ static struct host *read_nvidia(struct station *station, struct sections *output
     }
     claims_read(output, clock_wall(), host);
     const char *list = sections_find(output, "list");
-    alloc_replace(&station->gpu_list, list_holds(host, list) ? xstrdup(list) : NULL);
+    alloc_replace(&connection->gpu_list, list_holds(host, list) ? xstrdup(list) : NULL);
     return host;
 }
 
-static struct host *read_slurm(struct station *station, struct sections *output,
+static struct host *read_slurm(struct connection *connection, struct sections *output,
                                struct attempt *attempt)
 {
     struct token stamp = text_random();
     struct slurm_options options = {.stamp = stamp.text,
-                                    .partitions = &station->target->group->settings.partitions};
+                                    .partitions = &connection->target->group->settings.partitions};
     struct buffer script = {0};
     slurm_add_script(&script, &options);
-    if (!run(station, &script, SLURM_OUTPUT_LIMIT, output, attempt))
+    if (!run(connection, &script, SLURM_OUTPUT_LIMIT, output, attempt))
         return NULL;
     attempt_extend(attempt); /* the last byte is in, perhaps at the deadline itself */
     struct host *host = host_new();
     double began = clock_now();
-    options.login = link_facts(station->link)->login;
+    options.login = link_facts(connection->link)->login;
     slurm_read(output, &options, host);
-    station->parse_seconds = clock_now() - began;
+    connection->parse_seconds = clock_now() - began;
     return host;
 }
 
-struct host *probe_read(struct station *station, struct sections *output, struct attempt *attempt)
+struct host *probe_read(struct connection *connection, struct sections *output,
+                        struct attempt *attempt)
 {
-    struct host *host =
-        (station->target->group->is_cluster ? read_slurm : read_nvidia)(station, output, attempt);
+    struct host *host = (connection->target->group->is_cluster ? read_slurm : read_nvidia)(
+        connection, output, attempt);
     if (!host)
-        host = probe_unread(station->target, &attempt->trace);
+        host = probe_unread(connection->target, &attempt->trace);
     if (attempt->trace.step == STEP_COMMAND)
-        station->was_stuck = host->status == HOST_TIMEOUT;
-    const struct link_facts *facts = link_facts(station->link);
+        connection->was_stuck = host->status == HOST_TIMEOUT;
+    const struct link_facts *facts = link_facts(connection->link);
     host->address = xstrdup(facts->address);
     host->login = xstrdup(facts->login);
     host->updated = host_was_read(host) ? clock_wall() : 0;
-    probe_judge(host, station->target);
+    probe_judge(host, connection->target);
     return host;
 }
 
-char *probe_identity(const struct station *station)
+char *probe_identity(const struct connection *connection)
 {
-    const struct settings *settings = &station->target->group->settings;
+    const struct settings *settings = &connection->target->group->settings;
     char *partitions = strings_join(&settings->partitions, ",");
-    char *identity = xformat("%s\n%s\n%s\n%s\n%s", link_facts(station->link)->whereabouts,
-                             settings->claim_folder, probe_program(station->target),
+    char *identity = xformat("%s\n%s\n%s\n%s\n%s", link_facts(connection->link)->endpoint,
+                             settings->claim_folder, probe_program(connection->target),
                              text_or(settings->nvidia_smi, ""), partitions);
     free(partitions);
     return identity;

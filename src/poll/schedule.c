@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-static const double LONGEST_BACK_OFF = 30;
+static const double MAX_BACK_OFF = 30;
 
 struct schedule schedule_new(double interval)
 {
@@ -18,7 +18,7 @@ void schedule_started(struct schedule *schedule, double now)
 void schedule_finished(struct schedule *schedule, enum host_status status, double now)
 {
     bool answered = status == HOST_OK || status == HOST_DEGRADED;
-    schedule->failures = answered ? 0 : LESSER(schedule->failures + 1, 16);
+    schedule->failures = answered ? 0 : MIN(schedule->failures + 1, 16);
     schedule->awaited = !isinf(schedule->due);
     if (status == HOST_AUTH || status == HOST_KEY) {
         schedule->awaited = false;
@@ -28,7 +28,7 @@ void schedule_finished(struct schedule *schedule, enum host_status status, doubl
     if (schedule->interval <= 0)
         return;
     double back_off = fmin(ldexp(schedule->interval, schedule->failures - 1),
-                           fmax(LONGEST_BACK_OFF, schedule->interval));
+                           fmax(MAX_BACK_OFF, schedule->interval));
     double next = answered ? schedule->started + schedule->interval : now + back_off;
     schedule->due = fmin(schedule->due, next);
 }

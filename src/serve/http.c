@@ -7,7 +7,7 @@
 
 #include "gpufind/base/clock.h"
 
-enum { MOST_CONNECTIONS = 512, REQUEST_MEMORY = 32 << 10, IDLE_SECONDS = 10, MOST_PARAMETERS = 16 };
+enum { MAX_CONNECTIONS = 512, REQUEST_MEMORY = 32 << 10, IDLE_SECONDS = 10, MAX_PARAMETERS = 16 };
 
 /* The library's timeout starts anew with every byte, so a trickle would hold a place for ever. */
 static const double TIME_TO_ASK = 10;
@@ -25,7 +25,7 @@ struct http {
     struct MHD_Response *document; /* shared by all who fetch one edition */
     unsigned long edition;
     pthread_mutex_t lock; /* guards the clients */
-    struct client clients[MOST_CONNECTIONS + 1];
+    struct client clients[MAX_CONNECTIONS + 1];
 };
 
 static int socket_of(struct MHD_Connection *connection)
@@ -147,7 +147,7 @@ static struct answer find_objection(const struct http *http, struct MHD_Connecti
         !text_equal(text_or(header(connection, MHD_HTTP_HEADER_CONTENT_LENGTH), "0"), "0"))
         return (struct answer){MHD_HTTP_BAD_REQUEST, NULL,
                                "a request has no body here; leave it out\n"};
-    if (MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, NULL, NULL) > MOST_PARAMETERS)
+    if (MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, NULL, NULL) > MAX_PARAMETERS)
         return (struct answer){MHD_HTTP_BAD_REQUEST, NULL, "too many parameters; give each once\n"};
     return (struct answer){0};
 }
@@ -197,7 +197,7 @@ struct http *http_start(struct access *access, struct site *site)
     http->daemon = MHD_start_daemon(
         MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handle, http,
         MHD_OPTION_LISTEN_SOCKET, access->listener, MHD_OPTION_CONNECTION_LIMIT,
-        (unsigned)MOST_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_MEMORY,
+        (unsigned)MAX_CONNECTIONS, MHD_OPTION_CONNECTION_MEMORY_LIMIT, (size_t)REQUEST_MEMORY,
         MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS, MHD_OPTION_NOTIFY_CONNECTION,
         note_connection, http, MHD_OPTION_NOTIFY_COMPLETED, note_completion, http, MHD_OPTION_END);
     pthread_sigmask(SIG_SETMASK, &before, NULL);

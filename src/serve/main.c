@@ -12,8 +12,8 @@
 #include "gpufind/serve/http.h"
 
 static const double DEFAULT_INTERVAL = 4;
-static const double FASTEST_EDITION = 0.25;
-static const double SLOWEST_EDITION = 1;
+static const double MIN_PUBLISH_INTERVAL = 0.25;
+static const double MAX_PUBLISH_INTERVAL = 1;
 
 static struct session *open_session(struct options *options)
 {
@@ -52,7 +52,7 @@ static double publish(struct site *site, struct poller *poller)
 {
     double began = clock_now();
     site_publish(site, document_write(poller_snapshot(poller), false));
-    return fmax(FASTEST_EDITION, 10 * (clock_now() - began));
+    return fmax(MIN_PUBLISH_INTERVAL, 10 * (clock_now() - began));
 }
 
 static void keep_fresh(struct session **session, struct site *site, struct http *http)
@@ -60,12 +60,13 @@ static void keep_fresh(struct session **session, struct site *site, struct http 
     double earliest = 0;
     double latest = 0;
     double hold_until = 0; /* after a reload, the old edition stands while the hosts answer */
-    for (int number; (number = interrupt_take()) == 0 || number == SIGHUP;) {
+    for (int number; (number = interrupt_consume()) == 0 || number == SIGHUP;) {
         if (number == SIGHUP && reload(session))
             hold_until = clock_now() + DEFAULT_INTERVAL;
         struct poller *poller = (*session)->poller;
         if (poller_step(poller,
-                        fmin(fmax(latest, clock_now() + 0.01), clock_now() + FASTEST_EDITION), -1))
+                        fmin(fmax(latest, clock_now() + 0.01), clock_now() + MIN_PUBLISH_INTERVAL),
+                        -1))
             latest = earliest;
         if (poller_outstanding(poller) == 0 && poller_wants_passphrase(poller))
             poller_unlock(poller);
@@ -73,7 +74,7 @@ static void keep_fresh(struct session **session, struct site *site, struct http 
             continue;
         double pause = publish(site, poller);
         earliest = clock_now() + pause;
-        latest = clock_now() + fmax(pause, SLOWEST_EDITION);
+        latest = clock_now() + fmax(pause, MAX_PUBLISH_INTERVAL);
         http_cut_dawdlers(http);
     }
 }

@@ -2,7 +2,7 @@
 // Text from hosts only ever becomes text nodes. The server applies the filter, by the one free rule.
 
 const REFRESH_MS = 2000;
-const PATIENCE_MS = 8000;
+const TIMEOUT_MS = 8000;
 const STALE_MS = 15000;
 
 const byId = (id) => document.getElementById(id);
@@ -177,7 +177,7 @@ function query() {
 
 async function load() {
   const abort = new AbortController();
-  setTimeout(() => abort.abort(), PATIENCE_MS);
+  setTimeout(() => abort.abort(), TIMEOUT_MS);
   // From the origin, since fetch refuses an address that holds a password.
   const address = new URL(`status.json${query()}`, location.origin + location.pathname);
   const response = await fetch(address, { signal: abort.signal });

@@ -10,7 +10,7 @@
 #include "gpufind/base/utf8.h"
 #include "gpufind/cli/options.h"
 #include "gpufind/fleet/document.h"
-#include "gpufind/fleet/offer.h"
+#include "gpufind/fleet/partition.h"
 #include "gpufind/view/metrics.h"
 
 extern const char embedded_page_html[];
@@ -20,7 +20,7 @@ extern const char embedded_page_js[];
 #define PLAIN_TEXT "text/plain; charset=utf-8"
 #define JSON "application/json"
 
-enum { OK = 200, BAD_REQUEST = 400, NOT_FOUND = 404, UNAVAILABLE = 503, LONGEST_VALUE = 200 };
+enum { OK = 200, BAD_REQUEST = 400, NOT_FOUND = 404, UNAVAILABLE = 503, MAX_VALUE_LENGTH = 200 };
 
 static const double STALE_AFTER = 60;
 
@@ -124,8 +124,8 @@ static bool apply_parameter(const char *name, const char *value, struct options 
                             struct error *error)
 {
     static const char *const noes[] = {"0", "false", "no", "off"};
-    if (strlen(value) > LONGEST_VALUE)
-        return error_set(error, "a parameter's value has at most %d characters", LONGEST_VALUE);
+    if (strlen(value) > MAX_VALUE_LENGTH)
+        return error_set(error, "a parameter's value has at most %d characters", MAX_VALUE_LENGTH);
     for (size_t i = 0; i < option_spec_count; i++) {
         const struct option_spec *spec = &option_specs[i];
         if (spec->topic != TOPIC_REQUEST ||
@@ -145,12 +145,12 @@ static char *filtered_document(const struct snapshot *snapshot, const struct req
 {
     struct snapshot fitting = {.time = snapshot->time};
     for (size_t i = 0; i < snapshot->count; i++)
-        if (offer_host_suits(snapshot->hosts[i], request))
+        if (match_host(snapshot->hosts[i], request))
             *APPEND(fitting.hosts, fitting.count) = snapshot->hosts[i];
     char *hosts = document_write(&fitting, false);
     char *wanted = request_describe(request);
     char *verdict = json_finish(json_pack("{so sb}", "description", json_text(wanted), "met",
-                                          offer_anywhere(snapshot, request)),
+                                          match_anywhere(snapshot, request)),
                                 false);
     char *document = xformat("{\"request\": %s,%s", verdict, hosts + 1);
     free(verdict);

@@ -8,7 +8,7 @@
 #include "gpufind/base/lookup.h"
 #include "gpufind/transport/socket.h"
 
-enum { REQUEST_IDENTITIES = 11, IDENTITIES_ANSWER = 12, LONGEST_ANSWER = 256 << 10 };
+enum { REQUEST_IDENTITIES = 11, IDENTITIES_ANSWER = 12, MAX_ANSWER_LENGTH = 256 << 10 };
 
 static const double LISTING_LASTS = 2;
 
@@ -78,12 +78,12 @@ static void ask(const char *path, struct agent_listing *listing, struct attempt 
     struct buffer request = {0};
     struct buffer received = {0};
     buffer_add_bytes(&request, (const char[]){0, 0, 0, 1, REQUEST_IDENTITIES}, 5);
-    double give_up = clock_now() + fmin(attempt->timeout / 3, 3);
+    double deadline = clock_now() + fmin(attempt->timeout / 3, 3);
     bool open = fd >= 0 && socket_send(fd, &request);
-    while (open && received.length < LONGEST_ANSWER && !read_answer(&received, listing)) {
+    while (open && received.length < MAX_ANSWER_LENGTH && !read_answer(&received, listing)) {
         struct pollfd readable = {.fd = fd, .events = POLLIN};
-        listing->silent = clock_now() >= give_up ||
-                          !attempt_poll(attempt, &readable, 1, fmax(give_up - clock_now(), 0.001));
+        listing->silent = clock_now() >= deadline ||
+                          !attempt_poll(attempt, &readable, 1, fmax(deadline - clock_now(), 0.001));
         open = !listing->silent && socket_receive(fd, &received);
     }
     socket_close(&fd);

@@ -27,10 +27,10 @@ bool attach_login(struct transport *transport, const struct destination *destina
 static bool add_ssh(struct transport *transport, const struct destination *destination,
                     bool with_terminal, struct strings *words, struct error *error)
 {
-    const double bastion_patience = 15;
+    const double bastion_timeout = 15;
     struct route route;
     struct attempt attempt;
-    attempt_begin(&attempt, bastion_patience, -1);
+    attempt_begin(&attempt, bastion_timeout, -1);
     bool ready = route_resolve(&route, transport, destination, &attempt);
     attempt_start_clock(&attempt);
     ready = ready && route_survey(&route, &attempt) &&
@@ -62,7 +62,7 @@ void attach_hang_up(struct child *child)
 {
     if (child->pid > 0)
         kill(child->pid, SIGTERM);
-    for (double give_up = clock_now() + 1; child_is_running(child) && clock_now() < give_up;)
+    for (double deadline = clock_now() + 1; child_is_running(child) && clock_now() < deadline;)
         poll(NULL, 0, 5);
     child_stop(child);
 }

@@ -94,9 +94,9 @@ static bool time_out(struct attempt *attempt)
     return false;
 }
 
-bool attempt_poll(struct attempt *attempt, struct pollfd *fds, size_t count, double at_most)
+bool attempt_poll(struct attempt *attempt, struct pollfd *fds, size_t count, double max_wait)
 {
-    struct pollfd all[ATTEMPT_MOST_FDS + 1] = {{.fd = attempt->cancel_fd, .events = POLLIN}};
+    struct pollfd all[ATTEMPT_MAX_FDS + 1] = {{.fd = attempt->cancel_fd, .events = POLLIN}};
     for (size_t i = 0; i < count; i++)
         all[i + 1] = (struct pollfd){.fd = fds[i].fd, .events = fds[i].events};
     double deadline = attempt->deadline;
@@ -104,7 +104,7 @@ bool attempt_poll(struct attempt *attempt, struct pollfd *fds, size_t count, dou
         return time_out(attempt);
     int ready =
         poll(all, count + 1,
-             clock_ms_until(at_most > 0 ? fmin(deadline, clock_now() + at_most) : deadline));
+             clock_ms_until(max_wait > 0 ? fmin(deadline, clock_now() + max_wait) : deadline));
     if (ready < 0 && errno != EINTR)
         return attempt_fail(attempt, FAULT_OTHER, "poll: %s", strerror(errno));
     if (all[0].revents)

@@ -8,7 +8,7 @@
 #include "gpufind/transport/openssh.h"
 #include "gpufind/transport/resolver.h"
 
-enum { MOST_HOPS = 8 };
+enum { MAX_HOPS = 8 };
 
 static const double FAILURE_LASTS = 1;
 
@@ -129,7 +129,7 @@ static char *socket_of(const struct route *route, struct attempt *attempt)
 bool bastion_tunnel_command(const struct route *route, struct strings *command,
                             struct attempt *attempt)
 {
-    if (route->depth >= MOST_HOPS)
+    if (route->depth >= MAX_HOPS)
         return attempt_fail(attempt, FAULT_OTHER, "the bastions form a loop; check ProxyJump");
     attempt_step(attempt, STEP_TCP);
     char *socket = socket_of(route, attempt);

@@ -18,7 +18,7 @@ extern char **environ;
 #endif
 extern const char embedded_janitor_sh[];
 
-enum { OUTPUT_LIMIT = 1 << 20, EXIT_BY_SIGNAL = 128, LONGEST_SOCKET_FOLDER = 50 };
+enum { OUTPUT_LIMIT = 1 << 20, EXIT_BY_SIGNAL = 128, MAX_SOCKET_FOLDER_LENGTH = 50 };
 
 static pthread_once_t janitor_once = PTHREAD_ONCE_INIT;
 static pid_t janitor_pid;
@@ -58,7 +58,7 @@ static int spawn(pid_t *pid, char *const *command, const int fds[3], bool on_ter
 static void start_janitor(void)
 {
     const char *temporary = text_or(getenv("TMPDIR"), "/tmp");
-    bool suits = strlen(temporary) <= LONGEST_SOCKET_FOLDER &&
+    bool suits = strlen(temporary) <= MAX_SOCKET_FOLDER_LENGTH &&
                  text_made_of(temporary, TEXT_ALPHANUMERIC "/._-");
     folder = xformat("%s/gpufind.XXXXXX", suits ? temporary : "/tmp");
     if (!mkdtemp(folder))

@@ -1,6 +1,6 @@
 #include "gpufind/transport/child_stream.h"
 
-static bool pump(struct stream *stream, double at_most, struct attempt *attempt)
+static bool pump(struct stream *stream, double max_wait, struct attempt *attempt)
 {
     struct child *child = stream->carrier;
     if (child->fd >= 0 && !socket_send(child->fd, &stream->input))
@@ -11,7 +11,7 @@ static bool pump(struct stream *stream, double at_most, struct attempt *attempt)
     };
     /* Its last words may follow the end of its output, but are not worth a long wait. */
     bool draining = child->fd < 0;
-    if (!attempt_poll(attempt, fds, COUNT_OF(fds), draining ? 0.1 : at_most))
+    if (!attempt_poll(attempt, fds, COUNT_OF(fds), draining ? 0.1 : max_wait))
         return false;
     if (fds[0].revents && !socket_receive(child->fd, &stream->output))
         socket_close(&child->fd);

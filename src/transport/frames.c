@@ -28,6 +28,11 @@ static void start_part(struct frames *frames, const char *name, size_t length)
     snprintf(frames->name, sizeof frames->name, "%.*s", (int)length, name);
     frames->name[strcspn(frames->name, "\r")] = '\0';
     frames->begun = frames->begun || text_equal(frames->name, "begin");
+    if (frames->begun && text_starts(frames->name, SECTIONS_PART_PREFIX)) {
+        /* Recorded at once: the marker proves that the part before it is complete. */
+        sections_add(frames->output, frames->name, "", 0);
+        frames->enough = frames->optional = false;
+    }
     frames->optional = frames->optional || (frames->begun && text_equal(frames->name, "optional"));
     frames->enough =
         frames->enough || frames->optional || (frames->begun && text_equal(frames->name, "enough"));
@@ -44,7 +49,7 @@ void frames_read(struct frames *frames, struct buffer *received)
         const char *found = memmem(start + frames->searched, received->length - frames->searched,
                                    marker.text, marker_length);
         if (!found) {
-            frames->searched = received->length - LESSER(received->length, marker_length);
+            frames->searched = received->length - MIN(received->length, marker_length);
             return;
         }
         const char *name = found + marker_length;

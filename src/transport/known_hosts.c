@@ -126,7 +126,7 @@ static void refresh(struct key_file *file, const char *path)
     struct buffer content = {0};
     struct error unused;
     file_read(path, FILE_LIMIT, &content, &unused);
-    char *rest = file->text = buffer_take(&content);
+    char *rest = file->text = buffer_detach(&content);
     for (char *line; (line = text_next_line(&rest));)
         read_entry(file, line);
 }

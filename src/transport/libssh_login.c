@@ -13,7 +13,7 @@ bool libssh_is_closed(ssh_session session)
            (ssh_get_status(session) & (SSH_CLOSED | SSH_CLOSED_ERROR));
 }
 
-bool libssh_wait(ssh_session session, double at_most, struct attempt *attempt)
+bool libssh_wait(ssh_session session, double max_wait, struct attempt *attempt)
 {
     int fd = ssh_get_fd(session);
     if (fd < 0 || ssh_get_error_code(session) == SSH_FATAL)
@@ -22,7 +22,7 @@ bool libssh_wait(ssh_session session, double at_most, struct attempt *attempt)
     socket_hurry(fd);
     return attempt_poll(attempt,
                         &(struct pollfd){.fd = fd, .events = writing ? POLLIN | POLLOUT : POLLIN},
-                        1, at_most);
+                        1, max_wait);
 }
 
 /* The kinds of key on file come first, as in ssh, or the host might show one that is not. */
@@ -45,7 +45,7 @@ static char *host_key_preference(const struct route *route)
         }
     }
     strings_free(&allowed);
-    return buffer_take(&ordered);
+    return buffer_detach(&ordered);
 }
 
 bool libssh_configure(ssh_session session, const struct route *route, struct attempt *attempt)

@@ -32,15 +32,15 @@ static void exchange(struct stream *stream)
     uint32_t room = ssh_channel_window_size(connection->channel);
     if (state >= 0 && stream->input.length > 0 && room > 0) {
         state = ssh_channel_write(connection->channel, stream->input.data,
-                                  (uint32_t)LESSER(stream->input.length, room));
-        buffer_drop_front(&stream->input, (size_t)GREATER(state, 0));
+                                  (uint32_t)MIN(stream->input.length, room));
+        buffer_drop_front(&stream->input, (size_t)MAX(state, 0));
     }
     stream->ended = state == SSH_ERROR || state == SSH_EOF ||
                     ssh_channel_is_closed(connection->channel) ||
                     libssh_is_closed(connection->session);
 }
 
-static bool pump(struct stream *stream, double at_most, struct attempt *attempt)
+static bool pump(struct stream *stream, double max_wait, struct attempt *attempt)
 {
     struct connection *connection = stream->carrier;
     size_t before = stream->output.length;
@@ -48,7 +48,7 @@ static bool pump(struct stream *stream, double at_most, struct attempt *attempt)
         exchange(stream);
     if (stream->ended || stream->output.length > before)
         return true;
-    if (!libssh_wait(connection->session, at_most, attempt))
+    if (!libssh_wait(connection->session, max_wait, attempt))
         return false;
     exchange(stream);
     return true;

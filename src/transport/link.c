@@ -15,7 +15,7 @@
 
 extern const char embedded_shell_sh[];
 
-static const double LEAST_PATIENCE = 1;
+static const double MIN_OPTIONAL_TIMEOUT = 1;
 
 struct link {
     struct transport *transport;
@@ -47,7 +47,7 @@ void link_close(struct link *link)
 void link_free(struct link *link)
 {
     link_close(link);
-    free(link->facts.whereabouts);
+    free(link->facts.endpoint);
     free(link->facts.login);
     free(link->facts.address);
     free(link);
@@ -64,8 +64,7 @@ static bool resolve(struct link *link, struct attempt *attempt)
     route_free(&link->route);
     if (!local && !route_resolve(&link->route, link->transport, link->destination, attempt))
         return false;
-    alloc_replace(&link->facts.whereabouts,
-                  local ? xstrdup("local") : route_whereabouts(&link->route));
+    alloc_replace(&link->facts.endpoint, local ? xstrdup("local") : route_endpoint(&link->route));
     alloc_replace(&link->facts.login,
                   xstrdup(local ? account_name() : route_setting(&link->route, "user")));
     return true;
@@ -163,20 +162,23 @@ static bool await_output(struct link *link, struct frames *frames, size_t limit,
 {
     struct stream *stream = &link->stream;
     double began = clock_now();
-    double give_up = INFINITY;
+    double deadline = INFINITY;
     for (;;) {
         frames_read(frames, &stream->output);
         stream_trim_errors(&stream->errors);
         if (frames->finished)
             return true;
-        if (frames->optional && isinf(give_up))
-            give_up = clock_now() + fmax(LEAST_PATIENCE, clock_now() - began);
+        if (!frames->optional)
+            deadline = INFINITY;
+        else if (isinf(deadline))
+            deadline = clock_now() + fmax(MIN_OPTIONAL_TIMEOUT, clock_now() - began);
         if (frames->consumed + stream->output.length > limit)
             return attempt_fail(attempt, FAULT_OTHER,
                                 "it printed more than %zu MiB; see gpufind doctor", limit >> 20U);
-        if (stream->ended || clock_now() >= give_up)
+        if (stream->ended || clock_now() >= deadline)
             return explain_early_end(link, frames, attempt);
-        if (!stream->pump(stream, isinf(give_up) ? 0 : fmax(give_up - clock_now(), 0.001), attempt))
+        if (!stream->pump(stream, isinf(deadline) ? 0 : fmax(deadline - clock_now(), 0.001),
+                          attempt))
             return false;
     }
 }

@@ -87,7 +87,7 @@ static bool add_tunnel(const struct route *route, struct strings *command, struc
     buffer_add(&option, "ProxyCommand=");
     for (const char *at = words; *at; at++)
         buffer_format(&option, *at == '%' ? "%%%c" : "%c", *at);
-    adopt_option(command, buffer_take(&option));
+    adopt_option(command, buffer_detach(&option));
     /* A newer ssh would look for another socket, since %C covers the jump host. */
     add_option(command, "ControlPath=none");
     free(words);
@@ -204,9 +204,9 @@ static void follow(struct stream *stream, struct attempt *attempt)
 
 bool openssh_await_login(struct route *route, struct stream *stream, struct attempt *attempt)
 {
-    enum { LONGEST_LOG = 1 << 18 };
+    enum { MAX_LOG_LENGTH = 1 << 18 };
     while (attempt->trace.step < STEP_COMMAND && stream->output.length == 0) {
-        if (stream->ended || stream->errors.length > LONGEST_LOG)
+        if (stream->ended || stream->errors.length > MAX_LOG_LENGTH)
             return explain(route, &stream->errors, attempt);
         if (!stream->pump(stream, 0, attempt))
             return false;

@@ -20,7 +20,7 @@
 enum { ANSWER_LIMIT = 1 << 20 };
 
 /* One host's ssh -G that hangs must not fail the hosts that would have shared its answer. */
-static const double LONGEST_WAIT_FOR_ANOTHER = 1;
+static const double SHARED_ANSWER_TIMEOUT = 1;
 
 struct answer {
     bool asking; /* another thread is at it */
@@ -122,7 +122,7 @@ static char *ask_ssh(const struct resolver *resolver, const struct strings *argu
     const char *complaint = read_log(resolver, log.data, lasting);
     if (status != 0 && attempt->trace.fault == FAULT_NONE)
         attempt_fail(attempt, FAULT_OTHER, "%s; mend your SSH configuration", complaint);
-    char *text = status == 0 ? buffer_take(&output) : NULL;
+    char *text = status == 0 ? buffer_detach(&output) : NULL;
     buffer_clear(&output);
     buffer_clear(&log);
     strings_free(&command);
@@ -168,7 +168,7 @@ static char *answer_once(struct resolver *resolver, const char *question,
         APPEND(resolver->answers, resolver->answer_count)->asking = true;
     }
     bool in_time = true;
-    double impatient = clock_now() + LONGEST_WAIT_FOR_ANOTHER;
+    double impatient = clock_now() + SHARED_ANSWER_TIMEOUT;
     while (!first && in_time && resolver->answers[position].asking && clock_now() < impatient)
         in_time = attempt_wait(attempt, &resolver->answered, &resolver->lock);
     char *text = xstrdup(resolver->answers[position].text);
@@ -235,7 +235,7 @@ static char *common_question(const struct destination *destination, const struct
         if (!text_starts(lines->items[i], "hostname "))
             buffer_format(&question, "\n%s", lines->items[i]);
     if (!strpbrk(question.data, "%\\"))
-        return buffer_take(&question);
+        return buffer_detach(&question);
     buffer_clear(&question);
     return NULL;
 }

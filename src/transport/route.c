@@ -32,7 +32,7 @@ const char *route_setting(const struct route *route, const char *keyword)
     return ssh_setting(&route->settings, keyword);
 }
 
-char *route_whereabouts(const struct route *route)
+char *route_endpoint(const struct route *route)
 {
     const char *proxy = route_setting(route, "proxycommand");
     /* A command may route by the name as typed. */

@@ -80,15 +80,15 @@ bool socket_is_listening(const char *path)
 
 struct race {
     const struct addrinfo *next;
-    struct pollfd sockets[ATTEMPT_MOST_FDS];
-    const struct addrinfo *addresses[ATTEMPT_MOST_FDS];
+    struct pollfd sockets[ATTEMPT_MAX_FDS];
+    const struct addrinfo *addresses[ATTEMPT_MAX_FDS];
     size_t started, open;
     int cause;
 };
 
 static void start_next(struct race *race)
 {
-    for (int fd = -1; fd < 0 && race->next && race->started < ATTEMPT_MOST_FDS;
+    for (int fd = -1; fd < 0 && race->next && race->started < ATTEMPT_MAX_FDS;
          race->next = race->next->ai_next) {
         fd = start_connection(race->next->ai_addr, race->next->ai_addrlen);
         if (fd < 0) {

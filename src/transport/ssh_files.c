@@ -12,7 +12,7 @@
 
 #define SYSTEM_FOLDER "/etc/ssh"
 
-enum { DEEPEST_INCLUDE = 16, MOST_FILES = 4096, FILE_LIMIT = 8 << 20 };
+enum { MAX_INCLUDE_DEPTH = 16, MAX_FILES = 4096, FILE_LIMIT = 8 << 20 };
 
 struct reader {
     struct ssh_files *files;
@@ -40,7 +40,7 @@ static void split_arguments(const char *text, struct strings *arguments)
             else
                 buffer_add_bytes(&word, text, 1);
         }
-        strings_adopt(arguments, buffer_take(&word));
+        strings_adopt(arguments, buffer_detach(&word));
     }
 }
 
@@ -107,7 +107,7 @@ static void read_file(struct reader *reader, const char *path)
     struct stat status;
     if (stat(path, &status) != 0)
         return;
-    if (reader->depth >= DEEPEST_INCLUDE || reader->files->paths.count >= MOST_FILES ||
+    if (reader->depth >= MAX_INCLUDE_DEPTH || reader->files->paths.count >= MAX_FILES ||
         !(S_ISREG(status.st_mode) || text_equal(path, "/dev/null")) ||
         !file_read(path, FILE_LIMIT, &content, &unused)) {
         reader->files->dynamic = reader->files->intricate = true;
@@ -167,12 +167,12 @@ bool ssh_patterns_match(const struct strings *patterns, const char *name)
 void ssh_files_apply(const struct ssh_files *files, const char *host, struct strings *lines)
 {
     /* Whether lines applied where each open file was included. */
-    bool outer[DEEPEST_INCLUDE + 2] = {true};
+    bool outer[MAX_INCLUDE_DEPTH + 2] = {true};
     size_t depth = 0;
     bool active = true;
     for (size_t i = 0; i < files->count; i++) {
         const struct directive *directive = &files->directives[i];
-        if (text_equal(directive->keyword, "include") && depth <= DEEPEST_INCLUDE) {
+        if (text_equal(directive->keyword, "include") && depth <= MAX_INCLUDE_DEPTH) {
             outer[++depth] = active;
         } else if (text_equal(directive->keyword, "end-include") && depth > 0) {
             active = outer[depth--];

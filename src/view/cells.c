@@ -145,7 +145,7 @@ void cell_failure(struct line *cell, const struct host *host, double now)
     const struct host *seen = host->last_seen;
     if (seen)
         line_add(cell, STYLE_DIM, " (last seen %s ago, %ld/%ld free)",
-                 units_time((double)(long)GREATER(now - seen->updated, 1)).text, seen->free_gpus,
+                 units_time((double)(long)MAX(now - seen->updated, 1)).text, seen->free_gpus,
                  host_gpu_total(seen));
 }
 

@@ -2,7 +2,7 @@
 
 #include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/conduct.h"
+#include "gpufind/fleet/claim_rules.h"
 #include "gpufind/fleet/schema.h"
 #include "gpufind/view/grid.h"
 
@@ -15,7 +15,7 @@ static const struct column columns[] = {
     [USER] = {"USER"},
     [FROM] = {"FROM"},
     [UNTIL] = {"UNTIL"},
-    [NOTE] = {"NOTE", .least = 8, .droppable = 1},
+    [NOTE] = {"NOTE", .min_width = 8, .droppable = 1},
 };
 
 static void add_claim(struct grid *grid, const struct snapshot *snapshot, const struct host *host,
@@ -34,7 +34,7 @@ static void add_claim(struct grid *grid, const struct snapshot *snapshot, const 
              claim->kind == CLAIM_FOR_JOB ? "job ends" : clock_format_local(claim->end).text);
     line_add(&cells[NOTE], STYLE_PLAIN, "%s", text_or(claim->note, ""));
     struct strings flags = {0};
-    conduct_review(snapshot, host, claim, &flags);
+    claim_rules_review(snapshot, host, claim, &flags);
     if (flags.count > 0) {
         char *text = strings_join(&flags, "; ");
         grid_add_row(grid);
@@ -64,7 +64,7 @@ json_t *claims_write(const struct snapshot *snapshot)
             if (host->claims[j].tentative)
                 continue;
             struct strings flags = {0};
-            conduct_review(snapshot, host, &host->claims[j], &flags);
+            claim_rules_review(snapshot, host, &host->claims[j], &flags);
             json_t *claim = record_write(&claim_schema, &host->claims[j]);
             json_object_update_new(claim, json_pack("{so so}", "host", json_text(host->name),
                                                     "flags", json_texts(&flags)));

@@ -66,7 +66,7 @@ void clusters_render_partitions(const struct snapshot *snapshot, int width, stru
 {
     static const struct column columns[] = {
         {"PARTITION"},
-        {"MODEL", .least = 6, .droppable = 1},
+        {"MODEL", .min_width = 6, .droppable = 1},
         {"FREE GPUS", .right = true},
         {"FREE CPUS", .right = true, .droppable = 2},
         {"FREE MEMORY", .right = true, .droppable = 3},
@@ -105,14 +105,14 @@ void clusters_render_nodes(const struct snapshot *snapshot, int width, struct pa
 {
     static const struct column columns[] = {
         {"NODE"},
-        {"STATE", .least = 11},
+        {"STATE", .min_width = 11},
         {"FREE", .right = true},
         {"GPUS USED", .right = true},
         {"CPUS", .right = true},
         {"MEMORY", .right = true},
         {"POWER", .right = true, .droppable = 1},
-        {"MODEL", .least = 6, .droppable = 3},
-        {"NOTE", .least = 10, .droppable = 2},
+        {"MODEL", .min_width = 6, .droppable = 3},
+        {"NOTE", .min_width = 10, .droppable = 2},
     };
     render(snapshot, GRID(columns), add_nodes, width, page);
 }
@@ -145,7 +145,7 @@ void clusters_render_users(const struct snapshot *snapshot, int width, struct pa
         {"LOCKED", .right = true},
         {"CPUS", .right = true},
         {"MEMORY", .right = true},
-        {"NOTE", .least = 12},
+        {"NOTE", .min_width = 12},
     };
     render(snapshot, GRID(columns), add_users, width, page);
 }

@@ -15,7 +15,7 @@ static const struct column columns[] = {
     [UTILIZATION] = {"UTIL", .right = true},
     [TEMPERATURE] = {"TEMP", .right = true, .droppable = 1},
     [POWER] = {"POWER", .right = true, .droppable = 2},
-    [MODEL] = {"MODEL", .least = 9},
+    [MODEL] = {"MODEL", .min_width = 9},
 };
 
 static void add_process(struct grid *grid, const struct process *process)

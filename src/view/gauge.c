@@ -13,7 +13,7 @@ static void repeat(struct line *cell, enum style style, const char *piece, long 
 
 void gauge_bar(struct line *cell, long percent, int width, bool unicode)
 {
-    long filled = percent <= 0 ? 0 : GREATER((LESSER(percent, 100) * width + 50) / 100, 1);
+    long filled = percent <= 0 ? 0 : MAX((MIN(percent, 100) * width + 50) / 100, 1);
     repeat(cell, STYLE_GAUGE, unicode ? "■" : "|", filled);
     repeat(cell, STYLE_DIM, unicode ? "·" : ".", width - filled);
     line_add(cell, STYLE_PLAIN, "%5s", units_number(percent, "%").text);
@@ -24,10 +24,10 @@ void gauge_history(struct line *cell, const struct series *series, int width, bo
     static const char *const blocks[] = {"▁", "▂", "▃", "▄", "▅", "▆", "▇"};
     static const char *const letters[COUNT_OF(blocks)] = {"_", ".", "-", "=", "+", "*", "#"};
     struct buffer text = {0};
-    for (int i = HISTORY_LENGTH - LESSER(width, HISTORY_LENGTH); i < HISTORY_LENGTH; i++) {
+    for (int i = HISTORY_LENGTH - MIN(width, HISTORY_LENGTH); i < HISTORY_LENGTH; i++) {
         long percent = series ? series->percents[i] : UNKNOWN;
         size_t level =
-            (size_t)(LESSER(GREATER(percent, 0), 100) * (long)(COUNT_OF(blocks) - 1) + 50) / 100;
+            (size_t)(MIN(MAX(percent, 0), 100) * (long)(COUNT_OF(blocks) - 1) + 50) / 100;
         buffer_add(&text, percent == UNKNOWN ? " " : (unicode ? blocks : letters)[level]);
     }
     line_add(cell, STYLE_GAUGE, "%s", buffer_text(&text));

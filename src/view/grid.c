@@ -16,18 +16,18 @@ struct line *grid_span(struct grid *grid, size_t column)
     return &row->cells[column];
 }
 
-static void measure(const struct grid *grid, int widths[GRID_MOST_COLUMNS])
+static void measure(const struct grid *grid, int widths[GRID_MAX_COLUMNS])
 {
     for (size_t column = 0; column < grid->column_count; column++) {
         int widest = 0;
         for (size_t i = 0; i < grid->row_count; i++)
             if (grid->rows[i].spanning != column + 1)
-                widest = GREATER(widest, grid->rows[i].cells[column].width);
-        widths[column] = widest > 0 ? GREATER(widest, utf8_width(grid->columns[column].title)) : 0;
+                widest = MAX(widest, grid->rows[i].cells[column].width);
+        widths[column] = widest > 0 ? MAX(widest, utf8_width(grid->columns[column].title)) : 0;
     }
 }
 
-static int total_width(const struct grid *grid, const int widths[GRID_MOST_COLUMNS])
+static int total_width(const struct grid *grid, const int widths[GRID_MAX_COLUMNS])
 {
     int total = -GAP;
     for (size_t column = 0; column < grid->column_count; column++)
@@ -37,21 +37,21 @@ static int total_width(const struct grid *grid, const int widths[GRID_MOST_COLUM
 
 int grid_natural_width(const struct grid *grid)
 {
-    int widths[GRID_MOST_COLUMNS] = {0};
+    int widths[GRID_MAX_COLUMNS] = {0};
     measure(grid, widths);
     return total_width(grid, widths);
 }
 
 /* Narrows the column with the most to spare, one step at a time. False where none can give. */
-static bool shrink(const struct grid *grid, int widths[GRID_MOST_COLUMNS], int width)
+static bool shrink(const struct grid *grid, int widths[GRID_MAX_COLUMNS], int width)
 {
     for (int excess = total_width(grid, widths) - width; excess > 0; excess--) {
         int *roomiest = NULL;
-        int most_spare = 0;
+        int max_spare = 0;
         for (size_t column = 0; column < grid->column_count; column++) {
-            int least = grid->columns[column].least;
-            if (least > 0 && widths[column] - least > most_spare) {
-                most_spare = widths[column] - least;
+            int min_width = grid->columns[column].min_width;
+            if (min_width > 0 && widths[column] - min_width > max_spare) {
+                max_spare = widths[column] - min_width;
                 roomiest = &widths[column];
             }
         }
@@ -62,9 +62,9 @@ static bool shrink(const struct grid *grid, int widths[GRID_MOST_COLUMNS], int w
     return true;
 }
 
-static void fit(const struct grid *grid, int widths[GRID_MOST_COLUMNS], int width)
+static void fit(const struct grid *grid, int widths[GRID_MAX_COLUMNS], int width)
 {
-    for (int dropped_from = GRID_MOST_COLUMNS + 1; dropped_from > 0; dropped_from--) {
+    for (int dropped_from = GRID_MAX_COLUMNS + 1; dropped_from > 0; dropped_from--) {
         measure(grid, widths);
         for (size_t column = 0; column < grid->column_count; column++)
             if (grid->columns[column].droppable >= dropped_from)
@@ -83,12 +83,12 @@ static void add_spanning(const struct grid *grid, const struct line *cell, int w
         return;
     }
     char *text = line_text(cell);
-    page_wrap(page, cell->spans[0].style, text, LESSER(line->width, width / 4), width);
+    page_wrap(page, cell->spans[0].style, text, MIN(line->width, width / 4), width);
     free(text);
 }
 
 static void add_row(const struct grid *grid, const struct row *row,
-                    const int widths[GRID_MOST_COLUMNS], int width, struct page *page)
+                    const int widths[GRID_MAX_COLUMNS], int width, struct page *page)
 {
     struct line *line = page_add_line(page);
     int left = 0;
@@ -103,7 +103,7 @@ static void add_row(const struct grid *grid, const struct row *row,
             continue;
         if (cell->width > 0) {
             line_pad_to(line, grid->columns[column].right
-                                  ? left + GREATER(widths[column] - cell->width, 0)
+                                  ? left + MAX(widths[column] - cell->width, 0)
                                   : left);
             line_append(line, cell, widths[column]);
         }
@@ -113,7 +113,7 @@ static void add_row(const struct grid *grid, const struct row *row,
 
 void grid_finish(struct grid *grid, int width, struct page *page)
 {
-    int widths[GRID_MOST_COLUMNS] = {0};
+    int widths[GRID_MAX_COLUMNS] = {0};
     fit(grid, widths, width);
     struct row titles = {0};
     for (size_t column = 0; column < grid->column_count; column++)

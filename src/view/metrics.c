@@ -5,7 +5,7 @@
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/claim.h"
 #include "gpufind/fleet/cluster.h"
-#include "gpufind/fleet/offer.h"
+#include "gpufind/fleet/partition.h"
 #include "gpufind/fleet/usage.h"
 
 enum metric {
@@ -141,8 +141,7 @@ static void add_host(struct samples *samples, const struct host *host,
     add(samples, HOST_GPUS, host_was_read(host) ? host_gpu_total(host) : UNKNOWN, "host", name,
         NULL);
     add(samples, HOST_FREE_GPUS, host->free_gpus, "host", name, NULL);
-    add(samples, HOST_SUITS, request ? offer_host_suits(host, request) : UNKNOWN, "host", name,
-        NULL);
+    add(samples, HOST_SUITS, request ? match_host(host, request) : UNKNOWN, "host", name, NULL);
     for (size_t i = 0; i < host->gpu_count; i++)
         add_gpu(samples, name, &host->gpus[i]);
     for (size_t i = 0; i < host->claim_count; i++) {
@@ -160,7 +159,7 @@ char *metrics_render(const struct snapshot *snapshot, const struct request *requ
     struct samples samples = {0};
     for (size_t i = 0; i < snapshot->count; i++)
         add_host(&samples, snapshot->hosts[i], request);
-    add(&samples, REQUEST_MET, request ? offer_anywhere(snapshot, request) : UNKNOWN, NULL);
+    add(&samples, REQUEST_MET, request ? match_anywhere(snapshot, request) : UNKNOWN, NULL);
     struct usage_report report = usage_collect(snapshot);
     for (size_t i = 0; i < report.count; i++) {
         const struct usage *usage = &report.users[i];
@@ -178,5 +177,5 @@ char *metrics_render(const struct snapshot *snapshot, const struct request *requ
         buffer_clear(&samples.of[metric]);
     }
     lookup_free(&samples.seen);
-    return buffer_take(&text);
+    return buffer_detach(&text);
 }

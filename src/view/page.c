@@ -68,7 +68,7 @@ char *line_text(const struct line *line)
     struct buffer text = {0};
     for (size_t i = 0; i < line->count; i++)
         buffer_add(&text, line->spans[i].text);
-    return buffer_take(&text);
+    return buffer_detach(&text);
 }
 
 void line_free(struct line *line)

@@ -12,9 +12,9 @@ static const struct column columns[] = {
     [FREE] = {"FREE", .right = true},
     [FREE_MEMORY] = {"FREE MEM", .right = true, .droppable = 1},
     [MINE] = {"MINE", .right = true, .droppable = 3},
-    [MODEL] = {"MODEL", .least = 9, .droppable = 2},
+    [MODEL] = {"MODEL", .min_width = 9, .droppable = 2},
     [GPUS] = {"GPUS"},
-    [USERS] = {"USERS", .least = 14, .droppable = 4},
+    [USERS] = {"USERS", .min_width = 14, .droppable = 4},
 };
 
 static struct label gibibytes(long mib)
@@ -28,7 +28,7 @@ static void add_gpus(struct line *cell, const struct host *host, bool with_memor
     for (size_t i = 0; i < host->gpu_count; i++) {
         const struct gpu *gpu = &host->gpus[i];
         if (with_memory && i > 0)
-            line_pad_to(cell, GREATER((int)i * cell_width, cell->width + 1));
+            line_pad_to(cell, MAX((int)i * cell_width, cell->width + 1));
         cell_gpu_mark(cell, gpu);
         if (with_memory)
             line_add(cell, cell->spans[cell->count - 1].style, " %2s/%sG",
@@ -102,7 +102,7 @@ void table_render(const struct snapshot *snapshot, bool detailed, int width, str
     struct line legend = {0};
     if (!detailed)
         cell_legend(&legend, snapshot);
-    if (last->width + 2 + legend.width > LESSER(width, 100))
+    if (last->width + 2 + legend.width > MIN(width, 100))
         last = page_add_line(page);
     else
         line_pad_to(last, last->width + 2);

@@ -16,8 +16,8 @@ static const struct column columns[] = {
     [GPUS] = {"GPUS", .right = true},
     [IDLE] = {"IDLE", .right = true},
     [MEMORY] = {"MEMORY", .right = true},
-    [HOSTS] = {"HOSTS", .least = 14},
-    [LONGEST] = {"LONGEST RUNNING", .least = 20, .droppable = 1},
+    [HOSTS] = {"HOSTS", .min_width = 14},
+    [LONGEST] = {"LONGEST RUNNING", .min_width = 20, .droppable = 1},
 };
 
 static void add_user(struct grid *grid, const struct usage *usage)

@@ -4,10 +4,10 @@
 
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/load.h"
-#include "gpufind/fleet/offer.h"
+#include "gpufind/fleet/partition.h"
 #include "gpufind/fleet/place.h"
 
-enum { FAR = 1 << 24, LONGEST_FILTER = 60 };
+enum { FAR = 1 << 24, MAX_FILTER_LENGTH = 60 };
 
 const char *const watch_sort_names[SORT_COUNT] = {"rank", "name", "memory", "load"};
 
@@ -29,8 +29,7 @@ static bool host_mentions(const struct host *host, const char *word)
 
 static bool is_shown(const struct watch *watch, const struct host *host)
 {
-    if (watch->free_only &&
-        !offer_host_suits(host, watch->request ? watch->request : &REQUEST_DEFAULT))
+    if (watch->free_only && !match_host(host, watch->request ? watch->request : &REQUEST_DEFAULT))
         return false;
     return watch->filter.length == 0 || host_mentions(host, watch->filter.data);
 }
@@ -47,20 +46,20 @@ static int by_name(const void *a, const void *b)
 
 static int by_memory(const void *a, const void *b)
 {
-    int order = ORDER(host_at(b)->free_memory_mib, host_at(a)->free_memory_mib);
+    int order = COMPARE(host_at(b)->free_memory_mib, host_at(a)->free_memory_mib);
     return order != 0 ? order : snapshot_order(host_at(a), host_at(b));
 }
 
 static int by_load(const void *a, const void *b)
 {
     int order =
-        ORDER(load_of(host_at(b)).utilization_percent, load_of(host_at(a)).utilization_percent);
+        COMPARE(load_of(host_at(b)).utilization_percent, load_of(host_at(a)).utilization_percent);
     return order != 0 ? order : by_name(a, b);
 }
 
 static void select_row(struct watch *watch, const struct snapshot *rows, long row)
 {
-    watch->cursor = GREATER(LESSER(row, (long)rows->count - 1), 0);
+    watch->cursor = MAX(MIN(row, (long)rows->count - 1), 0);
     if (rows->count > 0)
         alloc_replace(&watch->selected, xstrdup(rows->hosts[watch->cursor]->name));
 }
@@ -88,7 +87,7 @@ struct snapshot watch_rows(struct watch *watch, const struct snapshot *snapshot)
 static void move(struct watch *watch, const struct snapshot *snapshot, long distance)
 {
     if (watch->view != WATCH_HOSTS) {
-        watch->scroll = GREATER(LESSER(watch->scroll + distance, FAR), 0);
+        watch->scroll = MAX(MIN(watch->scroll + distance, FAR), 0);
         return;
     }
     struct snapshot rows = watch_rows(watch, snapshot);
@@ -125,7 +124,7 @@ static void type(struct watch *watch, int key)
          filter->data[filter->length] = '\0')
         inside = ((unsigned char)filter->data[--filter->length] & 0xc0U) == 0x80;
     if (key >= ' ' && key < PRESSED_UP && key != PRESSED_BACKSPACE &&
-        filter->length < LONGEST_FILTER)
+        filter->length < MAX_FILTER_LENGTH)
         buffer_format(filter, "%c", key);
 }
 

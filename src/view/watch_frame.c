@@ -2,7 +2,7 @@
 
 #include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/offer.h"
+#include "gpufind/fleet/partition.h"
 #include "gpufind/fleet/place.h"
 #include "gpufind/view/cells.h"
 #include "gpufind/view/detail.h"
@@ -45,9 +45,9 @@ static void render_status(const struct watch *watch, const struct snapshot *snap
     if (watch->request) {
         long fitting = 0;
         for (size_t i = 0; i < snapshot->count; i++)
-            fitting += offer_host_suits(snapshot->hosts[i], watch->request);
+            fitting += match_host(snapshot->hosts[i], watch->request);
         char *wanted = request_describe(watch->request);
-        line_add(line, offer_anywhere(snapshot, watch->request) ? STYLE_MATCH : STYLE_NOTICE,
+        line_add(line, match_anywhere(snapshot, watch->request) ? STYLE_MATCH : STYLE_NOTICE,
                  "* %s: %ld host%s", wanted, fitting, text_plural(fitting));
         free(wanted);
     }
@@ -114,9 +114,8 @@ static long render_body(struct watch *watch, const struct snapshot *snapshot, in
         else
             line_add(page_add_line(body), STYLE_DIM,
                      "   No host matches. Esc clears the filter; f shows busy hosts too.");
-        watch->top =
-            LESSER(GREATER(watch->top, watch->cursor - watch->page_rows + 1), watch->cursor);
-        watch->top = GREATER(LESSER(watch->top, (long)rows.count - watch->page_rows), 0);
+        watch->top = MIN(MAX(watch->top, watch->cursor - watch->page_rows + 1), watch->cursor);
+        watch->top = MAX(MIN(watch->top, (long)rows.count - watch->page_rows), 0);
         free(rows.hosts);
         return watch->top + 1;
     }
@@ -126,7 +125,7 @@ static long render_body(struct watch *watch, const struct snapshot *snapshot, in
         users_render(snapshot, width, body);
     else
         render_help(body);
-    watch->scroll = GREATER(LESSER(watch->scroll, (long)body->count - 1 - watch->page_rows), 0);
+    watch->scroll = MAX(MIN(watch->scroll, (long)body->count - 1 - watch->page_rows), 0);
     return watch->scroll + 1;
 }
 
@@ -150,13 +149,13 @@ void watch_frame_render(struct watch *watch, const struct snapshot *snapshot, in
                         struct page *frame)
 {
     bool with_titles = height >= 2;
-    watch->page_rows = GREATER(height - with_titles - (height >= WITH_TITLE) -
-                                   (height >= WITH_FOOTER) - (height >= WITH_STATUS),
-                               1);
+    watch->page_rows = MAX(height - with_titles - (height >= WITH_TITLE) - (height >= WITH_FOOTER) -
+                               (height >= WITH_STATUS),
+                           1);
     struct page body = {0};
     struct line line = {0};
     long first = render_body(watch, snapshot, width, &body);
-    long last = LESSER(first + watch->page_rows, (long)body.count) - 1;
+    long last = MIN(first + watch->page_rows, (long)body.count) - 1;
     if (height >= WITH_TITLE) {
         render_title(watch, snapshot, &line);
         add_line(frame, &line, clock_format_local(snapshot->time).text, width);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "gpufind/fleet/load.h"
-#include "gpufind/fleet/offer.h"
+#include "gpufind/fleet/partition.h"
 #include "gpufind/fleet/place.h"
 #include "gpufind/view/cells.h"
 #include "gpufind/view/gauge.h"
@@ -12,20 +12,20 @@
 enum { HOST, FREE, GPUS, MEMORY, UTILIZATION, HISTORY, FREE_MEMORY, MODEL, USERS };
 
 static const struct column columns[] = {
-    [HOST] = {"   HOST", .least = 19},
+    [HOST] = {"   HOST", .min_width = 19},
     [FREE] = {"FREE", .right = true},
-    [GPUS] = {"GPUS", .least = 8, .droppable = 1},
+    [GPUS] = {"GPUS", .min_width = 8, .droppable = 1},
     [MEMORY] = {"MEMORY", .droppable = 2},
     [UTILIZATION] = {"UTIL", .droppable = 3},
     [HISTORY] = {"HISTORY", .droppable = 4},
     [FREE_MEMORY] = {"FREE MEM", .right = true, .droppable = 7},
-    [MODEL] = {"MODEL", .least = 8, .droppable = 6},
-    [USERS] = {"USERS", .least = 7, .droppable = 5},
+    [MODEL] = {"MODEL", .min_width = 8, .droppable = 6},
+    [USERS] = {"USERS", .min_width = 7, .droppable = 5},
 };
 
 static int gauge_width(int width)
 {
-    return LESSER(GREATER((width - 50) / 6, 5), 24);
+    return MIN(MAX((width - 50) / 6, 5), 24);
 }
 
 static void add_figures(struct line *cells, const struct watch *watch, const struct host *host,
@@ -68,7 +68,7 @@ static void add_host(struct grid *grid, const struct watch *watch, const struct 
                      double now, int width)
 {
     bool selected = (long)grid->row_count == watch->cursor;
-    bool fits = watch->request && offer_host_suits(host, watch->request);
+    bool fits = watch->request && match_host(host, watch->request);
     struct line *cells = grid_add_row(grid);
     line_add(&cells[HOST], STYLE_BOLD, "%c%c ", selected ? '>' : ' ', fits ? '*' : ' ');
     line_add(&cells[HOST], fits ? STYLE_MATCH : cell_host_style(host), "%s", host->name);

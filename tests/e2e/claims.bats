@@ -195,7 +195,7 @@ mkfifo claims/pipe.claim
             ((step > 4)) || [ ! -L "$claim" ] || (($(readlink "$claim" | jq .expires) <= now + 16))
         done
         try 0 release --all
-        if ((step == 4)); then PATIENCE=30 wait_for states ffffff 2>/dev/null; fi
+        if ((step == 4)); then WAIT_TIMEOUT=30 wait_for states ffffff 2>/dev/null; fi
         rm -rf claims
     done
 }

@@ -132,7 +132,7 @@ no_claims() {
     has "$printed" "^follow: ssh gpu1 'tail -f $WORK/gpufind-logs/sh-[0-9a-f]+\.log'"
     wait_for grep -q hello gpufind-logs/sh-*.log
     first=$(readlink claims/*.claim | jq .expires)
-    PATIENCE=40 wait_for expires_after "$first"
+    WAIT_TIMEOUT=40 wait_for expires_after "$first"
     eval "$(sed -n 's/^stop: ssh/ssh -F ssh_config/p' <<<"$printed")"
     wait_for is_gone "$(cut -d' ' -f2 gpufind-logs/sh-*.log)"
     wait_for no_claims

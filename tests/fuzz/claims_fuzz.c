@@ -1,4 +1,4 @@
-#include "gpufind/source/claims.h"
+#include "gpufind/source/claims/claims.h"
 
 #include "fuzz.h"
 
@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     struct host *host = host_new();
     host->status = HOST_OK;
     host->judged = 1800000000;
-    host->rules.most_claim_gpus = host->rules.most_claim_seconds = 1;
+    host->rules.max_claim_gpus = host->rules.max_claim_seconds = 1;
     host_add_gpu(host, 0)->uuid = xstrdup("GPU-a");
     host_add_gpu(host, 1)->memory_used_mib = 0;
     claims_read(&output, host->judged, host);

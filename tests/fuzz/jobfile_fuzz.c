@@ -1,4 +1,4 @@
-#include "gpufind/jobs/jobfile.h"
+#include "gpufind/batch/jobfile.h"
 
 #include "fuzz.h"
 

@@ -1,4 +1,4 @@
-#include "gpufind/jobs/journal.h"
+#include "gpufind/batch/journal.h"
 
 #include "fuzz.h"
 
@@ -9,7 +9,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     journal_parse(&journal, (const char *)data, size, &whole, &(struct error){0});
     assert(whole <= size);
     for (size_t i = 0; i < journal.count; i++)
-        assert(journal_find(&journal, journal.tries[i].key) == &journal.tries[i]);
+        assert(journal_find(&journal, journal.attempts[i].key) == &journal.attempts[i]);
     journal_close(&journal);
     return 0;
 }

@@ -7,7 +7,7 @@ ME=$(id -un)
 
 # wait_for COMMAND...: until it succeeds, for at most 20 seconds.
 wait_for() {
-    local give_up=$((SECONDS + ${PATIENCE:-20}))
+    local give_up=$((SECONDS + ${WAIT_TIMEOUT:-20}))
     until "$@"; do
         if ((SECONDS > give_up)); then
             echo "waited in vain for: $*" >&2

@@ -65,7 +65,7 @@ slurm_start() {
     lab_spawn slurmctld -D
     echo "$SPAWNED" >"$folder/controller"
     for node in n1 n2 n3 n4; do lab_spawn slurmd -D -N "$node"; done
-    PATIENCE=60 wait_for slurm_is_idle
+    WAIT_TIMEOUT=60 wait_for slurm_is_idle
 }
 
 # Ends every job, and undoes what a test did to nodes, partitions and reservations.
@@ -77,7 +77,7 @@ slurm_reset() {
     done
     scontrol update 'nodename=n[1-4]' state=resume comment= 2>/dev/null || true
     scontrol update partitionname=shared state=up
-    PATIENCE=60 wait_for slurm_is_idle
+    WAIT_TIMEOUT=60 wait_for slurm_is_idle
 }
 
 slurm_job_is() {

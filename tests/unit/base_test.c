@@ -65,7 +65,7 @@ TEST(any_bytes_become_short_valid_text)
         for (size_t i = 0; i < length; i++)
             bytes[i] = (char)pick(0, 255);
         char *clean = utf8_clean_bytes(bytes, length);
-        assert_in_range(strlen(clean), 0, UTF8_LONGEST_CLEAN);
+        assert_in_range(strlen(clean), 0, UTF8_MAX_CLEAN_LENGTH);
         assert_null(strpbrk(clean, "\033\n\r\a\b\177"));
         assert_owned_equal(utf8_clean(clean), clean);
         free(clean);

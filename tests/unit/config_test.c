@@ -25,7 +25,7 @@ static char *describe(const char *bytes, size_t length, const struct selection *
                     priority_names[settings->priority], settings->timeout);
     }
     config_free(&config);
-    return valid ? buffer_take(&text) : xstrdup(error.text);
+    return valid ? buffer_detach(&text) : xstrdup(error.text);
 }
 
 static char *parse(const char *text)
@@ -102,8 +102,8 @@ TEST(the_labs_file_supplies_only_the_claim_keys_that_mine_lacks)
     assert_true(config_select(&config, &(struct selection){0}, &error));
     const struct settings *settings = &config.targets[0].group->settings;
     assert_int_equal(config.target_count, 1);
-    assert_int_equal(settings->rules.most_claim_gpus, 2);
-    assert_int_equal(settings->rules.most_claim_seconds, 3600);
+    assert_int_equal(settings->rules.max_claim_gpus, 2);
+    assert_int_equal(settings->rules.max_claim_seconds, 3600);
     assert_int_equal(settings->timeout, 4);
     config_free(&config);
     unlink(path);

@@ -1,9 +1,9 @@
+#include "gpufind/batch/jobfile.h"
+#include "gpufind/batch/journal.h"
+#include "gpufind/batch/report.h"
 #include "gpufind/fleet/claim.h"
-#include "gpufind/fleet/conduct.h"
+#include "gpufind/fleet/claim_rules.h"
 #include "gpufind/fleet/queue.h"
-#include "gpufind/jobs/jobfile.h"
-#include "gpufind/jobs/journal.h"
-#include "gpufind/jobs/report.h"
 
 #include "support.h"
 
@@ -125,8 +125,8 @@ TEST(small_jobs_pass_a_large_one_only_for_a_while)
     struct request large = {.gpus = 3, .nodes = 1, .policy = POLICY_EXCLUSIVE};
     for (int i = 0; i < 3; i++)
         free(place_and_lease(&snapshot, small));
-    struct waiting_job jobs[] = {{&large, QUEUE_MOST_OVERTAKES - 1}, {&small, 0}};
-    struct queue_limits limits = {.most_devices = 100};
+    struct waiting_job jobs[] = {{&large, QUEUE_MAX_OVERTAKES - 1}, {&small, 0}};
+    struct queue_limits limits = {.max_devices = 100};
     struct placement placement;
     size_t position = 0;
     assert_true(queue_next(&snapshot, jobs, 2, limits, &position, &placement));
@@ -195,8 +195,8 @@ TEST(a_journal_of_version_1_opens_wherever_it_was_cut)
         struct error error;
         size_t whole = 0;
         assert_true(journal_parse(&journal, text, length, &whole, &error));
-        const struct try *try = journal_find(&journal, "k-1");
-        assert_int_equal(try && try->state == TRY_SUCCEEDED, length == strlen(text));
+        const struct job_attempt *attempt = journal_find(&journal, "k-1");
+        assert_int_equal(attempt && attempt->state == ATTEMPT_SUCCEEDED, length == strlen(text));
         assert_true(whole == 0 || text[whole - 1] == '\n');
         journal_close(&journal);
     }
@@ -210,10 +210,10 @@ TEST(the_report_counts_a_shared_gpu_once)
 {
     struct strings first = {.items = (char *[]){"a"}, .count = 1};
     struct strings both = {.items = (char *[]){"a", "b"}, .count = 2};
-    struct stint stints[] = {{0, HOUR, first, true}, {HOUR / 2.0, 2 * HOUR, both, true}};
+    struct gpu_period periods[] = {{0, HOUR, first, true}, {HOUR / 2.0, 2 * HOUR, both, true}};
     struct batch batch = {.options = &(struct batch_options){0},
-                          .stints = stints,
-                          .stint_count = 2,
+                          .periods = periods,
+                          .period_count = 2,
                           .free_at_start = 4};
     struct report report = report_of(&batch);
     assert_float_equal(report.makespan, 2 * HOUR, 1e-3);

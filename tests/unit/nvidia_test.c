@@ -1,4 +1,4 @@
-#include "gpufind/source/nvidia.h"
+#include "gpufind/source/nvidia/nvidia.h"
 
 #include "support.h"
 

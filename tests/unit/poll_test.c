@@ -49,7 +49,7 @@ TEST(frames_are_found_however_the_bytes_arrive)
         struct buffer received = {0};
         for (size_t at = 0, size = 0; at < strlen(sent); at += size) {
             assert_true(!frames.finished || at >= strlen(sent) - strlen("logout"));
-            size = (size_t)pick(1, (long)LESSER(strlen(sent) - at, 20));
+            size = (size_t)pick(1, (long)MIN(strlen(sent) - at, 20));
             buffer_add_bytes(&received, sent + at, size);
             frames_read(&frames, &received);
         }

@@ -1,5 +1,5 @@
-#include "gpufind/source/slurm.h"
-#include "gpufind/source/slurm_gres.h"
+#include "gpufind/source/slurm/gres.h"
+#include "gpufind/source/slurm/slurm.h"
 
 #include "support.h"
 
@@ -34,7 +34,7 @@ static char *states_of(const char *keys)
         buffer_format(&states, "%c", "?!xmbcf"[node->gpus[i].state]);
     host_free(host);
     free(text);
-    return buffer_take(&states);
+    return buffer_detach(&states);
 }
 
 TEST(allocation_is_read_in_every_spelling)

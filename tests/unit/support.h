@@ -25,7 +25,7 @@
 enum { PROPERTY_ROUNDS = 2000 };
 
 /* The same numbers at every run; SEED in the environment gives others. */
-static inline long pick(long least, long most)
+static inline long pick(long min, long max)
 {
     static uint64_t seed;
     if (!seed)
@@ -33,7 +33,7 @@ static inline long pick(long least, long most)
     seed ^= seed << 13U;
     seed ^= seed >> 7U;
     seed ^= seed << 17U;
-    return least + (long)(seed % (uint64_t)(most - least + 1));
+    return min + (long)(seed % (uint64_t)(max - min + 1));
 }
 
 static inline bool one_in(long odds)

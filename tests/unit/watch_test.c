@@ -18,7 +18,7 @@ static char *render(struct watch *watch, const struct snapshot *snapshot, int wi
         free(line);
     }
     page_free(&frame);
-    return buffer_take(&text);
+    return buffer_detach(&text);
 }
 
 TEST(every_view_fits_every_size_after_any_keys)

@@ -26,7 +26,7 @@ void buffer_drop_front(struct buffer *buffer, size_t length);
 
 const char *buffer_text(const struct buffer *buffer) __attribute__((returns_nonnull));
 /* Hands the text to the caller and leaves the buffer empty. */
-char *buffer_take(struct buffer *buffer) __attribute__((returns_nonnull));
+char *buffer_detach(struct buffer *buffer) __attribute__((returns_nonnull));
 void buffer_clear(struct buffer *buffer);
 
 #endif

@@ -6,12 +6,25 @@
 
 #include "gpufind/base/alloc.h"
 
+/* What a caller may decide by. The text is for people, and no code reads it. */
+enum error_kind {
+    ERROR_OTHER,
+    ERROR_UNKNOWN_VALUE, /* stored data has a value that only a newer gpufind knows */
+    ERROR_NO_ANSWER,     /* the action may or may not have happened on the host */
+    ERROR_HOST_UNUSABLE, /* the host would fail the next claim or job in the same way */
+    ERROR_REJECTED,      /* a scheduler turned this request down, and may accept others */
+};
+
 struct error {
+    enum error_kind kind;
     char text[640];
 };
 
-/* Both return false, so that `return error_set(...)` reports and fails in one step. */
+/* All three return false, so that `return error_set(...)` reports and fails in one step. */
 bool error_set(struct error *error, const char *format, ...) PRINTF_LIKE(2);
+bool error_set_kind(struct error *error, enum error_kind kind, const char *format, ...)
+    PRINTF_LIKE(3);
+/* Puts "PREFIX: " before the text, and keeps the kind. */
 bool error_prefix(struct error *error, const char *format, ...) PRINTF_LIKE(2);
 
 #endif

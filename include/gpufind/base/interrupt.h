@@ -7,7 +7,7 @@ void interrupt_catch(void);
 /* The signal that has arrived, or 0. */
 int interrupt_pending(void);
 /* As interrupt_pending, and forgets it. */
-int interrupt_take(void);
+int interrupt_consume(void);
 /* The exit status that a shell would report for the signal. */
 int interrupt_status(int number);
 

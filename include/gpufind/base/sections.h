@@ -1,8 +1,13 @@
-/* A script's output, in the named parts that it announced with `section NAME`. */
+/*
+ * A script's output, in the named sections that the script announced with `section NAME`. A script
+ * that is made of independent parts begins each with `section 'part NAME'`.
+ */
 #ifndef GPUFIND_BASE_SECTIONS_H
 #define GPUFIND_BASE_SECTIONS_H
 
 #include "gpufind/base/strings.h"
+
+#define SECTIONS_PART_PREFIX "part "
 
 struct sections {
     struct strings names;
@@ -11,9 +16,9 @@ struct sections {
 
 /* Zero bytes in `text` become question marks. */
 void sections_add(struct sections *sections, const char *name, const char *text, size_t length);
-/* NULL where that part did not arrive whole. */
+/* NULL where the section did not arrive whole. */
 const char *sections_find(const struct sections *sections, const char *name);
-/* The number that the part begins with, or UNKNOWN. */
+/* The number that the section begins with, or UNKNOWN. */
 long sections_number(const struct sections *sections, const char *name);
 void sections_free(struct sections *sections);
 

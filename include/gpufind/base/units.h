@@ -8,7 +8,7 @@
 enum { UNKNOWN = -1 };
 enum { MINUTE = 60, HOUR = 3600, DAY = 86400 };
 /* No figure from outside is larger, so sums of them cannot overflow. */
-#define UNITS_LARGEST 99999999999L
+#define UNITS_MAX 99999999999L
 
 /* A short text by value, so that callers need no storage. */
 struct label {
@@ -19,9 +19,9 @@ struct label units_label(const char *format, ...) PRINTF_LIKE(1);
 
 bool units_parse_time(const char *text, double *seconds, struct error *error);
 bool units_parse_size(const char *text, long *mib, struct error *error);
-bool units_parse_count(const char *text, long least, long most, long *count, struct error *error);
-/* A whole number from `least` to 100, with or without the sign. */
-bool units_parse_percent(const char *text, long least, long *percent, struct error *error);
+bool units_parse_count(const char *text, long min, long max, long *count, struct error *error);
+/* A whole number from `min` to 100, with or without the sign. */
+bool units_parse_percent(const char *text, long min, long *percent, struct error *error);
 /* The digits at the start of `text`; UNKNOWN where there are none or too many. */
 long units_leading_number(const char *text);
 

@@ -66,7 +66,7 @@ struct options {
     const char *folder;
     unsigned policy; /* enum policy, from POLICY_EXCLUSIVE on */
     const char *alpha_text;
-    long retries, most_gpus;
+    long retries, max_gpus;
     bool fresh, cancel;
 
     const char *from;

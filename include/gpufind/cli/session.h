@@ -9,10 +9,10 @@
 struct session {
     struct options *options;
     struct config config;
-    struct poller *poller;     /* NULL under --from */
-    struct snapshot recording; /* what --from gave */
-    bool clusters_count;       /* room on a cluster meets the request too */
-    bool enough_to_fit;        /* stop reading once the request's answer is settled */
+    struct poller *poller;    /* NULL under --from */
+    struct snapshot document; /* what --from gave */
+    bool clusters_count;      /* room on a cluster meets the request too */
+    bool enough_to_fit;       /* stop reading once the request's answer is settled */
 };
 
 /* These return EXIT_MET, or print the reason and return EXIT_USAGE. */

@@ -6,7 +6,7 @@
 #include "gpufind/base/lookup.h"
 #include "gpufind/config/settings.h"
 
-enum { CONFIG_MOST_HOSTS = 10000, CONFIG_MOST_BYTES = 1 << 20 };
+enum { CONFIG_MAX_HOSTS = 10000, CONFIG_MAX_BYTES = 1 << 20 };
 
 struct group {
     char *name; /* NULL for the hosts outside any section */

@@ -39,7 +39,7 @@ struct settings {
     struct regex *ignore;
     char *nvidia_smi;
     char *claim_folder;
-    double least_interval; /* between two probes of a host */
+    double min_interval; /* between two probes of a host */
     struct strings partitions;
 };
 

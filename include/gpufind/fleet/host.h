@@ -81,16 +81,16 @@ struct rules {
     long memory_threshold_mib;
     long utilization_threshold_percent;
     bool allow_degraded;
-    long expire_seconds;                      /* how long old figures are shown */
-    long most_claim_gpus, most_claim_seconds; /* no limit unless above zero */
+    long expire_seconds;                    /* how long old figures are shown */
+    long max_claim_gpus, max_claim_seconds; /* no limit unless above zero */
 };
 
 #define RULES_DEFAULT                                                                              \
     ((struct rules){.memory_threshold_mib = 1000,                                                  \
                     .utilization_threshold_percent = 10,                                           \
                     .expire_seconds = 60,                                                          \
-                    .most_claim_gpus = UNKNOWN,                                                    \
-                    .most_claim_seconds = UNKNOWN})
+                    .max_claim_gpus = UNKNOWN,                                                     \
+                    .max_claim_seconds = UNKNOWN})
 
 struct host {
     char *name;

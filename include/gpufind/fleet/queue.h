@@ -7,7 +7,7 @@
 
 #include "gpufind/fleet/place.h"
 
-enum { QUEUE_MOST_OVERTAKES = 4 };
+enum { QUEUE_MAX_OVERTAKES = 4 };
 
 struct waiting_job {
     const struct request *request;
@@ -15,9 +15,9 @@ struct waiting_job {
 };
 
 struct queue_limits {
-    long most_devices; /* that may be taken now, beyond those that shared jobs hold already */
-    long own_devices;  /* held by the batch now */
-    long my_devices;   /* held by me now, in any way */
+    long max_devices; /* that may be taken now, beyond those that shared jobs hold already */
+    long own_devices; /* held by the batch now */
+    long my_devices;  /* held by me now, in any way */
 };
 
 /* The position of the job to start and its placement; false where none can start now. */

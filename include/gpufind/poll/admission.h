@@ -29,11 +29,11 @@ struct flight {
 };
 
 size_t admission_room(struct admission *admission, const struct flight *flight,
-                      size_t most_in_flight, double now, enum processors processors);
+                      size_t max_in_flight, double now, enum processors processors);
 /* How long to wait before asking again. */
 double admission_tick(void);
 enum processors admission_processors(void);
 /* Raises the limit on open files, and returns how many connections it allows. */
-size_t admission_most_connections(void);
+size_t admission_max_connections(void);
 
 #endif

@@ -6,7 +6,7 @@
 #include "gpufind/base/text.h"
 #include "gpufind/config/config.h"
 #include "gpufind/fleet/snapshot.h"
-#include "gpufind/poll/errand.h"
+#include "gpufind/poll/task.h"
 #include "gpufind/transport/attempt.h"
 #include "gpufind/transport/transport.h"
 
@@ -16,7 +16,7 @@ struct poll_options {
     struct transport_options transport;
     double interval;  /* ask each host again this often, over a kept connection; 0 for never */
     double max_age;   /* a remembered reading this young may stand in for the first probe */
-    bool keep;        /* connections even without an interval, for errands */
+    bool keep;        /* connections even without an interval, for tasks */
     bool keep_output; /* for poller_report */
 };
 
@@ -60,11 +60,11 @@ void poller_unlock(struct poller *poller);
 
 /* NULL for a name that is not among the hosts. */
 const struct target *poller_target(const struct poller *poller, const char *name);
-/* The errand must stay where it is until it is done or forgotten. */
-void poller_send(struct poller *poller, const char *name, struct errand *errand);
-/* Steps until the errand is done, and returns whether it ran. */
-bool poller_finish(struct poller *poller, struct errand *errand);
-void poller_forget(struct poller *poller, const char *name, struct errand *errand);
+/* The task must stay where it is until it is done or forgotten. */
+void poller_send(struct poller *poller, const char *name, struct task *task);
+/* Steps until the task is done, and returns whether it ran. */
+bool poller_finish(struct poller *poller, struct task *task);
+void poller_forget(struct poller *poller, const char *name, struct task *task);
 /* Steps for that long. */
 void poller_idle(struct poller *poller, double seconds);
 /* Stops probing, and lets go of every host but this one. */

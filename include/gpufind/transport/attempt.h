@@ -68,9 +68,9 @@ void attempt_clear_fault(struct attempt *attempt);
 void attempt_describe_timeout(enum step step, double timeout, struct trace *trace);
 
 /* The waits return false, with the fault set, at the deadline or on cancellation. */
-enum { ATTEMPT_MOST_FDS = 8 };
-/* Returns when one of `fds` is ready, or after `at_most` seconds where that is above zero. */
-bool attempt_poll(struct attempt *attempt, struct pollfd *fds, size_t count, double at_most);
+enum { ATTEMPT_MAX_FDS = 8 };
+/* Returns when one of `fds` is ready, or after `max_wait` seconds where that is above zero. */
+bool attempt_poll(struct attempt *attempt, struct pollfd *fds, size_t count, double max_wait);
 bool attempt_wait(struct attempt *attempt, pthread_cond_t *changed, pthread_mutex_t *held);
 
 /* Names a socket that a library will block on, so that attempt_interrupt can end the wait. */

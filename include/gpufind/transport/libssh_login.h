@@ -10,7 +10,7 @@ bool libssh_configure(ssh_session session, const struct route *route, struct att
 /* Exchanges keys, verifies the host's, and logs in. */
 bool libssh_login(ssh_session session, struct route *route, struct attempt *attempt);
 /* Waits until the session can go on. False, with the fault set, where it was closed. */
-bool libssh_wait(ssh_session session, double at_most, struct attempt *attempt);
+bool libssh_wait(ssh_session session, double max_wait, struct attempt *attempt);
 bool libssh_is_closed(ssh_session session);
 
 #endif

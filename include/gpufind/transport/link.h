@@ -2,9 +2,9 @@
  * A shell on one host that runs scripts, one at a time, each by its attempt's deadline. It stays
  * open between scripts. One thread uses a link at a time.
  *
- * A script calls `section NAME` before each part of its output, and may `return`. After `section
- * enough` a failure only loses the later parts; after `section optional` they are not long waited
- * for.
+ * A script calls `section NAME` before each section of its output. After `section enough`, a
+ * failure loses only the later sections. After `section optional`, the later sections are also
+ * given just a short time. Both hold until the script's next part (see base/sections.h) begins.
  */
 #ifndef GPUFIND_TRANSPORT_LINK_H
 #define GPUFIND_TRANSPORT_LINK_H
@@ -19,7 +19,7 @@ struct link;
 struct link_facts {
     enum carrier carrier;
     const char *reason; /* why libssh does not carry it, or NULL */
-    char *whereabouts;  /* the same for any two names of one account on one machine */
+    char *endpoint;     /* the same for any two names of one account on one machine */
     char *login;
     char *address; /* may be NULL */
 };

@@ -42,7 +42,7 @@ void route_free(struct route *route);
 
 const char *route_setting(const struct route *route, const char *keyword);
 /* The same text for any two names of one account on one machine. */
-char *route_whereabouts(const struct route *route);
+char *route_endpoint(const struct route *route);
 bool route_in_agent(const struct route *route, const struct identity *identity);
 /* Whether an unknown host key is to be accepted. */
 bool route_accepts_new_keys(const struct route *route);

@@ -12,8 +12,8 @@ struct stream {
     char address[SOCKET_ADDRESS_SIZE];
     bool ended;
 
-    /* Sends and receives what it can, waiting for `at_most` seconds or, at zero, the deadline. */
-    bool (*pump)(struct stream *stream, double at_most, struct attempt *attempt);
+    /* Sends and receives what it can, waiting for `max_wait` seconds or, at zero, the deadline. */
+    bool (*pump)(struct stream *stream, double max_wait, struct attempt *attempt);
     /* With `abort` the remote side is told to kill what still runs. */
     void (*close)(struct stream *stream, bool abort);
     void *carrier;

@@ -4,17 +4,17 @@
 
 #include "gpufind/view/page.h"
 
-enum { GRID_MOST_COLUMNS = 12 };
+enum { GRID_MAX_COLUMNS = 12 };
 
 struct column {
     const char *title;
     bool right;
-    int least;     /* how narrow it may get; 0 to stay whole */
+    int min_width; /* how narrow it may get; 0 to stay whole */
     int droppable; /* where shrinking is not enough, the highest goes first; 0 to stay */
 };
 
 struct row {
-    struct line cells[GRID_MOST_COLUMNS];
+    struct line cells[GRID_MAX_COLUMNS];
     size_t spanning; /* one more than the column whose cell runs to the right edge; 0 for none */
 };
 

@@ -1,0 +1,18 @@
+/* How well one run of a batch used the GPUs. */
+#ifndef GPUFIND_BATCH_REPORT_H
+#define GPUFIND_BATCH_REPORT_H
+
+#include "gpufind/batch/batch.h"
+
+struct report {
+    double makespan; /* seconds, from the start of the run to the end of its last job */
+    long gpus;       /* those free at the start, within the cap; or more where more were used */
+    double used_gpu_hours, idle_gpu_hours; /* a GPU that jobs share counts once */
+    double occupation_percent;
+    double mean_wait, mean_run; /* seconds */
+};
+
+struct report report_of(const struct batch *batch);
+json_t *report_write(const struct batch *batch);
+
+#endif

@@ -1,0 +1,116 @@
+#include "gpufind/batch/report.h"
+
+#include <math.h>
+
+#include "gpufind/base/clock.h"
+#include "gpufind/fleet/document.h"
+
+struct event {
+    double time;
+    const struct gpu_period *period;
+    bool starts;
+};
+
+static int by_time(const void *left, const void *right)
+{
+    const struct event *a = left;
+    const struct event *b = right;
+    if (a->time != b->time)
+        return COMPARE(a->time, b->time);
+    return a->period == b->period ? COMPARE(b->starts, a->starts) : COMPARE(a->starts, b->starts);
+}
+
+/* Returns the GPU-seconds held, and sets the most GPUs held at once. */
+static double sum_gpu_seconds(const struct batch *batch, long *peak)
+{
+    struct event *events = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < batch->period_count; i++) {
+        if (batch->periods[i].end <= batch->periods[i].start)
+            continue;
+        *APPEND(events, count) = (struct event){batch->periods[i].start, &batch->periods[i], true};
+        *APPEND(events, count) = (struct event){batch->periods[i].end, &batch->periods[i], false};
+    }
+    sort_items(events, count, sizeof *events, by_time);
+    struct lookup tenants = {0};
+    double seconds = 0;
+    long held = 0;
+    for (size_t i = 0; i < count; i++) {
+        seconds += i > 0 ? (double)held * (events[i].time - events[i - 1].time) : 0;
+        for (size_t j = 0; j < events[i].period->devices.count; j++) {
+            const char *device = events[i].period->devices.items[j];
+            size_t before = 0;
+            lookup_find(&tenants, device, &before);
+            size_t after = events[i].starts ? before + 1 : before - 1;
+            lookup_set(&tenants, device, after);
+            held += (after > 0) - (before > 0);
+        }
+        *peak = MAX(*peak, held);
+    }
+    lookup_free(&tenants);
+    free(events);
+    return seconds;
+}
+
+struct report report_of(const struct batch *batch)
+{
+    long cap = batch->options->max_gpus;
+    struct report report = {.gpus =
+                                cap > 0 ? MIN(batch->free_at_start, cap) : batch->free_at_start};
+    double used = sum_gpu_seconds(batch, &report.gpus);
+    long first_tries = 0;
+    for (size_t i = 0; i < batch->period_count; i++) {
+        const struct gpu_period *period = &batch->periods[i];
+        report.makespan = fmax(report.makespan, period->end - batch->began);
+        report.mean_run += (period->end - period->start) / (double)batch->period_count;
+        report.mean_wait += period->first ? period->start - batch->began : 0;
+        first_tries += period->first;
+    }
+    report.mean_wait /= (double)MAX(first_tries, 1);
+    double available = (double)report.gpus * report.makespan;
+    report.used_gpu_hours = used / HOUR;
+    report.idle_gpu_hours = fmax(available - used, 0) / HOUR;
+    report.occupation_percent = available > 0 ? 100 * used / available : 0;
+    return report;
+}
+
+static json_t *write_job(const struct batch *batch, const struct job *job)
+{
+    const struct job_attempt *attempt =
+        job->state == JOB_WAITING || (job->state == JOB_FAILED && job->tries == 0)
+            ? NULL
+            : batch_attempt(batch, job);
+    return json_pack("{so so ss si so so so so}", "line", json_figure(job->line->number), "command",
+                     json_text(job->line->command), "state", job_state_names[job->state], "tries",
+                     job->tries, "host", json_text(attempt ? attempt->host : NULL), "exit_status",
+                     json_figure(attempt ? attempt->exit_status : UNKNOWN), "log",
+                     json_text(attempt ? attempt->log : NULL), "error",
+                     json_text(job->state == JOB_FAILED ? job->reason : NULL));
+}
+
+static json_t *rounded(double value, double steps)
+{
+    return json_real(round(value * steps) / steps);
+}
+
+json_t *report_write(const struct batch *batch)
+{
+    struct report report = report_of(batch);
+    json_t *document = document_new(clock_wall());
+    for (enum job_state state = 0; state < JOB_STATE_COUNT; state++)
+        json_object_set_new(document, job_state_names[state],
+                            json_figure(batch_count(batch, state)));
+    json_t *jobs = json_array();
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->jobs[i].line)
+            json_array_append_new(jobs, write_job(batch, &batch->jobs[i]));
+    json_object_update_new(
+        document, json_pack("{so so so so so so so so}", "makespan_seconds",
+                            rounded(report.makespan, 1e3), "gpus", json_figure(report.gpus),
+                            "occupation_percent", rounded(report.occupation_percent, 10),
+                            "used_gpu_hours", rounded(report.used_gpu_hours, 1e7), "idle_gpu_hours",
+                            rounded(report.idle_gpu_hours, 1e7), "mean_wait_seconds",
+                            rounded(report.mean_wait, 1e3), "mean_run_seconds",
+                            rounded(report.mean_run, 1e3), "jobs", jobs));
+    return document;
+}

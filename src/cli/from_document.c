@@ -1,0 +1,163 @@
+#include "gpufind/cli/from_document.h"
+
+#include <fnmatch.h>
+#include <math.h>
+#include <strings.h>
+
+#include "gpufind/base/clock.h"
+#include "gpufind/base/file.h"
+#include "gpufind/base/range.h"
+#include "gpufind/base/text.h"
+#include "gpufind/fleet/cluster.h"
+#include "gpufind/fleet/document.h"
+#include "gpufind/fleet/judge.h"
+
+enum { DOCUMENT_LIMIT = 512 << 20 };
+
+static const double CLOCK_TOLERANCE = 60;
+
+static bool read_document(const char *path, struct snapshot *snapshot, struct error *error)
+{
+    if (text_has(path, "://"))
+        return error_set(error, "--from reads a file; write: curl -s %s | gpufind --from -", path);
+    struct buffer text = {0};
+    if (!file_read_argument(path, DOCUMENT_LIMIT, &text, error)) {
+        buffer_clear(&text);
+        return false;
+    }
+    json_error_t problem;
+    json_t *document = json_loadb(buffer_text(&text), text.length, 0, &problem);
+    bool valid =
+        document
+            ? document_read(document, snapshot, error)
+            : error_set(
+                  error,
+                  "line %d is not JSON (%s); give /status.json or the output of gpufind --json",
+                  problem.line, problem.text);
+    if (text.length == 0)
+        error_set(error, "it is empty; check the command that should have written it");
+    json_decref(document);
+    buffer_clear(&text);
+    return valid || error_prefix(error, "%s", text_equal(path, "-") ? "standard input" : path);
+}
+
+static bool has_expired(const struct host *host, const struct snapshot *snapshot, double max_age)
+{
+    double updated = host->updated > 0 ? host->updated : snapshot->time;
+    double expires =
+        host->expires > 0 ? host->expires : updated + (double)host->rules.expire_seconds;
+    return clock_wall() > (max_age > 0 ? updated + max_age + 1 : expires);
+}
+
+static struct host *as_last_seen(struct host *host)
+{
+    struct host *unread = host_new();
+    *unread = (struct host){.name = xstrdup(host->name),
+                            .group = xstrdup(host->group),
+                            .priority = host->priority,
+                            .source = host->source,
+                            .rules = host->rules,
+                            .last_seen = host};
+    host_fail(unread, HOST_TIMEOUT, "its reading has expired");
+    return unread;
+}
+
+static bool retire_expired(struct snapshot *snapshot, double max_age, struct error *error)
+{
+    double age = clock_wall() - snapshot->time;
+    if (age < -CLOCK_TOLERANCE)
+        return error_set(error, "the document is dated %s ahead; check the clocks of both machines",
+                         units_time(-age).text);
+    size_t expired = 0;
+    for (size_t i = 0; i < snapshot->count; i++) {
+        if (host_was_read(snapshot->hosts[i]) &&
+            has_expired(snapshot->hosts[i], snapshot, max_age)) {
+            snapshot->hosts[i] = as_last_seen(snapshot->hosts[i]);
+            expired++;
+        }
+    }
+    if (expired > 0 && snapshot_totals(snapshot).hosts_read == 0)
+        return error_set(
+            error,
+            "the document is %s old and has expired; fetch it again, or accept it with --max-age",
+            units_time(ceil(fmax(age, 0))).text);
+    return true;
+}
+
+static bool any_matches(const struct strings *patterns, const char *name)
+{
+    for (size_t i = 0; name && i < patterns->count; i++)
+        if (strcasecmp(patterns->items[i], name) == 0 || fnmatch(patterns->items[i], name, 0) == 0)
+            return true;
+    return false;
+}
+
+static bool choose_hosts(const struct selection *selection, struct snapshot *snapshot,
+                         struct error *error)
+{
+    enum { HOSTS, GROUPS, EXCLUDED, LISTS };
+    const struct strings *given[LISTS] = {&selection->hosts, &selection->groups,
+                                          &selection->excluded};
+    struct strings names[LISTS] = {{0}};
+    bool valid = true;
+    for (size_t list = 0; list < LISTS; list++)
+        for (size_t i = 0; valid && i < given[list]->count; i++)
+            valid = range_expand(given[list]->items[i], CONFIG_MAX_HOSTS, &names[list], error);
+    size_t kept = 0;
+    for (size_t i = 0; i < snapshot->count; i++) {
+        struct host *host = snapshot->hosts[i];
+        bool named = (names[HOSTS].count == 0 || any_matches(&names[HOSTS], host->name)) &&
+                     (names[GROUPS].count == 0 || any_matches(&names[GROUPS], host->group));
+        bool of_kind = !selection->cluster || (host->source == SOURCE_SLURM &&
+                                               fnmatch(selection->cluster, host->name, 0) == 0);
+        if (named && of_kind && !any_matches(&names[EXCLUDED], host->name))
+            snapshot->hosts[kept++] = host;
+        else
+            host_free(host);
+    }
+    snapshot->count = kept;
+    for (size_t list = 0; list < LISTS; list++)
+        strings_free(&names[list]);
+    return valid &&
+           (kept > 0 ||
+            error_set(error,
+                      "the document has no such host; check --hosts, --group and --exclude"));
+}
+
+/* The document was judged for the server's account, and by its thresholds. */
+static void judge_for_me(struct host *host, const struct layer *overrides)
+{
+    struct settings settings = {.rules = host->rules};
+    settings_apply(&settings, overrides);
+    bool other_rules = overrides->values[KEY_MEM_THRESHOLD] ||
+                       overrides->values[KEY_UTIL_THRESHOLD] ||
+                       overrides->values[KEY_ALLOW_DEGRADED];
+    bool other_account = !text_equal(host->login, account_name());
+    for (size_t i = 0; other_account && host->cluster && i < host->cluster->node_count; i++)
+        host->cluster->nodes[i].slurm->reserved_for_me = false;
+    host->rules = settings.rules;
+    host->judged = fmax(host->judged, clock_wall());
+    alloc_replace(&host->login, xstrdup(account_name()));
+    alloc_replace(&host->account, NULL);
+    judge_mine(host, &settings.users);
+    if (other_rules || host->claim_count > 0 || host->cluster)
+        judge_host(host);
+    judge_totals(host);
+    settings_free(&settings);
+}
+
+bool from_document_load(const struct options *options, struct snapshot *snapshot,
+                        struct error *error)
+{
+    if (options->wait > 0)
+        return error_set(
+            error, "a document never changes, so --wait cannot apply; fetch it again in a loop");
+    if (!read_document(options->from, snapshot, error) ||
+        !choose_hosts(&options->selection, snapshot, error) ||
+        !retire_expired(snapshot, options->max_age, error))
+        return false;
+    for (size_t i = 0; i < snapshot->count; i++)
+        judge_for_me(snapshot->hosts[i], &options->selection.overrides);
+    snapshot_rank(snapshot);
+    return true;
+}

@@ -1,0 +1,101 @@
+#include "gpufind/fleet/claim_rules.h"
+
+#include "gpufind/base/lookup.h"
+#include "gpufind/base/text.h"
+#include "gpufind/fleet/judge.h"
+
+/* A job may load its data for this long before it touches the GPU. */
+static const double JOB_WARM_UP = 10 * MINUTE;
+
+static long devices_at(const struct snapshot *snapshot, const char *user, double moment)
+{
+    struct lookup seen = {0};
+    long count = 0;
+    for (size_t i = 0; i < snapshot->count; i++) {
+        for (size_t j = 0; j < snapshot->hosts[i]->claim_count; j++) {
+            const struct claim *claim = &snapshot->hosts[i]->claims[j];
+            bool counts =
+                text_equal(claim->user, user) && claim->start <= moment && moment < claim->end;
+            for (size_t k = 0; counts && k < claim->uuids.count; k++)
+                count += lookup_add(&seen, claim->uuids.items[k], 0);
+        }
+    }
+    lookup_free(&seen);
+    return count;
+}
+
+long claim_rules_devices_held(const struct snapshot *snapshot, const char *user, double from,
+                              double until)
+{
+    long max = devices_at(snapshot, user, from);
+    for (size_t i = 0; i < snapshot->count; i++) {
+        for (size_t j = 0; j < snapshot->hosts[i]->claim_count; j++) {
+            const struct claim *claim = &snapshot->hosts[i]->claims[j];
+            long held = text_equal(claim->user, user) && claim->start > from && claim->start < until
+                            ? devices_at(snapshot, user, claim->start)
+                            : 0;
+            max = MAX(max, held);
+        }
+    }
+    return max;
+}
+
+bool claim_rules_allow(const struct host *host, long held, long devices, double seconds,
+                       struct error *reason)
+{
+    const struct rules *rules = &host->rules;
+    if (rules->max_claim_seconds > 0 && seconds > (double)rules->max_claim_seconds)
+        return error_set(reason,
+                         "the lab allows claims of at most %s (max-claim-time); ask for less time",
+                         units_time((double)rules->max_claim_seconds).text);
+    if (rules->max_claim_gpus > 0 && held + devices > rules->max_claim_gpus)
+        return error_set(reason,
+                         "the lab allows %ld claimed GPU%s a person (max-claim-gpus), and that "
+                         "would make %ld; ask for fewer, or release some",
+                         rules->max_claim_gpus, text_plural(rules->max_claim_gpus), held + devices);
+    return true;
+}
+
+/* Returns whether anything works on the device. */
+static bool review_device(const struct host *host, const struct claim *claim, const struct gpu *gpu,
+                          const struct mig_device *instance, struct strings *flags)
+{
+    if (!claim_covers(claim, gpu, instance))
+        return false;
+    for (size_t i = 0; i < gpu->process_count; i++) {
+        const struct process *process = &gpu->processes[i];
+        if (process->desktop || !process->user || text_equal(process->user, claim->user) ||
+            (instance && process->gi != instance->gi))
+            continue;
+        char *flag = xformat("%s runs on GPU %ld", process->user, gpu->index);
+        strings_add_once(flags, flag);
+        free(flag);
+    }
+    enum gpu_state state = instance ? instance->state : gpu->state;
+    return judge_has_work(gpu, instance) || state == GPU_BUSY ||
+           (state == GPU_UNKNOWN && host_was_read(host));
+}
+
+void claim_rules_review(const struct snapshot *snapshot, const struct host *host,
+                        const struct claim *claim, struct strings *flags)
+{
+    const struct rules *rules = &host->rules;
+    if (claim->kind == CLAIM_BY_HAND && rules->max_claim_seconds > 0 &&
+        claim->end - claim->start > (double)rules->max_claim_seconds + 1)
+        strings_add(flags, "over max-claim-time");
+    if (rules->max_claim_gpus > 0 &&
+        claim_rules_devices_held(snapshot, claim->user, MAX(claim->start, host->judged),
+                                 claim->end) > rules->max_claim_gpus)
+        strings_add(flags, "over max-claim-gpus");
+    if (!claim_holds(claim, host))
+        return;
+    bool working = claim->kind == CLAIM_FOR_JOB && host->judged - claim->start < JOB_WARM_UP;
+    for (size_t i = 0; i < host->gpu_count; i++) {
+        const struct gpu *gpu = &host->gpus[i];
+        working = review_device(host, claim, gpu, NULL, flags) || working;
+        for (size_t j = 0; j < gpu->mig_count; j++)
+            working = review_device(host, claim, gpu, &gpu->mig_devices[j], flags) || working;
+    }
+    if (!working)
+        strings_add(flags, "idle");
+}

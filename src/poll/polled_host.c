@@ -1,0 +1,173 @@
+#include "gpufind/poll/polled_host.h"
+
+#include <math.h>
+
+#include "gpufind/base/clock.h"
+#include "gpufind/source/claims/claims.h"
+
+void polled_host_init(struct polled_host *polled, const struct target *target,
+                      struct transport *transport, double interval)
+{
+    polled->connection =
+        (struct connection){.target = target, .link = link_new(transport, &target->destination)};
+    polled->host = probe_unread(target, NULL);
+    polled->schedule =
+        schedule_new(interval > 0 ? fmax(interval, target->group->settings.min_interval) : 0);
+}
+
+void polled_host_free(struct polled_host *polled)
+{
+    link_free(polled->connection.link);
+    free(polled->connection.gpu_list);
+    host_free(polled->host);
+    sections_free(&polled->report.output);
+}
+
+struct worker *polled_host_next_worker(struct polled_host *polled, bool may_probe, double max_age,
+                                       double now)
+{
+    if (polled->worker || (!polled->tasks && !(may_probe && polled->schedule.due <= now)))
+        return NULL;
+    polled->worker = worker_new(&polled->connection, polled->tasks);
+    polled->worker->keep = polled->keep;
+    if (!polled->tasks) {
+        polled->worker->max_age = polled->schedule.started == 0 ? max_age : 0;
+        schedule_started(&polled->schedule, now);
+    }
+    return polled->worker;
+}
+
+/* A host without figures inherits the newest good reading as the last one seen. */
+static void replace_host(struct polled_host *polled, struct host *host)
+{
+    struct host **seen = host_was_read(polled->host) ? &polled->host : &polled->host->last_seen;
+    if (!host_was_read(host) && *seen &&
+        (!host->last_seen || host->last_seen->updated <= (*seen)->updated)) {
+        host_free(host->last_seen);
+        host->last_seen = *seen;
+        *seen = NULL;
+    }
+    host_free(polled->host);
+    polled->host = host;
+}
+
+bool polled_host_retire_old_reading(struct polled_host *polled, double max_age)
+{
+    double usual = polled->schedule.interval +
+                   2 * polled->connection.target->group->settings.timeout + max_age;
+    bool old = polled->schedule.interval > 0 && host_was_read(polled->host) &&
+               clock_wall() > fmax(polled->host->updated + usual, polled->host->expires);
+    if (old)
+        replace_host(polled, probe_unread(polled->connection.target, NULL));
+    return old;
+}
+
+static void publish(struct polled_host *polled, struct host *host, const struct trace *trace)
+{
+    replace_host(polled, host ? host : probe_unread(polled->connection.target, trace));
+    polled->report.trace = *trace;
+    polled->report.seconds = clock_now() - polled->schedule.started;
+    schedule_finished(&polled->schedule, polled->host->status, clock_now());
+}
+
+static void end_task(struct polled_host *polled, struct task *task, const struct trace *trace)
+{
+    polled_host_forget_task(polled, task);
+    task->done = true;
+    task->ran = trace->fault == FAULT_NONE;
+    task->error = trace->error;
+}
+
+static bool is_out_of_reach(const struct polled_host *polled)
+{
+    bool refused = (polled->host->status == HOST_AUTH || polled->host->status == HOST_KEY) &&
+                   !polled->schedule.awaited;
+    return refused || (polled->worker && polled->worker->work.abandoned);
+}
+
+static void fail_unreachable_tasks(struct polled_host *polled)
+{
+    struct trace trace = {.fault = FAULT_OTHER};
+    error_set(&trace.error, "%s", polled->host->error ? polled->host->error : "it does not answer");
+    while (polled->tasks && is_out_of_reach(polled))
+        end_task(polled, polled->tasks, &trace);
+}
+
+void polled_host_handle_overdue(struct polled_host *polled)
+{
+    struct trace trace = {0};
+    const struct work *work = &polled->worker->work;
+    attempt_describe_timeout(work->attempt.step, work->timeout, &trace);
+    trace.seconds[trace.step] = work->timeout;
+    if (!polled->worker->script)
+        publish(polled, NULL, &trace);
+    fail_unreachable_tasks(polled);
+}
+
+static void finish_task(struct polled_host *polled, struct worker *worker)
+{
+    const struct trace *trace = &worker->work.attempt.trace;
+    if (trace->fault == FAULT_AUTH || trace->fault == FAULT_HOST_KEY) {
+        schedule_started(&polled->schedule, clock_now());
+        publish(polled, NULL, trace);
+    }
+    claims_read(&worker->output, clock_wall(), polled->host);
+    probe_judge(polled->host, polled->connection.target);
+    if (worker->task) {
+        worker->task->output = worker->output;
+        worker->output = (struct sections){0};
+        end_task(polled, worker->task, trace);
+    }
+}
+
+static void finish_probe(struct polled_host *polled, struct worker *worker, bool keep_output)
+{
+    publish(polled, worker->host, &worker->work.attempt.trace);
+    worker->host = NULL;
+    if (keep_output)
+        polled->report.place =
+            text_digest(text_or(link_facts(polled->connection.link)->endpoint, ""));
+    polled->report.carrier = worker->carrier;
+    polled->report.reason = worker->reason;
+    polled->report.recalled = worker->recalled;
+    polled->report.parse_seconds = polled->connection.parse_seconds;
+    if (keep_output) {
+        sections_free(&polled->report.output);
+        polled->report.output = worker->output;
+        worker->output = (struct sections){0};
+    }
+}
+
+void polled_host_handle_finished(struct polled_host *polled, bool keep_output)
+{
+    struct worker *worker = polled->worker;
+    if (!worker->work.abandoned && worker->script)
+        finish_task(polled, worker);
+    else if (!worker->work.abandoned)
+        finish_probe(polled, worker, keep_output);
+    worker_free(worker);
+    polled->worker = NULL;
+    fail_unreachable_tasks(polled);
+}
+
+void polled_host_add_task(struct polled_host *polled, struct task *task)
+{
+    struct task **end = &polled->tasks;
+    while (*end)
+        end = &(*end)->next;
+    task->next = NULL;
+    *end = task;
+    fail_unreachable_tasks(polled);
+}
+
+void polled_host_forget_task(struct polled_host *polled, struct task *task)
+{
+    if (polled->worker && polled->worker->task == task)
+        polled->worker->task = NULL;
+    for (struct task **link = &polled->tasks; *link; link = &(*link)->next) {
+        if (*link == task) {
+            *link = task->next;
+            return;
+        }
+    }
+}

@@ -1,0 +1,164 @@
+#include "gpufind/source/nvidia/query.h"
+
+#include <string.h>
+
+#include "gpufind/base/text.h"
+#include "gpufind/base/utf8.h"
+#include "gpufind/source/nvidia/table.h"
+
+enum { MAX_COLUMNS = 512, MAX_ROWS = 4096 };
+
+struct csv {
+    char *copy;
+    char *rest;
+    char *header[MAX_COLUMNS];
+    char *row[MAX_COLUMNS];
+    size_t columns;
+    size_t rows_read;
+    bool damaged;
+};
+
+/* The last column takes the rest of the line, since a process name may hold commas. */
+static size_t split(char *line, char **cells, size_t max)
+{
+    size_t count = 0;
+    for (char *comma; count + 1 < max && (comma = strchr(line, ',')); line = comma + 1) {
+        *comma = '\0';
+        cells[count++] = text_trim(line);
+    }
+    cells[count++] = text_trim(line);
+    return count;
+}
+
+static struct csv *csv_open(const char *text, const char *header_word)
+{
+    struct csv *csv = xcalloc(1, sizeof *csv);
+    csv->rest = csv->copy = xstrdup(text);
+    for (char *line; !csv->columns && (line = text_next_line(&csv->rest));)
+        if (text_has(line, header_word) && text_has(line, ","))
+            csv->columns = split(line, csv->header, MAX_COLUMNS);
+    for (size_t i = 0; i < csv->columns; i++)
+        csv->header[i][strcspn(csv->header[i], " ")] = '\0'; /* the unit */
+    return csv;
+}
+
+static bool csv_next(struct csv *csv)
+{
+    for (char *line; (line = text_next_line(&csv->rest));) {
+        bool is_message = !text_has(line, ",") && !text_made_of(line, TEXT_DIGITS);
+        if (is_message)
+            continue;
+        if (csv->rows_read++ < MAX_ROWS && split(line, csv->row, csv->columns) == csv->columns)
+            return true;
+        csv->damaged = true;
+    }
+    return false;
+}
+
+static const char *csv_text(const struct csv *csv, const char *column)
+{
+    int position = text_position(column, (const char *const *)csv->header, csv->columns);
+    return position < 0 ? NULL : csv->row[position];
+}
+
+static long csv_number(const struct csv *csv, const char *column)
+{
+    return units_leading_number(csv_text(csv, column));
+}
+
+static bool csv_close(struct csv *csv)
+{
+    bool whole = csv->columns > 0 && !csv->damaged;
+    free(csv->copy);
+    free(csv);
+    return whole;
+}
+
+static bool read_gpu(const struct csv *csv, struct host *host)
+{
+    static const char *const vital[] = {"name", "memory.used", "memory.total", "utilization.gpu"};
+    long index = csv_number(csv, "index");
+    if (index == UNKNOWN || host_find_gpu(host, index))
+        return false;
+    struct gpu *gpu = host_add_gpu(host, index);
+    const char *uuid = csv_text(csv, "uuid");
+    gpu->uuid = text_starts(uuid, "GPU-") && text_made_of(uuid, TEXT_ALPHANUMERIC "-")
+                    ? utf8_clean(uuid)
+                    : NULL;
+    gpu->name = utf8_clean(csv_text(csv, "name"));
+    gpu->memory_used_mib = csv_number(csv, "memory.used");
+    gpu->memory_total_mib = csv_number(csv, "memory.total");
+    gpu->utilization_percent = csv_number(csv, "utilization.gpu");
+    gpu->temperature_celsius = csv_number(csv, "temperature.gpu");
+    gpu->power_watts = csv_number(csv, "power.draw");
+    gpu->power_limit_watts = csv_number(csv, "power.limit");
+    gpu->mig = text_starts(csv_text(csv, "mig.mode.current"), "Enabled");
+    gpu->processes_unlisted = true;
+    for (size_t i = 0; i < COUNT_OF(vital); i++)
+        gpu->faulty = gpu->faulty || nvidia_is_fault(csv_text(csv, vital[i]));
+    return nvidia_compute_mode(csv_text(csv, "compute_mode"), &gpu->compute_mode);
+}
+
+bool nvidia_query_gpus(const char *text, struct host *host)
+{
+    struct csv *csv = csv_open(text, "memory.used");
+    bool valid = true;
+    while (valid && csv_next(csv))
+        valid = read_gpu(csv, host);
+    return csv_close(csv) && valid && host->gpu_count > 0;
+}
+
+static struct process *find_process(const struct gpu *gpu, long pid)
+{
+    for (size_t i = 0; i < gpu->process_count; i++)
+        if (gpu->processes[i].pid == pid)
+            return &gpu->processes[i];
+    return NULL;
+}
+
+/* By UUID; without -L, by a PID that only one GPU lists. */
+static struct gpu *gpu_of_app(const struct host *host, const char *uuid, long pid)
+{
+    struct gpu *listing = NULL;
+    size_t listings = 0;
+    for (size_t i = 0; i < host->gpu_count; i++) {
+        struct gpu *gpu = &host->gpus[i];
+        if (text_equal(gpu->uuid, uuid))
+            return gpu;
+        if (!gpu->uuid && find_process(gpu, pid)) {
+            listing = gpu;
+            listings++;
+        }
+    }
+    return listings == 1 ? listing : NULL;
+}
+
+static bool read_app(const struct csv *csv, struct host *host)
+{
+    long pid = csv_number(csv, "pid");
+    struct gpu *gpu = gpu_of_app(host, csv_text(csv, "gpu_uuid"), pid);
+    if (!gpu || pid == UNKNOWN)
+        return false;
+    struct process *process = find_process(gpu, pid);
+    if (!process) {
+        process = gpu_add_process(gpu, pid);
+        process->type = xstrdup("C");
+    }
+    if (process->memory_mib == UNKNOWN)
+        process->memory_mib =
+            MAX(csv_number(csv, "used_gpu_memory"), csv_number(csv, "used_memory"));
+    if (!process->name || text_starts(process->name, "..."))
+        alloc_replace(&process->name, utf8_clean(csv_text(csv, "process_name")));
+    return true;
+}
+
+void nvidia_query_apps(const char *text, struct host *host)
+{
+    struct csv *csv = csv_open(text, "pid");
+    bool all_placed = true;
+    while (csv_next(csv))
+        all_placed = read_app(csv, host) && all_placed;
+    if (csv_close(csv) && all_placed)
+        for (size_t i = 0; i < host->gpu_count; i++)
+            host->gpus[i].processes_unlisted = false;
+}
