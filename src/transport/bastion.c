@@ -48,11 +48,16 @@ static bool start_master(struct bastion *bastion, struct route *route, struct at
     return open;
 }
 
-static void open_bastion(struct bastion *bastion, const struct route *behind,
-                         struct attempt *attempt)
+static void close_bastion(struct bastion *bastion)
 {
     stream_close(&bastion->master, true);
     alloc_replace(&bastion->socket, NULL);
+}
+
+static void open_bastion(struct bastion *bastion, const struct route *behind,
+                         struct attempt *attempt)
+{
+    close_bastion(bastion);
     enum step step = attempt->trace.step;
     struct route route;
     bool open = route_resolve_bastion(&route, behind, attempt) && route_survey(&route, attempt);
@@ -63,8 +68,7 @@ static void open_bastion(struct bastion *bastion, const struct route *behind,
     if (open) {
         attempt_step(attempt, step);
     } else {
-        stream_close(&bastion->master, true);
-        alloc_replace(&bastion->socket, NULL);
+        close_bastion(bastion);
         error_prefix(&attempt->trace.error, "bastion %s", strrchr(route.typed, ' ') + 1);
     }
     bastion->failure = attempt->trace;
@@ -145,6 +149,15 @@ bool bastion_tunnel_command(const struct route *route, struct strings *command,
     return true;
 }
 
+void bastions_disconnect(struct bastions *bastions)
+{
+    pthread_mutex_lock(&bastions->lock);
+    for (size_t i = 0; i < bastions->count; i++)
+        if (!bastions->all[i]->opening)
+            close_bastion(bastions->all[i]);
+    pthread_mutex_unlock(&bastions->lock);
+}
+
 void bastions_forgive(struct bastions *bastions)
 {
     pthread_mutex_lock(&bastions->lock);
@@ -165,8 +178,7 @@ struct bastions *bastions_new(void)
 void bastions_free(struct bastions *bastions)
 {
     for (size_t i = 0; i < bastions->count; i++) {
-        stream_close(&bastions->all[i]->master, true);
-        free(bastions->all[i]->socket);
+        close_bastion(bastions->all[i]);
         free(bastions->all[i]->name);
         free(bastions->all[i]);
     }

@@ -33,6 +33,11 @@ void transport_free(struct transport *transport)
     free(transport);
 }
 
+void transport_disconnect(struct transport *transport)
+{
+    bastions_disconnect(transport->bastions);
+}
+
 bool transport_wants_passphrase(struct transport *transport)
 {
     return transport->options.may_prompt && keyring_has_wanted(transport->keyring);

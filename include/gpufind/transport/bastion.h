@@ -8,6 +8,8 @@ struct bastions;
 
 struct bastions *bastions_new(void);
 void bastions_free(struct bastions *bastions);
+/* Closes each connection that no thread is opening. A user's own ControlMaster stays alive. */
+void bastions_disconnect(struct bastions *bastions);
 /* A refusal is otherwise remembered for good, so that it costs one attempt. */
 void bastions_forgive(struct bastions *bastions);
 

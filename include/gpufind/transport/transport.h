@@ -28,6 +28,11 @@ struct transport {
 
 struct transport *transport_new(const struct transport_options *options);
 void transport_free(struct transport *transport);
+/*
+ * Closes every bastion connection, except those being opened at this moment. Other threads may
+ * still be using the transport: their tunnels are cut, and the next host logs in again.
+ */
+void transport_disconnect(struct transport *transport);
 
 /* Whether a host failed for want of a passphrase that transport_unlock could ask for. */
 bool transport_wants_passphrase(struct transport *transport);
