@@ -66,7 +66,7 @@ void alloc_replace(char **slot, char *text)
 
 void *alloc_grow(void *items, size_t count, size_t size)
 {
-    /* The capacity is the next power of two, so arrays need not store it. */
+    /* The capacity is `count` rounded up to a power of two, so no array has to store it. */
     if (!items || (count & (count - 1)) == 0)
         items = xrealloc(items, (count ? count * 2 : 1) * size);
     memset((char *)items + count * size, 0, size);

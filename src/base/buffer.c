@@ -47,7 +47,7 @@ void buffer_item(struct buffer *buffer, const char *separator, const char *forma
 
 void buffer_add_quoted(struct buffer *buffer, const char *word)
 {
-    /* With '=', a word that is no option could be taken for an assignment. */
+    /* '=' is safe unquoted only in an option: a shell could read a=b as an assignment. */
     if (text_made_of(word,
                      word[0] == '-' ? TEXT_ALPHANUMERIC "_-.,/:@+=" : TEXT_ALPHANUMERIC "_-.,/:@+"))
         buffer_add(buffer, word);

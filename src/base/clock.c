@@ -85,7 +85,7 @@ static bool parse_local(const char *text, double *wall)
         *wall = (double)mktime(&parts);
         if (*wall < (double)now - MINUTE && !strchr(formats[i], '-'))
             *wall = (double)mktime(&tomorrow);
-        return parts.tm_mday == day; /* not the 31st of a short month */
+        return parts.tm_mday == day; /* mktime moves a date such as 31 April */
     }
     return false;
 }

@@ -6,7 +6,7 @@
 
 #include "gpufind/base/buffer.h"
 
-/* Files of ours begin with an ASCII character, so a zero byte gives unmarked UTF-16 away. */
+/* Our files begin with an ASCII character, so a zero byte reveals UTF-16 that has no mark. */
 static const char *wide_encoding(const unsigned char *bytes, size_t length)
 {
     if (length >= 4 && memcmp(bytes, "\xff\xfe\0\0", 4) == 0)

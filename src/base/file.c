@@ -64,7 +64,8 @@ bool file_write_all(int fd, const char *bytes, size_t length)
 {
     while (length > 0) {
         ssize_t written = write(fd, bytes, length);
-        if (written < 0 && errno == EAGAIN) /* ssh makes a descriptor that it shares non-blocking */
+        /* A child ssh that shares the descriptor may have made it non-blocking. */
+        if (written < 0 && errno == EAGAIN)
             poll(&(struct pollfd){.fd = fd, .events = POLLOUT}, 1, -1);
         if (written < 0 && (errno == EINTR || errno == EAGAIN))
             continue;

@@ -18,7 +18,8 @@ void interrupt_catch(void)
     for (size_t i = 0; i < COUNT_OF(numbers); i++) {
         struct sigaction before;
         sigaction(numbers[i], NULL, &before);
-        if (numbers[i] != SIGHUP || before.sa_handler != SIG_IGN) /* nohup means it */
+        /* Under nohup, SIGHUP is ignored and must stay ignored. */
+        if (numbers[i] != SIGHUP || before.sa_handler != SIG_IGN)
             sigaction(numbers[i], &(struct sigaction){.sa_handler = note}, NULL);
     }
 }

@@ -12,7 +12,7 @@ struct span {
     int width;
 };
 
-/* The next range in `word`, from its opening bracket; NULL where there is none. */
+/* Returns the opening bracket of the next range in `word`, or NULL. Skips IPv6 addresses. */
 static const char *find_range(const char *word)
 {
     for (const char *open = word; (open = strchr(open, '[')); open++)
@@ -56,7 +56,7 @@ static bool read_span(const char **at, struct span *span, struct error *error)
     return true;
 }
 
-/* Checks `word` and counts its names, stopping the count just above `limit`. */
+/* Checks `word` and counts the names that it expands to. The count is capped at `limit` + 1. */
 static bool count_names(const char *word, size_t limit, size_t *count, struct error *error)
 {
     size_t fixed_length = strlen(word);
@@ -79,7 +79,7 @@ static bool count_names(const char *word, size_t limit, size_t *count, struct er
     return true;
 }
 
-/* Recursion is as deep as the word has ranges, which count_names bounds. */
+/* Recurses once for each range in the word; count_names has limited the number of ranges. */
 static void expand(const char *prefix, const char *rest, struct strings *names)
 {
     const char *open = find_range(rest);

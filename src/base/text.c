@@ -111,7 +111,7 @@ int text_position(const char *word, const char *const *names, size_t count)
     return -1;
 }
 
-/* Insertions, deletions, changes and swaps of neighbours each count one. */
+/* Inserting, deleting or changing a character costs 1, and so does swapping two neighbours. */
 static size_t edit_distance(const char *a, size_t rows, const char *b, size_t columns)
 {
     size_t cost[MAX_SUGGESTED_LENGTH + 1][MAX_SUGGESTED_LENGTH + 1] = {{0}};

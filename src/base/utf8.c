@@ -39,7 +39,7 @@ void utf8_append(struct buffer *out, unsigned character)
     buffer_add_bytes(out, bytes, size);
 }
 
-/* The length of the escape sequence at `text`, so that its parameters vanish with it. */
+/* The length of the escape sequence at `text`, including the parameters, which must go too. */
 static size_t escape_length(const char *text, size_t length)
 {
     if (length < 2 || (unsigned char)text[1] >= 0x80)
@@ -103,7 +103,7 @@ char *utf8_clean_lines(const char *text)
     return buffer_detach(&clean);
 }
 
-/* Walks `text` while it fits into `limit` columns; returns the bytes walked. */
+/* Returns how many bytes of `text` fit into `limit` columns, and sets `*width` to their width. */
 static size_t measure(const char *text, int limit, int *width)
 {
     size_t length = strlen(text);

@@ -8,7 +8,7 @@
 #include "gpufind/base/text.h"
 #include "gpufind/base/utf8.h"
 
-/* Repeats count here, so that a file of repeated ranges is refused instead of expanded for long. */
+/* This limit counts repeated names too, since a file of repeated ranges is slow to expand. */
 enum { MAX_NAMES_WRITTEN = 20 * CONFIG_MAX_HOSTS };
 
 struct parser {
@@ -18,7 +18,7 @@ struct parser {
     size_t names_written;
 };
 
-/* Word processors and web pages leave no-break and zero-width spaces. */
+/* Text pasted from word processors and web pages may hold no-break and zero-width spaces. */
 static void blank_odd_spaces(char *line)
 {
     static const char *const odd[] = {"\xc2\xa0",     "\xe2\x80\x8b", "\xe2\x80\xaf",
@@ -28,7 +28,7 @@ static void blank_odd_spaces(char *line)
             memset(at, ' ', strlen(odd[i]));
 }
 
-/* In a value, such as a regular expression, a comment needs a blank before it. */
+/* A value such as a regular expression may hold '#', so a comment there needs a blank first. */
 static void cut_comment(char *line)
 {
     bool in_value = false;
@@ -51,7 +51,10 @@ static char *unquote(char *value)
     return value + 1;
 }
 
-/* What a section's name implies. These stand in its own layer, above the top of the file. */
+/*
+ * Applies the settings that a section's name implies. They go into the group's own layer, so they
+ * override the settings at the top of the file.
+ */
 static void preset(struct group *group)
 {
     struct error unused;
@@ -98,7 +101,7 @@ static bool read_setting(struct parser *parser, char *line, char *equals, struct
            error_prefix(error, "%s", key_name(key));
 }
 
-/* "timeout 10s" would otherwise be two hosts. */
+/* Without this check, "timeout 10s" would be read as two host names. */
 static bool refuse_setting_without_equals(const char *line, struct error *error)
 {
     char *word = xstrndup(line, strcspn(line, " \t:"));

@@ -11,7 +11,7 @@
 enum { FDS_A_CONNECTION = 5, FDS_RESERVED = 32, MAX_FDS = 65536, MAC_MAX_FDS = 10240 };
 
 static const double TICK = 0.01;
-/* How long all hosts must be without progress to count as only waiting. */
+/* Seconds that must pass without progress on any host before the working hosts are parked. */
 static const double QUIET[] = {
     [PROCESSORS_IDLE] = 0, [PROCESSORS_BUSY] = 0.05, [PROCESSORS_SWAMPED] = 1};
 
@@ -37,7 +37,7 @@ size_t admission_room(struct admission *admission, const struct flight *flight,
 enum processors admission_processors(void)
 {
 #ifdef __linux__
-    /* The fourth figure counts the work that want a processor now, this one included. */
+    /* The fourth field of /proc/loadavg counts the runnable threads, including this thread. */
     struct buffer load = {0};
     struct error unused;
     const char *figure = file_read("/proc/loadavg", 256, &load, &unused) ? load.data : NULL;

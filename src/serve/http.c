@@ -9,12 +9,15 @@
 
 enum { MAX_CONNECTIONS = 512, REQUEST_MEMORY = 32 << 10, IDLE_SECONDS = 10, MAX_PARAMETERS = 16 };
 
-/* The library's timeout starts anew with every byte, so a trickle would hold a place for ever. */
+/*
+ * libmicrohttpd restarts its own timeout at every byte, so without these deadlines a very slow
+ * client could hold a connection for ever.
+ */
 static const double TIME_TO_ASK = 10;
 static const double TIME_TO_DOWNLOAD = 60;
 
 struct client {
-    int fd; /* -1 for a free place */
+    int fd; /* -1 if this slot is free */
     double deadline;
 };
 
@@ -22,9 +25,9 @@ struct http {
     const struct access *access;
     struct site *site;
     struct MHD_Daemon *daemon;
-    struct MHD_Response *document; /* shared by all who fetch one edition */
+    struct MHD_Response *document; /* one response for all requests of the same edition */
     unsigned long edition;
-    pthread_mutex_t lock; /* guards the clients */
+    pthread_mutex_t lock; /* guards `clients` */
     struct client clients[MAX_CONNECTIONS + 1];
 };
 
@@ -128,7 +131,7 @@ static bool is_logged_in(const struct http *http, struct MHD_Connection *connect
     return right;
 }
 
-/* An answer with status 0 where there is no objection. */
+/* Returns the error to send if the request must be refused, or else an answer with status 0. */
 static struct answer find_objection(const struct http *http, struct MHD_Connection *connection,
                                     const char *method)
 {
@@ -169,7 +172,10 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
 {
     (void)version, (void)upload, (void)upload_size;
     struct http *http = context;
-    /* An answer at the first call closes the connection, and with it any body that follows. */
+    /*
+     * libmicrohttpd first calls this function when the headers have arrived. Answering then closes
+     * the connection without reading a body, so only refusals are sent from the first call.
+     */
     if (!*state) {
         *state = http;
         struct answer objection = find_objection(http, connection, method);
@@ -193,7 +199,8 @@ struct http *http_start(struct access *access, struct site *site)
     sigset_t all;
     sigset_t before;
     sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &before); /* signals are for the poller's thread */
+    /* The HTTP thread inherits this mask, which leaves all signals to the poller's thread. */
+    pthread_sigmask(SIG_SETMASK, &all, &before);
     http->daemon = MHD_start_daemon(
         MHD_USE_AUTO_INTERNAL_THREAD | MHD_USE_ITC, 0, NULL, NULL, handle, http,
         MHD_OPTION_LISTEN_SOCKET, access->listener, MHD_OPTION_CONNECTION_LIMIT,

@@ -1,5 +1,6 @@
 'use strict';
-// Text from hosts only ever becomes text nodes. The server applies the filter, by the one free rule.
+// Text from hosts is untrusted, so it is only ever inserted as text nodes, never as HTML.
+// The server applies the filter, so that the page and the command line agree on what is free.
 
 const REFRESH_MS = 2000;
 const TIMEOUT_MS = 8000;
@@ -7,7 +8,7 @@ const STALE_MS = 15000;
 
 const byId = (id) => document.getElementById(id);
 const form = byId('filter');
-let latest = null; // the document on show, and when it was current by this browser's clock
+let latest = null; // the document being shown, and its time by this browser's clock
 let trouble = '';
 let lastAsked = 0;
 let drawn = '';
@@ -45,7 +46,7 @@ function sshCommand(name) {
 
 async function copy(text) {
   if (navigator.clipboard) return navigator.clipboard.writeText(text);
-  // Plain HTTP from another machine has no clipboard interface.
+  // Browsers offer no navigator.clipboard to a page served over plain HTTP by another machine.
   const field = element('textarea', '', text);
   document.body.append(field);
   field.select();
@@ -168,7 +169,7 @@ function query() {
   const parameters = new URLSearchParams(location.search);
   for (const field of form.elements) {
     const value = field.value.trim();
-    // People mean gigabytes here, where a bare number is otherwise MiB.
+    // The server reads a bare number as MiB, but someone who types a small number means gigabytes.
     if (value) parameters.set(field.name, field.name === 'memory' && Number(value) < 1000 ? `${value}G` : value);
     else parameters.delete(field.name);
   }
@@ -178,7 +179,7 @@ function query() {
 async function load() {
   const abort = new AbortController();
   setTimeout(() => abort.abort(), TIMEOUT_MS);
-  // From the origin, since fetch refuses an address that holds a password.
+  // The URL is built from the origin, because fetch refuses a URL that holds a password.
   const address = new URL(`status.json${query()}`, location.origin + location.pathname);
   const response = await fetch(address, { signal: abort.signal });
   if (response.status === 400) return { problem: await response.text() };

@@ -42,7 +42,7 @@ int grid_natural_width(const struct grid *grid)
     return total_width(grid, widths);
 }
 
-/* Narrows the column with the most to spare, one step at a time. False where none can give. */
+/* Narrows whichever column has most to spare until the grid fits. False if it cannot fit. */
 static bool shrink(const struct grid *grid, int widths[GRID_MAX_COLUMNS], int width)
 {
     for (int excess = total_width(grid, widths) - width; excess > 0; excess--) {

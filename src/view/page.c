@@ -92,7 +92,8 @@ void page_wrap(struct page *page, enum style style, const char *text, int indent
         size_t words = length;
         while (text[length] && words > 0 && text[words] != ' ')
             words--;
-        if (words == 0 && line->width <= indent) /* a word is never split: it may be for pasting */
+        /* A word that is too long stays whole, because the user may want to copy it. */
+        if (words == 0 && line->width <= indent)
             words = strcspn(text, " ");
         line_add(line, style, "%.*s", (int)words, text);
         text += words + strspn(text + words, " ");

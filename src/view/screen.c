@@ -26,7 +26,7 @@ static void restore_and_die(int number)
 
 static void choose_attributes(bool colour)
 {
-    /* On the terminal's own background, so that light and dark both work. */
+    /* Every style keeps the terminal's background, so that light and dark themes both work. */
     static const struct {
         short colour;
         attr_t attribute;
@@ -54,7 +54,8 @@ bool screen_open(bool colour, struct error *error)
 {
     static const int fatal[] = {SIGQUIT, SIGABRT, SIGSEGV, SIGBUS,  SIGFPE,
                                 SIGILL,  SIGPIPE, SIGUSR1, SIGUSR2, SIGALRM};
-    unsetenv("COLUMNS"); /* curses would prefer these to the real size, and ignore resizing */
+    /* curses would prefer COLUMNS and LINES to the real size, and would ignore resizing. */
+    unsetenv("COLUMNS");
     unsetenv("LINES");
     terminal = newterm(NULL, stdout, stdin);
     if (!terminal)

@@ -11,7 +11,7 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define COMPARE(a, b) (((a) > (b)) - ((a) < (b)))
 
-/* Grows `items` by one zeroed element, counts it, and yields a pointer to it. */
+/* Adds a zeroed element to `items`, increments `count`, and yields a pointer to the element. */
 #define APPEND(items, count)                                                                       \
     ((items) = alloc_grow((items), (count), sizeof *(items)), &(items)[(count)++])
 
@@ -26,11 +26,11 @@ char *xvformat(const char *format, va_list arguments)
 /* Frees the old string in `slot` and takes ownership of `text`. */
 void alloc_replace(char **slot, char *text);
 void *alloc_grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
-/* Passes on a library's allocation, or ends the program where it is NULL. */
+/* Returns `memory`, which a library allocated, or ends the program if `memory` is NULL. */
 void *alloc_check(void *memory) __attribute__((returns_nonnull));
 /* `restore` runs before the program ends for lack of memory. */
 void alloc_on_fatal(void (*restore)(void));
-/* As qsort, and an empty array may be NULL. */
+/* Like qsort, but `items` may be NULL if `count` is 0. */
 void sort_items(void *items, size_t count, size_t size, int (*compare)(const void *, const void *));
 
 #endif

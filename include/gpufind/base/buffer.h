@@ -5,7 +5,7 @@
 #include "gpufind/base/alloc.h"
 
 struct buffer {
-    char *data; /* NUL-terminated, or NULL while nothing was added */
+    char *data; /* NUL-terminated, or NULL until something is added */
     size_t length;
     size_t capacity;
 };
@@ -13,14 +13,14 @@ struct buffer {
 void buffer_add_bytes(struct buffer *buffer, const void *bytes, size_t length);
 void buffer_add(struct buffer *buffer, const char *text);
 void buffer_format(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
-/* As buffer_format, after `separator` unless the buffer is empty. */
+/* Like buffer_format, but adds `separator` first unless the buffer is empty. */
 void buffer_item(struct buffer *buffer, const char *separator, const char *format, ...)
     PRINTF_LIKE(3);
 /* Adds `word` so that a POSIX shell reads it back byte for byte. */
 void buffer_add_quoted(struct buffer *buffer, const char *word);
-/* As buffer_add_quoted, with quotes even where the word needs none. */
+/* Like buffer_add_quoted, but quotes the word even if it needs no quotes. */
 void buffer_add_always_quoted(struct buffer *buffer, const char *word);
-/* Adds the shell line NAME=VALUE; a NULL value is empty. */
+/* Adds the shell line NAME=VALUE; a NULL value assigns the empty string. */
 void buffer_assign(struct buffer *buffer, const char *name, const char *value);
 void buffer_drop_front(struct buffer *buffer, size_t length);
 

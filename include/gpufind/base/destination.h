@@ -5,17 +5,17 @@
 #include "gpufind/base/error.h"
 
 struct destination {
-    char *user; /* NULL where the SSH settings decide */
+    char *user; /* NULL to leave the user to the SSH settings */
     char *host;
-    long port; /* 0 where the SSH settings decide */
+    long port; /* 0 to leave the port to the SSH settings */
 };
 
 /* Accepts only names that can never be read as an option or as shell text. */
 bool destination_parse(const char *name, struct destination *destination, struct error *error);
-/* `localhost` alone is read without SSH. */
+/* True for `localhost` with no user and no port, which is read without SSH. */
 bool destination_is_local(const struct destination *destination);
 bool destination_is_ipv6(const char *text);
-/* What to type to log in: "ssh -p 2222 alice@dgx". */
+/* The command that a person would type to log in: "ssh -p 2222 alice@dgx". */
 char *destination_ssh_command(const struct destination *destination);
 void destination_free(struct destination *destination);
 

@@ -1,4 +1,4 @@
-/* Finds a position by name in constant time. A zeroed lookup is empty and ready. */
+/* A hash table from names to array positions. A zeroed lookup is empty and ready. */
 #ifndef GPUFIND_BASE_LOOKUP_H
 #define GPUFIND_BASE_LOOKUP_H
 
@@ -9,7 +9,7 @@ struct lookup {
     struct json_t *table;
 };
 
-/* False, and nothing changes, where `name` is there already. */
+/* Returns false, and changes nothing, if `name` is already in the table. */
 bool lookup_add(struct lookup *lookup, const char *name, size_t position);
 void lookup_set(struct lookup *lookup, const char *name, size_t position);
 /* `position` may be NULL. */

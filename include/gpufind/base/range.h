@@ -6,8 +6,9 @@
 #include "gpufind/base/strings.h"
 
 /*
- * Adds the names in `list`, which commas or blanks separate. Fails, before expanding the word at
- * fault, where `names` would grow beyond `limit`. Brackets around an IPv6 address are kept.
+ * Expands `list`, whose words are separated by commas or blanks, and adds the result to `names`.
+ * If a word would make `names` longer than `limit`, fails without expanding that word. Brackets
+ * around an IPv6 address are kept.
  */
 bool range_expand(const char *list, size_t limit, struct strings *names, struct error *error);
 

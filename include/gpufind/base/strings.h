@@ -7,7 +7,7 @@
 #include "gpufind/base/alloc.h"
 
 struct strings {
-    char **items; /* ends with NULL once anything was added, so it serves as an argv */
+    char **items; /* NULL-terminated unless the list is empty, so usable as an argv */
     size_t count;
 };
 
@@ -21,7 +21,7 @@ void strings_extend(struct strings *list, const struct strings *more);
 void strings_split(struct strings *list, const char *text, const char *separators);
 bool strings_contain(const struct strings *list, const char *text);
 char *strings_join(const struct strings *list, const char *separator);
-/* The items as words of a POSIX shell command. */
+/* Joins the items with spaces, each quoted as one word for a POSIX shell. */
 char *strings_join_quoted(const struct strings *list);
 void strings_free(struct strings *list);
 

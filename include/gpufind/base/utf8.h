@@ -10,12 +10,12 @@
 enum { UTF8_MAX_CLEAN_LENGTH = 1024 };
 
 /*
- * A copy that is valid UTF-8, on one line, at most UTF8_MAX_CLEAN_LENGTH bytes long, and without
- * control characters, escape sequences or direction overrides. NULL gives NULL.
+ * Returns a copy that is valid UTF-8, on one line, at most UTF8_MAX_CLEAN_LENGTH bytes long, and
+ * without control characters, escape sequences or direction overrides. NULL gives NULL.
  */
 char *utf8_clean(const char *text);
 char *utf8_clean_bytes(const char *text, size_t length);
-/* As utf8_clean for each line of `text`. */
+/* Applies utf8_clean to each line of `text`, and keeps the line breaks. */
 char *utf8_clean_lines(const char *text);
 
 /* Reads one character and returns its length in bytes; an invalid byte reads as U+FFFD. */

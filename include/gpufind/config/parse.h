@@ -1,4 +1,4 @@
-/* The text of hosts.conf. */
+/* The parser for hosts.conf. */
 #ifndef GPUFIND_CONFIG_PARSE_H
 #define GPUFIND_CONFIG_PARSE_H
 

@@ -1,7 +1,8 @@
 /*
- * How many hosts to start now. Starting thousands at once can starve healthy ones past their
- * deadlines, while a fixed window would let silent ones hold up the rest. So only a few may be at
- * work, and hosts that merely wait do not count until they make progress again.
+ * Decides how many more hosts to start reading now. Starting thousands at once can starve healthy
+ * hosts of CPU until they miss their deadlines, but with a fixed limit, silent hosts would hold up
+ * the rest. So the limit, ADMISSION_WINDOW, counts only working hosts. Hosts that are just waiting
+ * for an answer are "parked": they do not count until they make progress again.
  */
 #ifndef GPUFIND_POLL_ADMISSION_H
 #define GPUFIND_POLL_ADMISSION_H
@@ -12,28 +13,28 @@
 enum { ADMISSION_WINDOW = 32 };
 
 enum processors {
-    PROCESSORS_IDLE,    /* one would be, without us */
-    PROCESSORS_BUSY,    /* or not known */
-    PROCESSORS_SWAMPED, /* so hosts that seem to wait may be waiting for one */
+    PROCESSORS_IDLE,    /* a processor would be idle if this thread were not running */
+    PROCESSORS_BUSY,    /* all processors are in use, or the load is not known */
+    PROCESSORS_SWAMPED, /* a host without progress may just be waiting for a processor */
 };
 
 struct admission {
-    double parked_at; /* hosts without progress since then are only waiting */
+    double parked_at; /* a host with no progress since this time is parked */
 };
 
-/* What the hosts in flight are doing. */
+/* A summary of the hosts that are being read now. */
 struct flight {
     size_t count;
-    size_t working; /* those with progress since `parked_at` */
+    size_t working; /* the hosts that have made progress since `parked_at` */
     double last_progress;
 };
 
 size_t admission_room(struct admission *admission, const struct flight *flight,
                       size_t max_in_flight, double now, enum processors processors);
-/* How long to wait before asking again. */
+/* Seconds to wait before calling admission_room again. */
 double admission_tick(void);
 enum processors admission_processors(void);
-/* Raises the limit on open files, and returns how many connections it allows. */
+/* Raises the limit on open files, and returns how many connections the limit allows. */
 size_t admission_max_connections(void);
 
 #endif

@@ -5,9 +5,9 @@
 #include "gpufind/view/history.h"
 #include "gpufind/view/page.h"
 
-/* `width` columns of bar, then the percentage. */
+/* Adds a bar that is `width` columns wide, followed by the percentage. */
 void gauge_bar(struct line *cell, long percent, int width, bool unicode);
-/* The newest `width` samples. */
+/* Adds a sparkline of the newest `width` samples. */
 void gauge_history(struct line *cell, const struct series *series, int width, bool unicode);
 
 #endif

@@ -1,4 +1,4 @@
-/* Rows and columns, fitted to a width. */
+/* A table of rows and columns that is fitted to a given width. */
 #ifndef GPUFIND_VIEW_GRID_H
 #define GPUFIND_VIEW_GRID_H
 
@@ -9,13 +9,13 @@ enum { GRID_MAX_COLUMNS = 12 };
 struct column {
     const char *title;
     bool right;
-    int min_width; /* how narrow it may get; 0 to stay whole */
-    int droppable; /* where shrinking is not enough, the highest goes first; 0 to stay */
+    int min_width; /* how narrow the column may get; 0 if it is never narrowed */
+    int droppable; /* columns that do not fit are dropped, highest value first; 0 for never */
 };
 
 struct row {
     struct line cells[GRID_MAX_COLUMNS];
-    size_t spanning; /* one more than the column whose cell runs to the right edge; 0 for none */
+    size_t spanning; /* 1 + the index of the cell that runs to the right edge; 0 for none */
 };
 
 struct grid {
@@ -23,7 +23,7 @@ struct grid {
     size_t column_count;
     struct row *rows;
     size_t row_count;
-    bool wraps; /* a spanning cell goes on in further lines instead of being cut */
+    bool wraps; /* a spanning cell that is too long wraps instead of being cut */
 };
 
 #define GRID(column_table)                                                                         \
@@ -36,7 +36,9 @@ struct line *grid_span(struct grid *grid, size_t column);
 int grid_natural_width(const struct grid *grid);
 /* Adds the titles and the rows to `page`, and frees the grid. Empty columns are left out. */
 void grid_finish(struct grid *grid, int width, struct page *page);
-/* As grid_finish, after a blank line where the page is not empty; nothing for a grid without rows.
+/*
+ * Like grid_finish, but adds a blank line first unless the page is empty. Adds nothing if the grid
+ * has no rows.
  */
 void grid_finish_below(struct grid *grid, int width, struct page *page);
 void grid_free(struct grid *grid);

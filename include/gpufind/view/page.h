@@ -1,4 +1,4 @@
-/* Styled text that knows no terminal. Views fill a page; printing and curses show it. */
+/* Styled text, independent of any terminal. Views fill a page; page_print or curses shows it. */
 #ifndef GPUFIND_VIEW_PAGE_H
 #define GPUFIND_VIEW_PAGE_H
 
@@ -39,21 +39,21 @@ struct page {
 
 enum { PAGE_UNLIMITED = 1 << 20 };
 
-/* The text is sanitised on the way in. */
+/* Sanitises the formatted text and adds it to the line. */
 void line_add(struct line *line, enum style style, const char *format, ...) PRINTF_LIKE(3);
-/* As line_add, after `separator` unless the line is empty. */
+/* Like line_add, but adds `separator` first unless the line is empty. */
 void line_item(struct line *line, const char *separator, enum style style, const char *format, ...)
     PRINTF_LIKE(4);
 void line_pad_to(struct line *line, int width);
-/* Adds at most `width` columns of `more`; a cut ends in '~'. */
+/* Adds at most `width` columns of `more`; text that had to be cut ends in '~'. */
 void line_append(struct line *line, const struct line *more, int width);
 void line_restyle(struct line *line, enum style style);
 char *line_text(const struct line *line);
 void line_free(struct line *line);
 
-/* The pointer is valid until the next line is added. */
+/* Returns the new line, which is valid until the next line is added. */
 struct line *page_add_line(struct page *page);
-/* Adds `text` to the last line, going on in new lines from column `indent` where it is too long. */
+/* Adds `text` to the last line. What does not fit wraps to new lines, indented by `indent`. */
 void page_wrap(struct page *page, enum style style, const char *text, int indent, int width);
 void page_print(const struct page *page, FILE *to, bool colour);
 void page_free(struct page *page);

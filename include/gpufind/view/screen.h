@@ -1,4 +1,4 @@
-/* The terminal, through curses. It is restored however the program ends or stops. */
+/* Full-screen output through curses. The terminal is restored however the program ends or stops. */
 #ifndef GPUFIND_VIEW_SCREEN_H
 #define GPUFIND_VIEW_SCREEN_H
 
@@ -7,13 +7,13 @@
 
 bool screen_open(bool colour, struct error *error);
 void screen_close(void);
-/* Gives the terminal back, until the next screen_draw. */
+/* Restores the terminal to its normal mode, until the next screen_draw. */
 void screen_suspend(void);
 
 bool screen_has_unicode(void);
 void screen_size(int *width, int *height);
 void screen_draw(const struct page *frame);
-/* A byte or an enum watch_key. It does not wait. */
+/* Returns the next key as a byte or an enum watch_key, or PRESSED_NOTHING. Never waits. */
 int screen_key(void);
 void screen_bell(void);
 

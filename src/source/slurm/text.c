@@ -18,7 +18,7 @@ const char *slice_find(struct slice slice, const char *word)
 {
     size_t length = strlen(word);
     for (const char *at = slice.start; at && at < slice.end; at++) {
-        /* Not memmem, for which sanitisers check the whole slice at each call. */
+        /* memmem would be slow under sanitisers, which check the whole slice at each call. */
         if (*at == word[0] && (at == slice.start || strchr(BLANKS, at[-1])) &&
             (size_t)(slice.end - at) >= length && memcmp(at, word, length) == 0)
             return at;
@@ -120,7 +120,7 @@ static long amount_of(const char *item)
     return equals && units_parse_size(equals + 1, &amount, &unused) ? amount : UNKNOWN;
 }
 
-/* The sum of the items that start with `prefix`. */
+/* Sums the amounts of the items in `list` that start with `prefix`; UNKNOWN if there are none. */
 static long sum_of(const char *list, const char *prefix)
 {
     struct strings items = {0};
