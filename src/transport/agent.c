@@ -10,12 +10,12 @@
 
 enum { REQUEST_IDENTITIES = 11, IDENTITIES_ANSWER = 12, MAX_ANSWER_LENGTH = 256 << 10 };
 
-static const double LISTING_LASTS = 2;
+static const double LISTING_MAX_AGE = 2;
 
 struct agent {
     struct agent_listing listing;
     double listed_at;
-    bool asking;
+    bool in_progress;
 };
 
 struct agents {
@@ -31,8 +31,8 @@ struct bytes {
     size_t left;
 };
 
-/* Takes a string of the SSH wire format: four bytes of length, then the content. */
-static bool take_string(struct bytes *from, struct bytes *string)
+/* Consumes a string in the SSH wire format: four bytes of length, then the content. */
+static bool read_string(struct bytes *from, struct bytes *string)
 {
     if (from->left < 4)
         return false;
@@ -52,27 +52,28 @@ static void add_key(struct agent_listing *listing, struct bytes key)
     EVP_EncodeBlock(encoded, key.at, (int)key.left);
     strings_adopt(&listing->keys, (char *)encoded);
     struct bytes type;
-    if (take_string(&key, &type) && memchr(type.at, '@', type.left))
-        listing->has_special = true;
+    if (read_string(&key, &type) && memchr(type.at, '@', type.left))
+        listing->has_certificate_or_sk = true;
 }
 
-/* False while the answer is incomplete. */
+/* Adds the keys in the agent's answer to `listing`. False while the answer is incomplete. */
 static bool read_answer(const struct buffer *received, struct agent_listing *listing)
 {
-    const size_t heading = 5; /* the kind of message and the number of keys */
+    const size_t header_size = 5; /* the kind of message and the number of keys */
     struct bytes all = {(const unsigned char *)received->data, received->length};
     struct bytes answer;
-    if (!take_string(&all, &answer))
+    if (!read_string(&all, &answer))
         return false;
-    if (answer.left < heading || answer.at[0] != IDENTITIES_ANSWER)
+    if (answer.left < header_size || answer.at[0] != IDENTITIES_ANSWER)
         return true;
-    answer = (struct bytes){answer.at + heading, answer.left - heading};
-    for (struct bytes key, comment; take_string(&answer, &key) && take_string(&answer, &comment);)
+    answer = (struct bytes){answer.at + header_size, answer.left - header_size};
+    for (struct bytes key, comment; read_string(&answer, &key) && read_string(&answer, &comment);)
         add_key(listing, key);
     return true;
 }
 
-static void ask(const char *path, struct agent_listing *listing, struct attempt *attempt)
+static void request_listing(const char *path, struct agent_listing *listing,
+                            struct attempt *attempt)
 {
     int fd = socket_connect_local(path, attempt);
     struct buffer request = {0};
@@ -102,13 +103,13 @@ bool agents_list(struct agents *agents, const char *path, struct agent_listing *
         APPEND(agents->known, agents->count)->listed_at = -INFINITY;
     }
     bool in_time = true;
-    while (in_time && agents->known[position].asking)
+    while (in_time && agents->known[position].in_progress)
         in_time = attempt_wait(attempt, &agents->answered, &agents->lock);
-    if (in_time && clock_now() - agents->known[position].listed_at > LISTING_LASTS) {
+    if (in_time && clock_now() - agents->known[position].listed_at > LISTING_MAX_AGE) {
         struct agent_listing fresh = {0};
-        agents->known[position].asking = true;
+        agents->known[position].in_progress = true;
         pthread_mutex_unlock(&agents->lock);
-        ask(path, &fresh, attempt);
+        request_listing(path, &fresh, attempt);
         pthread_mutex_lock(&agents->lock);
         strings_free(&agents->known[position].listing.keys);
         agents->known[position] = (struct agent){.listing = fresh, .listed_at = clock_now()};
@@ -116,7 +117,7 @@ bool agents_list(struct agents *agents, const char *path, struct agent_listing *
     }
     const struct agent_listing *known = &agents->known[position].listing;
     strings_extend(&listing->keys, &known->keys);
-    listing->has_special = known->has_special;
+    listing->has_certificate_or_sk = known->has_certificate_or_sk;
     listing->silent = known->silent;
     pthread_mutex_unlock(&agents->lock);
     return attempt->trace.fault == FAULT_NONE;

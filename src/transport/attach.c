@@ -7,8 +7,8 @@
 
 #include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
-#include "gpufind/transport/openssh.h"
-#include "gpufind/transport/resolver.h"
+#include "gpufind/transport/openssh/bastion.h"
+#include "gpufind/transport/settings/resolver.h"
 
 bool attach_login(struct transport *transport, const struct destination *destination,
                   struct child *child)
@@ -31,11 +31,12 @@ static bool add_ssh(struct transport *transport, const struct destination *desti
     struct route route;
     struct attempt attempt;
     attempt_begin(&attempt, bastion_timeout, -1);
-    bool ready = route_resolve(&route, transport, destination, &attempt);
+    bool ready = transport_resolve(transport, destination, &route, &attempt);
     attempt_start_clock(&attempt);
-    ready = ready && route_survey(&route, &attempt) &&
-            openssh_command(&route, with_terminal ? OPENSSH_TERMINAL : OPENSSH_JOB, NULL, words,
-                            &attempt);
+    ready =
+        ready && route_prepare_login(&route, &attempt) &&
+        bastions_ssh_command(transport->bastions, &route,
+                             with_terminal ? OPENSSH_TERMINAL : OPENSSH_JOB, NULL, words, &attempt);
     route_free(&route);
     *error = attempt.trace.error;
     return ready;

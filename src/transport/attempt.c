@@ -10,7 +10,7 @@
 
 #include "gpufind/base/clock.h"
 
-static const double SETTINGS_BOUND = 5;
+static const double SETTINGS_TIMEOUT = 5;
 
 void attempt_begin(struct attempt *attempt, double timeout, int cancel_fd)
 {
@@ -18,7 +18,7 @@ void attempt_begin(struct attempt *attempt, double timeout, int cancel_fd)
     attempt->cancel_fd = cancel_fd;
     attempt->step_began = clock_now();
     attempt->trace = (struct trace){0};
-    atomic_init(&attempt->deadline, attempt->step_began + SETTINGS_BOUND);
+    atomic_init(&attempt->deadline, attempt->step_began + SETTINGS_TIMEOUT);
     atomic_init(&attempt->last_progress, attempt->step_began);
     atomic_init(&attempt->step, STEP_SETTINGS);
     atomic_init(&attempt->blocking_fd, -1);
@@ -32,7 +32,7 @@ void attempt_start_clock(struct attempt *attempt)
 
 void attempt_extend(struct attempt *attempt)
 {
-    attempt->deadline = fmax(attempt->deadline, clock_now() + SETTINGS_BOUND);
+    attempt->deadline = fmax(attempt->deadline, clock_now() + SETTINGS_TIMEOUT);
 }
 
 void attempt_end(struct attempt *attempt)
@@ -74,7 +74,7 @@ void attempt_clear_fault(struct attempt *attempt)
 
 void attempt_describe_timeout(enum step step, double timeout, struct trace *trace)
 {
-    static const char *const stalls[STEP_COUNT] = {
+    static const char *const messages[STEP_COUNT] = {
         [STEP_SETTINGS] = "ssh -G did not finish",
         [STEP_NAME] = "the name was not resolved",
         [STEP_TCP] = "no answer",
@@ -84,8 +84,8 @@ void attempt_describe_timeout(enum step step, double timeout, struct trace *trac
     };
     trace->step = step;
     trace->fault = FAULT_TIMEOUT;
-    error_set(&trace->error, "%s in %s", stalls[step],
-              units_time(step == STEP_SETTINGS ? SETTINGS_BOUND : timeout).text);
+    error_set(&trace->error, "%s in %s", messages[step],
+              units_time(step == STEP_SETTINGS ? SETTINGS_TIMEOUT : timeout).text);
 }
 
 static bool time_out(struct attempt *attempt)
@@ -130,7 +130,7 @@ bool attempt_wait(struct attempt *attempt, pthread_cond_t *changed, pthread_mute
 
 void attempt_may_block_on(struct attempt *attempt, int fd)
 {
-    /* A copy, because the library may close its own while the watcher still holds the number. */
+    /* Keep a duplicate: the library may close `fd` while the watching thread still needs it. */
     if (attempt->blocking_fd < 0)
         attempt->blocking_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
 }

@@ -16,13 +16,13 @@
 #ifdef __APPLE__
 extern char **environ;
 #endif
-extern const char embedded_janitor_sh[];
+extern const char embedded_child_cleanup_sh[];
 
 enum { OUTPUT_LIMIT = 1 << 20, EXIT_BY_SIGNAL = 128, MAX_SOCKET_FOLDER_LENGTH = 50 };
 
-static pthread_once_t janitor_once = PTHREAD_ONCE_INIT;
-static pid_t janitor_pid;
-static atomic_int janitor_fd = -1;
+static pthread_once_t cleanup_once = PTHREAD_ONCE_INIT;
+static pid_t cleanup_pid;
+static atomic_int cleanup_fd = -1;
 static char *folder;
 
 static int spawn(pid_t *pid, char *const *command, const int fds[3], bool on_terminal)
@@ -55,23 +55,23 @@ static int spawn(pid_t *pid, char *const *command, const int fds[3], bool on_ter
     return failure;
 }
 
-static void start_janitor(void)
+static void start_cleanup_process(void)
 {
     const char *temporary = text_or(getenv("TMPDIR"), "/tmp");
-    bool suits = strlen(temporary) <= MAX_SOCKET_FOLDER_LENGTH &&
-                 text_made_of(temporary, TEXT_ALPHANUMERIC "/._-");
-    folder = xformat("%s/gpufind.XXXXXX", suits ? temporary : "/tmp");
+    bool usable = strlen(temporary) <= MAX_SOCKET_FOLDER_LENGTH &&
+                  text_made_of(temporary, TEXT_ALPHANUMERIC "/._-");
+    folder = xformat("%s/gpufind.XXXXXX", usable ? temporary : "/tmp");
     if (!mkdtemp(folder))
         alloc_replace(&folder, NULL);
     int ends[2];
     if (!socket_pair(ends))
         return;
     struct strings command = {0};
-    char *script = xformat("PATH=$PATH:/usr/bin:/bin\n%s", embedded_janitor_sh);
-    strings_add_each(&command, "/bin/sh", "-c", script, "gpufind-janitor", text_or(folder, ""),
+    char *script = xformat("PATH=$PATH:/usr/bin:/bin\n%s", embedded_child_cleanup_sh);
+    strings_add_each(&command, "/bin/sh", "-c", script, "gpufind-cleanup", text_or(folder, ""),
                      NULL);
-    if (spawn(&janitor_pid, command.items, (int[]){ends[1], -1, -1}, false) == 0)
-        janitor_fd = ends[0];
+    if (spawn(&cleanup_pid, command.items, (int[]){ends[1], -1, -1}, false) == 0)
+        cleanup_fd = ends[0];
     else
         close(ends[0]);
     close(ends[1]);
@@ -79,62 +79,62 @@ static void start_janitor(void)
     free(script);
 }
 
-static void tell_janitor(char change, pid_t pid)
+static void notify_cleanup(char change, pid_t pid)
 {
     struct label line = units_label("%c %ld\n", change, (long)pid);
-    if (janitor_fd >= 0)
-        send(janitor_fd, line.text, strlen(line.text), MSG_NOSIGNAL);
+    if (cleanup_fd >= 0)
+        send(cleanup_fd, line.text, strlen(line.text), MSG_NOSIGNAL);
 }
 
 const char *child_folder(void)
 {
-    pthread_once(&janitor_once, start_janitor);
+    pthread_once(&cleanup_once, start_cleanup_process);
     return folder;
 }
 
 void child_stop_all(void)
 {
-    if (janitor_fd < 0)
+    if (cleanup_fd < 0)
         return;
-    shutdown(janitor_fd, SHUT_WR);
-    waitpid(janitor_pid, NULL, 0);
+    shutdown(cleanup_fd, SHUT_WR);
+    waitpid(cleanup_pid, NULL, 0);
 }
 
 bool child_start_on(struct child *child, const struct strings *command, const int fds[3],
                     bool on_terminal)
 {
     *child = CHILD_NONE;
-    pthread_once(&janitor_once, start_janitor);
+    pthread_once(&cleanup_once, start_cleanup_process);
     int failure = spawn(&child->pid, command->items, fds, on_terminal);
     if (failure != 0) {
         child->pid = 0;
         errno = failure;
     } else if (!on_terminal) {
-        tell_janitor('+', child->pid);
+        notify_cleanup('+', child->pid);
     }
     return failure == 0;
 }
 
 bool child_start(struct child *child, const struct strings *command, struct attempt *attempt)
 {
-    int talk[2];
+    int io[2];
     int errors[2] = {-1, -1};
     *child = CHILD_NONE;
-    bool started = socket_pair(talk) && socket_pair(errors) &&
-                   child_start_on(child, command, (int[]){talk[1], talk[1], errors[1]}, false);
+    bool started = socket_pair(io) && socket_pair(errors) &&
+                   child_start_on(child, command, (int[]){io[1], io[1], errors[1]}, false);
     if (!started)
         attempt_fail(attempt, FAULT_OTHER, "cannot start %s: %s", command->items[0],
                      strerror(errno));
-    socket_close(&talk[1]);
+    socket_close(&io[1]);
     socket_close(&errors[1]);
-    child->fd = talk[0];
+    child->fd = io[0];
     child->error_fd = errors[0];
     if (!started)
         child_stop(child);
     return started;
 }
 
-/* The child stays a zombie, so that its number cannot go to another process before the kill. */
+/* Leaves the child a zombie, so that its PID cannot be reused before child_stop's kill. */
 static bool has_ended(const struct child *child, int options)
 {
     siginfo_t status = {0};
@@ -164,7 +164,7 @@ int child_stop(struct child *child)
     if (child->pid > 0) {
         if (kill(-child->pid, SIGKILL) != 0)
             kill(child->pid, SIGKILL);
-        tell_janitor('-', child->pid);
+        notify_cleanup('-', child->pid);
         has_ended(child, 0);
         waitpid(child->pid, &status, 0);
     }
@@ -172,8 +172,8 @@ int child_stop(struct child *child)
     return WIFSIGNALED(status) ? EXIT_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
 }
 
-static bool converse(struct child *child, struct buffer *input, struct buffer *output,
-                     struct buffer *errors, struct attempt *attempt)
+static bool exchange_until_exit(struct child *child, struct buffer *input, struct buffer *output,
+                                struct buffer *errors, struct attempt *attempt)
 {
     for (bool ended = false; output->length + errors->length <= OUTPUT_LIMIT;) {
         if (child->fd >= 0 && (!socket_send(child->fd, input) || input->length == 0))
@@ -181,7 +181,7 @@ static bool converse(struct child *child, struct buffer *input, struct buffer *o
         struct pollfd fds[] = {
             {.fd = child->fd, .events = input->length ? POLLIN | POLLOUT : POLLIN},
             {.fd = child->error_fd, .events = POLLIN}};
-        /* What it started may hold its output open, so its own end is what counts. */
+        /* Wait for the child's exit, not for EOF: its descendants may hold the output open. */
         if (!attempt_poll(attempt, fds, COUNT_OF(fds), ended || child->fd < 0 ? 0.001 : 0.05))
             return false;
         if (fds[0].revents && !socket_receive(child->fd, output))
@@ -203,12 +203,12 @@ int child_run(const struct strings *command, const char *input, struct buffer *o
         return -1;
     struct buffer pending = {0};
     buffer_add(&pending, input);
-    bool finished = converse(&child, &pending, output, errors, attempt);
+    bool finished = exchange_until_exit(&child, &pending, output, errors, attempt);
     buffer_clear(&pending);
-    /* What it left running on purpose, such as a tunnel from Match exec, is not ours to end. */
+    /* Spare what the command left running on purpose, such as a tunnel from Match exec. */
     int status = 0;
     if (finished) {
-        tell_janitor('-', child.pid);
+        notify_cleanup('-', child.pid);
         waitpid(child.pid, &status, 0);
         child.pid = 0;
     }

@@ -2,14 +2,14 @@
 
 static bool pump(struct stream *stream, double max_wait, struct attempt *attempt)
 {
-    struct child *child = stream->carrier;
+    struct child *child = stream->state;
     if (child->fd >= 0 && !socket_send(child->fd, &stream->input))
         buffer_clear(&stream->input);
     struct pollfd fds[] = {
         {.fd = child->fd, .events = stream->input.length > 0 ? POLLIN | POLLOUT : POLLIN},
         {.fd = child->error_fd, .events = POLLIN},
     };
-    /* Its last words may follow the end of its output, but are not worth a long wait. */
+    /* An error message may follow the end of the output, but is not worth a long wait. */
     bool draining = child->fd < 0;
     if (!attempt_poll(attempt, fds, COUNT_OF(fds), draining ? 0.1 : max_wait))
         return false;
@@ -24,15 +24,15 @@ static bool pump(struct stream *stream, double max_wait, struct attempt *attempt
 static void close_child(struct stream *stream, bool abort)
 {
     (void)abort;
-    child_stop(stream->carrier);
-    free(stream->carrier);
+    child_stop(stream->state);
+    free(stream->state);
 }
 
 bool child_stream_open(struct stream *stream, const struct strings *command,
                        struct attempt *attempt)
 {
-    stream->carrier = xcalloc(1, sizeof(struct child));
+    stream->state = xcalloc(1, sizeof(struct child));
     stream->pump = pump;
     stream->close = close_child;
-    return child_start(stream->carrier, command, attempt);
+    return child_start(stream->state, command, attempt);
 }

@@ -29,7 +29,7 @@ static void start_part(struct frames *frames, const char *name, size_t length)
     frames->name[strcspn(frames->name, "\r")] = '\0';
     frames->begun = frames->begun || text_equal(frames->name, "begin");
     if (frames->begun && text_starts(frames->name, SECTIONS_PART_PREFIX)) {
-        /* Recorded at once: the marker proves that the part before it is complete. */
+        /* Record the marker at once, because it proves that the previous part is complete. */
         sections_add(frames->output, frames->name, "", 0);
         frames->enough = frames->optional = false;
     }

@@ -16,7 +16,7 @@ struct key {
     struct identity identity;
     char *path;
     char *public_text;
-    bool wanted, asked, lent;
+    bool wanted, asked, in_private_agent;
 };
 
 struct keyring {
@@ -27,7 +27,7 @@ struct keyring {
     char *agent_path;
 };
 
-static int note_locked(const char *prompt, char *passphrase, size_t size, int echo, int verify,
+static int mark_locked(const char *prompt, char *passphrase, size_t size, int echo, int verify,
                        void *locked)
 {
     (void)prompt, (void)size, (void)echo, (void)verify;
@@ -44,7 +44,7 @@ static void load_private(struct identity *identity)
     /* ssh ignores a key that others can read. */
     if (status.st_uid == getuid() && (status.st_mode & 077U) != 0)
         return;
-    if (ssh_pki_import_privkey_file(identity->path, NULL, note_locked, &identity->locked,
+    if (ssh_pki_import_privkey_file(identity->path, NULL, mark_locked, &identity->locked,
                                     &identity->private_key) != SSH_OK)
         identity->private_key = NULL;
     if (!identity->private_key && !identity->locked && !text_ends(identity->path, ".pub"))
@@ -54,13 +54,13 @@ static void load_private(struct identity *identity)
 static void load_public(struct key *key)
 {
     struct identity *identity = &key->identity;
-    char *beside = xformat("%s.pub", identity->path);
+    char *public_path = xformat("%s.pub", identity->path);
     if (identity->private_key)
         ssh_pki_export_privkey_to_pubkey(identity->private_key, &identity->public_key);
-    else if (ssh_pki_import_pubkey_file(file_exists(beside) ? beside : identity->path,
+    else if (ssh_pki_import_pubkey_file(file_exists(public_path) ? public_path : identity->path,
                                         &identity->public_key) != SSH_OK)
         identity->public_key = NULL;
-    free(beside);
+    free(public_path);
     if (!identity->public_key)
         return;
     ssh_pki_export_pubkey_base64(identity->public_key, &key->public_text);
@@ -113,14 +113,14 @@ void keyring_want(struct keyring *keyring, const char *path)
     pthread_mutex_unlock(&keyring->lock);
 }
 
-static const char *next_wanted(struct keyring *keyring, bool take)
+static const char *next_wanted(struct keyring *keyring, bool mark_asked)
 {
     const char *path = NULL;
     pthread_mutex_lock(&keyring->lock);
     for (size_t i = 0; !path && i < keyring->count; i++) {
         if (keyring->keys[i].wanted && !keyring->keys[i].asked) {
             path = keyring->keys[i].path;
-            keyring->keys[i].asked = take;
+            keyring->keys[i].asked = mark_asked;
         }
     }
     pthread_mutex_unlock(&keyring->lock);
@@ -137,7 +137,7 @@ static ssh_key ask_passphrase(const char *path)
     char *prompt = xformat("Enter passphrase for key '%s': ", path);
     ssh_key key = NULL;
     for (int tries = 0; !key && tries < PASSPHRASE_TRIES; tries++) {
-        /* Unlike ssh_getpass, this uses the terminal even where output goes to a pipe. */
+        /* Unlike ssh_getpass, getpass uses the terminal even where output goes to a pipe. */
         char *passphrase = getpass(prompt);
         if (!passphrase || !*passphrase)
             break;
@@ -152,15 +152,14 @@ static ssh_key ask_passphrase(const char *path)
 void keyring_unlock_wanted(struct keyring *keyring)
 {
     for (const char *path; (path = next_wanted(keyring, true));) {
-        ssh_key opened = ask_passphrase(path);
+        ssh_key private_key = ask_passphrase(path);
         pthread_mutex_lock(&keyring->lock);
         struct key *key = find(keyring, path);
         if (key) {
-            key->identity.private_key = opened;
-            key->identity.opened = opened != NULL;
-            key->identity.locked = key->identity.declined = !opened;
+            key->identity.private_key = private_key;
+            key->identity.unlocked = private_key != NULL;
+            key->identity.locked = key->identity.declined = !private_key;
         }
-
         pthread_mutex_unlock(&keyring->lock);
     }
 }
@@ -172,7 +171,7 @@ static void start_agent(struct keyring *keyring, struct attempt *attempt)
     struct strings command = {0};
     strings_add_each(&command, "ssh-agent", "-D", "-a", path, NULL);
     if (child_start(&keyring->agent, &command, attempt)) {
-        /* It prints its settings once it listens. */
+        /* ssh-agent prints its settings once it is listening. */
         attempt_poll(attempt, &(struct pollfd){.fd = keyring->agent.fd, .events = POLLIN}, 1, 0);
         keyring->agent_path = xstrdup(path);
     }
@@ -180,7 +179,7 @@ static void start_agent(struct keyring *keyring, struct attempt *attempt)
     free(path);
 }
 
-static void lend(struct keyring *keyring, struct key *key)
+static void add_to_agent(struct keyring *keyring, struct key *key)
 {
     struct attempt attempt;
     attempt_begin(&attempt, 0, -1);
@@ -206,9 +205,9 @@ char *keyring_agent(struct keyring *keyring)
 {
     pthread_mutex_lock(&keyring->lock);
     for (size_t i = 0; i < keyring->count; i++) {
-        if (keyring->keys[i].identity.opened && !keyring->keys[i].lent) {
-            keyring->keys[i].lent = true;
-            lend(keyring, &keyring->keys[i]);
+        if (keyring->keys[i].identity.unlocked && !keyring->keys[i].in_private_agent) {
+            keyring->keys[i].in_private_agent = true;
+            add_to_agent(keyring, &keyring->keys[i]);
         }
     }
     char *path = xstrdup(keyring->agent_path);

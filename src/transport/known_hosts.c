@@ -14,7 +14,7 @@
 #include "gpufind/base/file.h"
 #include "gpufind/base/lookup.h"
 #include "gpufind/base/text.h"
-#include "gpufind/transport/ssh_files.h"
+#include "gpufind/transport/settings/ssh_patterns.h"
 
 #define HASH_PREFIX "|1|"
 

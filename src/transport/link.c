@@ -7,11 +7,12 @@
 #include "gpufind/base/file.h"
 #include "gpufind/base/text.h"
 #include "gpufind/transport/child_stream.h"
-#include "gpufind/transport/fitness.h"
 #include "gpufind/transport/frames.h"
-#include "gpufind/transport/libssh_stream.h"
-#include "gpufind/transport/openssh.h"
-#include "gpufind/transport/resolver.h"
+#include "gpufind/transport/libssh/stream.h"
+#include "gpufind/transport/libssh/support.h"
+#include "gpufind/transport/openssh/bastion.h"
+#include "gpufind/transport/openssh/log.h"
+#include "gpufind/transport/settings/resolver.h"
 
 extern const char embedded_shell_sh[];
 
@@ -62,7 +63,7 @@ static bool resolve(struct link *link, struct attempt *attempt)
 {
     bool local = destination_is_local(link->destination);
     route_free(&link->route);
-    if (!local && !route_resolve(&link->route, link->transport, link->destination, attempt))
+    if (!local && !transport_resolve(link->transport, link->destination, &link->route, attempt))
         return false;
     alloc_replace(&link->facts.endpoint, local ? xstrdup("local") : route_endpoint(&link->route));
     alloc_replace(&link->facts.login,
@@ -88,20 +89,34 @@ static bool open_local(struct link *link, struct attempt *attempt)
     return open;
 }
 
-static bool find_obstacle(struct link *link, struct attempt *attempt)
+static bool open_openssh(struct link *link, struct attempt *attempt)
+{
+    struct strings command = {0};
+    link->facts.carrier = CARRIER_OPENSSH;
+    bool open = bastions_ssh_command(link->transport->bastions, &link->route, OPENSSH_SCRIPT, NULL,
+                                     &command, attempt);
+    strings_add(&command, STREAM_COMMAND);
+    open = open && child_stream_open(&link->stream, &command, attempt) &&
+           openssh_log_await_login(&link->route, &link->stream, attempt);
+    strings_free(&command);
+    return open;
+}
+
+/* Sets facts.reason where the host needs the system's ssh. False where the attempt failed. */
+static bool check_libssh_support(struct link *link, struct attempt *attempt)
 {
     struct strings defaults = {0};
-    bool known = route_survey(&link->route, attempt) &&
+    bool known = route_prepare_login(&link->route, attempt) &&
                  resolver_defaults(link->transport->resolver, &defaults, attempt);
     if (known)
         link->facts.reason = link->transport->options.carrier == CARRIER_OPENSSH
                                  ? "--transport"
-                                 : fitness_obstacle(&link->route, &defaults);
+                                 : libssh_unsupported_feature(&link->route, &defaults);
     strings_free(&defaults);
     return known;
 }
 
-static void give_up_on_libssh(struct link *link, struct attempt *attempt)
+static void prepare_fallback(struct link *link, struct attempt *attempt)
 {
     struct buffer unsent = link->stream.input;
     link->stream.input = (struct buffer){0};
@@ -115,22 +130,22 @@ static void give_up_on_libssh(struct link *link, struct attempt *attempt)
 
 static bool open_remote(struct link *link, struct attempt *attempt)
 {
-    if (!find_obstacle(link, attempt))
+    if (!check_libssh_support(link, attempt))
         return false;
     if (!link->facts.reason) {
         link->facts.carrier = CARRIER_LIBSSH;
-        bool open = libssh_open(&link->stream, &link->route, attempt);
+        bool open =
+            libssh_stream_open(&link->stream, &link->route, link->transport->bastions, attempt);
         if (open || attempt->trace.fault != FAULT_UNSUPPORTED)
             return open;
-        give_up_on_libssh(link, attempt);
+        prepare_fallback(link, attempt);
     }
     bool libssh_only = link->transport->options.carrier == CARRIER_LIBSSH;
     if (libssh_only || !resolver_ssh(link->transport->resolver))
         return attempt_fail(
             attempt, FAULT_OTHER, "%s needs the ssh program; %s", link->facts.reason,
             libssh_only ? "leave out --transport libssh" : "install openssh-client");
-    link->facts.carrier = CARRIER_OPENSSH;
-    return openssh_open(&link->stream, &link->route, attempt);
+    return open_openssh(link, attempt);
 }
 
 static bool open_stream(struct link *link, struct attempt *attempt)
@@ -148,9 +163,9 @@ static bool explain_early_end(const struct link *link, const struct frames *fram
     if (frames->begun)
         return attempt_fail(attempt, FAULT_OTHER,
                             "the connection was cut in the middle of the output");
-    char *last = openssh_last_words(&link->stream.errors);
+    char *last = openssh_log_last_message(&link->stream.errors);
     if (!last)
-        last = openssh_last_words(&link->stream.output);
+        last = openssh_log_last_message(&link->stream.output);
     attempt_fail(attempt, FAULT_OTHER, "its shell ended without running sh%s%.200s",
                  last ? ": " : "", text_or(last, ""));
     free(last);
@@ -187,7 +202,7 @@ static bool run_once(struct link *link, const char *script, size_t limit, struct
                      struct attempt *attempt)
 {
     bool fresh = !link_is_open(link);
-    if (fresh) /* queued now, so that the system's ssh sends it along with the login */
+    if (fresh) /* queue the preamble now, so that the system's ssh sends it along with the login */
         buffer_add(&link->stream.input, embedded_shell_sh);
     frames_add_script(frames, script, &link->stream.input);
     bool ran = !fresh || open_stream(link, attempt);
@@ -207,11 +222,12 @@ bool link_run(struct link *link, const char *script, size_t limit, struct sectio
 {
     bool kept = link_is_open(link);
     struct frames frames = frames_new(output);
-    if (!kept && !link->route.transport && !resolve(link, attempt))
+    bool resolved = link->route.context.resolver != NULL;
+    if (!kept && !resolved && !resolve(link, attempt))
         return false;
     if (run_once(link, script, limit, &frames, attempt))
         return true;
-    /* A kept connection may have died unnoticed; that says nothing about the host now. */
+    /* A kept connection may have died unnoticed while the host is fine, so reconnect once. */
     if (!kept || frames.begun || attempt->trace.fault == FAULT_TIMEOUT ||
         attempt->trace.fault == FAULT_CANCELLED)
         return false;

@@ -3,27 +3,25 @@
 #include <string.h>
 
 #include "gpufind/base/text.h"
-#include "gpufind/transport/jump.h"
-#include "gpufind/transport/resolver.h"
+#include "gpufind/transport/settings/ssh_settings.h"
 #include "gpufind/transport/socket.h"
-#include "gpufind/transport/ssh_files.h"
-#include "gpufind/transport/ssh_settings.h"
 
-bool route_resolve(struct route *route, struct transport *transport,
+bool route_resolve(struct route *route, const struct route_context *context,
                    const struct destination *destination, struct attempt *attempt)
 {
-    *route = (struct route){.transport = transport, .typed = destination_ssh_command(destination)};
-    resolver_add_destination(transport->resolver, destination, &route->arguments);
-    return resolver_settings(transport->resolver, destination, &route->settings, attempt);
+    *route =
+        (struct route){.context = *context, .login_command = destination_ssh_command(destination)};
+    resolver_add_destination(context->resolver, destination, &route->arguments);
+    return resolver_settings(context->resolver, destination, &route->settings, attempt);
 }
 
 bool route_resolve_bastion(struct route *route, const struct route *behind, struct attempt *attempt)
 {
-    *route = (struct route){.transport = behind->transport,
-                            .typed = xstrdup(behind->bastion_typed),
+    *route = (struct route){.context = behind->context,
+                            .login_command = xstrdup(behind->bastion.login_command),
                             .depth = behind->depth + 1};
-    strings_extend(&route->arguments, &behind->bastion);
-    return resolver_settings_for(route->transport->resolver, &route->arguments, &route->settings,
+    strings_extend(&route->arguments, &behind->bastion.arguments);
+    return resolver_settings_for(route->context.resolver, &route->arguments, &route->settings,
                                  attempt);
 }
 
@@ -35,17 +33,17 @@ const char *route_setting(const struct route *route, const char *keyword)
 char *route_endpoint(const struct route *route)
 {
     const char *proxy = route_setting(route, "proxycommand");
-    /* A command may route by the name as typed. */
+    /* With %n, a ProxyCommand may choose the machine by the name that the user typed. */
     return xformat("%s@%s:%s %s %s %s", route_setting(route, "user"),
                    route_setting(route, "hostname"), route_setting(route, "port"),
                    text_or(route_setting(route, "proxyjump"), ""), text_or(proxy, ""),
-                   text_has(proxy, "%n") ? route->typed : "");
+                   text_has(proxy, "%n") ? route->login_command : "");
 }
 
 static bool master_is_alive(const struct route *route)
 {
     const char *path = route_setting(route, "controlpath");
-    return path && resolver_ssh(route->transport->resolver) && socket_is_listening(path);
+    return path && resolver_ssh(route->context.resolver) && socket_is_listening(path);
 }
 
 static char *find_agent(const struct route *route)
@@ -69,24 +67,24 @@ static void load_identities(struct route *route)
     for (size_t i = 0; i < written.count; i++) {
         char *path = ssh_setting_expand(&route->settings, written.items[i]);
         struct identity identity;
-        if (path && keyring_load(route->transport->keyring, path, &identity))
+        if (path && keyring_load(route->context.keyring, path, &identity))
             *APPEND(route->identities, route->identity_count) = identity;
-        route->has_odd_identity = route->has_odd_identity || !path;
+        route->has_unexpanded_identity = route->has_unexpanded_identity || !path;
         free(path);
     }
     strings_free(&written);
 }
 
-bool route_survey(struct route *route, struct attempt *attempt)
+bool route_prepare_login(struct route *route, struct attempt *attempt)
 {
     route->has_master = master_is_alive(route);
     if (route->has_master)
         return true;
-    jump_find_bastion(route);
+    jump_find(&route->bastion, route->context.resolver, &route->settings);
     load_identities(route);
     route->agent_path = find_agent(route);
     return !route->agent_path ||
-           agents_list(route->transport->agents, route->agent_path, &route->agent, attempt);
+           agents_list(route->context.agents, route->agent_path, &route->agent, attempt);
 }
 
 static void add_key_files(struct route *route, const char *keyword)
@@ -109,13 +107,26 @@ void route_find_host_keys(struct route *route)
                                                                  : xformat("[%s]:%s", host, port));
     add_key_files(route, "userknownhostsfile");
     add_key_files(route, "globalknownhostsfile");
-    known_hosts_find(route->transport->known_hosts, &route->key_files, route->key_name,
+    known_hosts_find(route->context.known_hosts, &route->key_files, route->key_name,
                      &route->host_keys);
+}
+
+bool route_has_bastion(const struct route *route)
+{
+    return route->bastion.arguments.count > 0;
 }
 
 bool route_in_agent(const struct route *route, const struct identity *identity)
 {
     return strings_contain(&route->agent.keys, identity->public_text);
+}
+
+const struct identity *route_first_locked_key(const struct route *route)
+{
+    for (size_t i = 0; i < route->identity_count; i++)
+        if (route->identities[i].locked && !route_in_agent(route, &route->identities[i]))
+            return &route->identities[i];
+    return NULL;
 }
 
 bool route_accepts_new_keys(const struct route *route)
@@ -124,74 +135,15 @@ bool route_accepts_new_keys(const struct route *route)
            text_equal(route_setting(route, "stricthostkeychecking"), "accept-new");
 }
 
-bool route_fail_unknown_key(const struct route *route, struct attempt *attempt)
-{
-    const char *strictness = route_setting(route, "stricthostkeychecking");
-    bool would_ask = !strictness || text_equal(strictness, "ask");
-    return attempt_fail(attempt, FAULT_HOST_KEY, "unknown host key; check it once with: ssh%s%s",
-                        would_ask ? "" : " -o StrictHostKeyChecking=ask",
-                        route->typed + strlen("ssh"));
-}
-
-bool route_fail_changed_key(struct route *route, struct attempt *attempt)
-{
-    route_find_host_keys(route);
-    struct strings fix = {0};
-    char *usual = ssh_expand_home("~/.ssh/known_hosts");
-    strings_add_each(&fix, "ssh-keygen", "-R", route->key_name, NULL);
-    if (route->host_keys.file && !text_equal(route->host_keys.file, usual))
-        strings_add_each(&fix, "-f", route->host_keys.file, NULL);
-    char *command = strings_join_quoted(&fix);
-    attempt_fail(attempt, FAULT_HOST_KEY,
-                 "the host key has CHANGED; if its admin confirms that: %s", command);
-    free(command);
-    free(usual);
-    strings_free(&fix);
-    return false;
-}
-
-bool route_fail_revoked_key(struct attempt *attempt)
-{
-    return attempt_fail(attempt, FAULT_HOST_KEY, "the host key is REVOKED; tell the host's admin");
-}
-
-bool route_fail_locked_key(const struct route *route, const char *path, struct attempt *attempt)
-{
-    keyring_want(route->transport->keyring, path);
-    return attempt_fail(attempt, FAULT_LOCKED_KEY, "the key needs its passphrase; run: ssh-add %s",
-                        path);
-}
-
-bool route_fail_login(const struct route *route, bool wants_more, struct attempt *attempt)
-{
-    const char *name = route->typed + strlen("ssh ");
-    if (wants_more && route_setting(route, "controlpath"))
-        return attempt_fail(
-            attempt, FAULT_AUTH,
-            "it wants a password or second factor; open a ControlMaster: ssh -MNf %s", name);
-    if (wants_more)
-        return attempt_fail(attempt, FAULT_AUTH,
-                            "it wants a password or second factor; put 'ControlPath ~/.ssh/cm-%%C' "
-                            "in ~/.ssh/config and open a ControlMaster: ssh -MNf %s",
-                            name);
-    if (route->agent.silent)
-        return attempt_fail(attempt, FAULT_AUTH,
-                            "login refused, and the agent at %s does not answer; restart it",
-                            route->agent_path);
-    return attempt_fail(attempt, FAULT_AUTH, "login as %s refused; try: ssh-copy-id %s",
-                        route_setting(route, "user"), name);
-}
-
 void route_free(struct route *route)
 {
     strings_free(&route->arguments);
     strings_free(&route->settings);
-    strings_free(&route->bastion);
+    jump_free(&route->bastion);
     strings_free(&route->agent.keys);
     strings_free(&route->key_files);
     host_keys_free(&route->host_keys);
-    free(route->typed);
-    free(route->bastion_typed);
+    free(route->login_command);
     free(route->agent_path);
     free(route->identities);
     free(route->key_name);

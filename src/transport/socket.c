@@ -11,7 +11,7 @@
 
 #include "gpufind/base/clock.h"
 
-/* Where the flag is missing, children are started with every descriptor closed instead. */
+/* Without SOCK_CLOEXEC (macOS), child.c closes every other descriptor in a new child instead. */
 #ifndef SOCK_CLOEXEC
 #define SOCK_CLOEXEC 0
 #endif
@@ -52,7 +52,7 @@ static int start_connection(const struct sockaddr *address, socklen_t length)
     return -1;
 }
 
-static int try_local(const char *path)
+static int connect_unix(const char *path)
 {
     struct sockaddr_un address = {.sun_family = AF_UNIX};
     errno = ENAMETOOLONG;
@@ -64,15 +64,15 @@ static int try_local(const char *path)
 
 int socket_connect_local(const char *path, struct attempt *attempt)
 {
-    int fd = try_local(path);
+    int fd = connect_unix(path);
     while (fd < 0 && errno == EAGAIN && attempt_poll(attempt, NULL, 0, 0.01))
-        fd = try_local(path);
+        fd = connect_unix(path);
     return fd;
 }
 
 bool socket_is_listening(const char *path)
 {
-    int fd = try_local(path);
+    int fd = connect_unix(path);
     bool listening = fd >= 0 || errno == EAGAIN;
     socket_close(&fd);
     return listening;
@@ -101,7 +101,7 @@ static void start_next(struct race *race)
     }
 }
 
-static int take_winner(struct race *race, char address[SOCKET_ADDRESS_SIZE])
+static int find_connected(struct race *race, char address[SOCKET_ADDRESS_SIZE])
 {
     for (size_t i = 0; i < race->started; i++) {
         int fd = race->sockets[i].fd;
@@ -132,7 +132,7 @@ static int run_race(struct race *race, char address[SOCKET_ADDRESS_SIZE], struct
         if (!attempt_poll(attempt, race->sockets, race->started,
                           race->next ? NEXT_ADDRESS_DELAY : 0))
             break;
-        winner = take_winner(race, address);
+        winner = find_connected(race, address);
     }
     for (size_t i = 0; i < race->started; i++)
         socket_close(&race->sockets[i].fd);

@@ -1,11 +1,8 @@
 #include "gpufind/transport/transport.h"
 
-#include "gpufind/transport/agent.h"
-#include "gpufind/transport/bastion.h"
-#include "gpufind/transport/keyring.h"
-#include "gpufind/transport/known_hosts.h"
-#include "gpufind/transport/resolver.h"
-#include "gpufind/transport/ssh_files.h"
+#include "gpufind/transport/openssh/bastion.h"
+#include "gpufind/transport/route.h"
+#include "gpufind/transport/settings/ssh_files.h"
 
 const char *const carrier_names[] = {"auto", "libssh", "openssh", "local", NULL};
 
@@ -38,6 +35,19 @@ void transport_disconnect(struct transport *transport)
     bastions_disconnect(transport->bastions);
 }
 
+bool transport_resolve(struct transport *transport, const struct destination *destination,
+                       struct route *route, struct attempt *attempt)
+{
+    struct route_context context = {
+        .resolver = transport->resolver,
+        .known_hosts = transport->known_hosts,
+        .agents = transport->agents,
+        .keyring = transport->keyring,
+        .may_prompt = transport->options.may_prompt,
+    };
+    return route_resolve(route, &context, destination, attempt);
+}
+
 bool transport_wants_passphrase(struct transport *transport)
 {
     return transport->options.may_prompt && keyring_has_wanted(transport->keyring);
@@ -51,7 +61,7 @@ void transport_unlock(struct transport *transport)
 
 void transport_forgive(struct transport *transport)
 {
-    bastions_forgive(transport->bastions);
+    bastions_clear_failures(transport->bastions);
 }
 
 void transport_list_aliases(const char *ssh_config, struct strings *aliases)

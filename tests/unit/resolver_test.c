@@ -4,8 +4,8 @@
 
 #include "gpufind/base/file.h"
 #include "gpufind/transport/child.h"
-#include "gpufind/transport/resolver.h"
-#include "gpufind/transport/ssh_settings.h"
+#include "gpufind/transport/settings/resolver.h"
+#include "gpufind/transport/settings/ssh_settings.h"
 
 #include "support.h"
 

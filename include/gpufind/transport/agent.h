@@ -1,4 +1,7 @@
-/* What an SSH agent holds. libssh signs with an agent, but cannot list it or outwait a dead one. */
+/*
+ * Lists the keys in an SSH agent. libssh can sign with an agent, but cannot list its keys, and
+ * waits forever for an agent that hangs.
+ */
 #ifndef GPUFIND_TRANSPORT_AGENT_H
 #define GPUFIND_TRANSPORT_AGENT_H
 
@@ -8,14 +11,17 @@
 struct agents;
 
 struct agent_listing {
-    struct strings keys; /* in base64 */
-    bool has_special;    /* a certificate or a security key */
-    bool silent;         /* it took the question and gave no answer */
+    struct strings keys;        /* in base64 */
+    bool has_certificate_or_sk; /* a certificate or a security key is among the keys */
+    bool silent;                /* the agent accepted the request and never answered */
 };
 
 struct agents *agents_new(void);
 void agents_free(struct agents *agents);
-/* Hosts that start together share one question. A silent agent gets part of the deadline. */
+/*
+ * Lists the agent at `path`. Hosts that start together share one request. An agent that does not
+ * answer is given only a part of the attempt's time.
+ */
 bool agents_list(struct agents *agents, const char *path, struct agent_listing *listing,
                  struct attempt *attempt);
 

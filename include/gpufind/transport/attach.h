@@ -12,11 +12,14 @@ enum { ATTACH_SSH_FAILED = 255 };
 bool attach_login(struct transport *transport, const struct destination *destination,
                   struct child *child);
 
-/* Runs `command` by the host's login shell, on our standard input and error, and on `output_fd`. */
+/*
+ * Runs `command` through the host's login shell. The command gets gpufind's standard input and
+ * error, and writes its output to `output_fd`.
+ */
 bool attach_command(struct transport *transport, const struct destination *destination,
                     const char *command, bool with_terminal, int output_fd, struct child *child,
                     struct error *error);
-/* Ends it gently, so that it restores the terminal. */
+/* Stops the child, with SIGTERM first so that ssh can restore the terminal. */
 void attach_hang_up(struct child *child);
 
 #endif

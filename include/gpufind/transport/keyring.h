@@ -1,4 +1,4 @@
-/* The user's key files, each loaded, and each passphrase asked for, once. */
+/* The user's key files. Each file is loaded once, and each passphrase is asked for once. */
 #ifndef GPUFIND_TRANSPORT_KEYRING_H
 #define GPUFIND_TRANSPORT_KEYRING_H
 
@@ -8,16 +8,16 @@
 
 struct keyring;
 
-/* A view of one key file. What it points to lasts as long as the keyring. */
+/* A view of one key file. Its pointers stay valid as long as the keyring does. */
 struct identity {
     const char *path;
-    ssh_key private_key;     /* NULL where it is locked, or only in an agent */
+    ssh_key private_key;     /* NULL where the key is locked, or only in an agent */
     ssh_key public_key;      /* may be NULL */
     const char *public_text; /* base64; may be NULL */
     bool locked;
-    bool opened;           /* with its passphrase */
-    bool declined;         /* its passphrase was asked for in vain */
-    const char *needs_ssh; /* why libssh cannot use it, or NULL */
+    bool unlocked;         /* the user gave the passphrase */
+    bool declined;         /* the user was asked, and gave no valid passphrase */
+    const char *needs_ssh; /* why libssh cannot use the key, or NULL */
 };
 
 struct keyring *keyring_new(void);
@@ -25,12 +25,15 @@ void keyring_free(struct keyring *keyring);
 
 /* False where there is no such key. */
 bool keyring_load(struct keyring *keyring, const char *path, struct identity *identity);
-/* Notes that a host would take this locked key. */
+/* Marks a locked key as wanted, because a host would accept it. */
 void keyring_want(struct keyring *keyring, const char *path);
 bool keyring_has_wanted(struct keyring *keyring);
-/* Asks on the terminal for each wanted key that was not asked for before. */
+/* Asks on the terminal for the passphrase of each wanted key, unless asked before. */
 void keyring_unlock_wanted(struct keyring *keyring);
-/* The socket of a private agent with the opened keys, for the system's ssh; or NULL. */
+/*
+ * Puts the unlocked keys into a private agent, for the system's ssh. Returns a copy of the agent's
+ * socket path, or NULL where there is no such agent.
+ */
 char *keyring_agent(struct keyring *keyring);
 
 #endif

@@ -13,7 +13,7 @@ struct host_keys {
     struct strings types;
     struct strings revoked;
     bool has_authority;
-    char *file; /* where the first key stands */
+    char *file; /* the file that holds the first key */
 };
 
 struct known_hosts *known_hosts_new(void);

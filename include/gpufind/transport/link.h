@@ -1,6 +1,6 @@
 /*
- * A shell on one host that runs scripts, one at a time, each by its attempt's deadline. It stays
- * open between scripts. One thread uses a link at a time.
+ * A link is a shell on one host. It runs scripts one at a time, each by its attempt's deadline, and
+ * stays open between them. Only one thread may use a link at a time.
  *
  * A script calls `section NAME` before each section of its output. After `section enough`, a
  * failure loses only the later sections. After `section optional`, the later sections are also
@@ -18,8 +18,8 @@ struct link;
 
 struct link_facts {
     enum carrier carrier;
-    const char *reason; /* why libssh does not carry it, or NULL */
-    char *endpoint;     /* the same for any two names of one account on one machine */
+    const char *reason; /* why the link does not use libssh, or NULL */
+    char *endpoint;     /* equal for any two names of the same account on the same machine */
     char *login;
     char *address; /* may be NULL */
 };
@@ -27,7 +27,7 @@ struct link_facts {
 struct link *link_new(struct transport *transport, const struct destination *destination);
 void link_free(struct link *link);
 
-/* Learns the host's settings, where the link is closed, and starts the attempt's clock. */
+/* Looks up the host's settings unless the link is open, and starts the attempt's clock. */
 bool link_prepare(struct link *link, struct attempt *attempt);
 /* Connects where needed, and adds the script's output, of at most `limit` bytes, to `output`. */
 bool link_run(struct link *link, const char *script, size_t limit, struct sections *output,

@@ -6,52 +6,61 @@
 #include "gpufind/transport/agent.h"
 #include "gpufind/transport/keyring.h"
 #include "gpufind/transport/known_hosts.h"
-#include "gpufind/transport/transport.h"
+#include "gpufind/transport/settings/jump.h"
+#include "gpufind/transport/settings/resolver.h"
+
+/* What all routes share. A route does not own these objects. */
+struct route_context {
+    struct resolver *resolver;
+    struct known_hosts *known_hosts;
+    struct agents *agents;
+    struct keyring *keyring;
+    bool may_prompt; /* for a passphrase, on the terminal */
+};
 
 struct route {
-    struct transport *transport;
-    struct strings arguments; /* what names the host to ssh */
-    char *typed;              /* the command that a person would log in with */
+    struct route_context context;
+    struct strings arguments; /* name the host to ssh */
+    char *login_command;      /* what a person would type to log in to the host */
     struct strings settings;
-    int depth; /* bastions between it and the host that was asked for */
+    int depth; /* 0 for the host that was asked for, 1 for its bastion, and so on */
 
-    /* Set by route_survey. */
-    bool has_master;        /* a ControlMaster to it is alive */
-    struct strings bastion; /* what names the bastion to ssh; empty for none */
-    char *bastion_typed;
+    /* Set by route_prepare_login. With a live ControlMaster the rest stay empty. */
+    bool has_master; /* the user has a live ControlMaster to the host */
+    struct jump bastion;
     char *agent_path;
     struct agent_listing agent;
     struct identity *identities;
     size_t identity_count;
-    bool has_odd_identity; /* a path that only ssh can expand */
+    bool has_unexpanded_identity; /* an IdentityFile has a path that only ssh can expand */
 
     /* Set by route_find_host_keys. */
-    char *key_name; /* its name in known_hosts */
+    char *key_name; /* the host's name in known_hosts */
     struct strings key_files;
     struct host_keys host_keys;
 };
 
-/* Both need route_free, even after a failure. */
-bool route_resolve(struct route *route, struct transport *transport,
+/* Looks up the host's SSH settings. The route needs route_free, even after a failure. */
+bool route_resolve(struct route *route, const struct route_context *context,
                    const struct destination *destination, struct attempt *attempt);
+/* As route_resolve, for the bastion of the route `behind`. */
 bool route_resolve_bastion(struct route *route, const struct route *behind,
                            struct attempt *attempt);
-bool route_survey(struct route *route, struct attempt *attempt);
+/* Finds what a login can use: a ControlMaster, or else the bastion, key files and agent. */
+bool route_prepare_login(struct route *route, struct attempt *attempt);
+/* Looks the host up in known_hosts. A second call does nothing. */
 void route_find_host_keys(struct route *route);
 void route_free(struct route *route);
 
 const char *route_setting(const struct route *route, const char *keyword);
-/* The same text for any two names of one account on one machine. */
+/* A new string that is equal for any two names of the same account on the same machine. */
 char *route_endpoint(const struct route *route);
+bool route_has_bastion(const struct route *route);
+/* Whether the user's agent holds the key of `identity`. */
 bool route_in_agent(const struct route *route, const struct identity *identity);
+/* The first key file that needs its passphrase and is not in the agent, or NULL. */
+const struct identity *route_first_locked_key(const struct route *route);
 /* Whether an unknown host key is to be accepted. */
 bool route_accepts_new_keys(const struct route *route);
-
-/* The failures that both carriers report in the same words. Each returns false. */
-bool route_fail_unknown_key(const struct route *route, struct attempt *attempt);
-bool route_fail_changed_key(struct route *route, struct attempt *attempt);
-bool route_fail_revoked_key(struct attempt *attempt);
-bool route_fail_locked_key(const struct route *route, const char *path, struct attempt *attempt);
-bool route_fail_login(const struct route *route, bool wants_more, struct attempt *attempt);
 
 #endif

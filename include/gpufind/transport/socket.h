@@ -14,17 +14,21 @@ bool socket_pair(int fds[2]);
 void socket_set_blocking(int fd, bool blocking);
 /* Closes `*fd` where it is open, and marks it closed. */
 void socket_close(int *fd);
-/* A non-blocking connection to a Unix socket, or -1. It waits while the listener's queue is full.
+/*
+ * Connects to a Unix socket, waiting while the listener's queue is full. Returns a non-blocking
+ * socket, or -1.
  */
 int socket_connect_local(const char *path, struct attempt *attempt);
 bool socket_is_listening(const char *path);
-/* Looks the host up and races its addresses. Returns a non-blocking socket, or -1. */
+/* Resolves `host` and tries its addresses in parallel. Returns a non-blocking socket, or -1. */
 int socket_connect_tcp(const char *host, const char *port, int family,
                        char address[SOCKET_ADDRESS_SIZE], struct attempt *attempt);
-/* Asks for the next packets to be acknowledged at once, which Linux soon forgets. */
+/* Turns on TCP_QUICKACK. Linux soon turns the option off again, so call this before each wait. */
 void socket_hurry(int fd);
 
-/* Neither waits. Sending drops what was sent from `pending`; both are false once the peer is gone.
+/*
+ * socket_send and socket_receive never block, and return false once the peer is gone. socket_send
+ * drops the bytes that it sent from `pending`.
  */
 bool socket_send(int fd, struct buffer *pending);
 bool socket_receive(int fd, struct buffer *received);

@@ -1,4 +1,4 @@
-/* A running `sh -s`, here or on a host, whatever carries it. */
+/* A running `sh -s`, local or remote, behind the same interface for libssh and child processes. */
 #ifndef GPUFIND_TRANSPORT_STREAM_H
 #define GPUFIND_TRANSPORT_STREAM_H
 
@@ -8,15 +8,18 @@
 struct stream {
     struct buffer input;  /* still to be sent */
     struct buffer output; /* received, not yet consumed */
-    struct buffer errors; /* the latest of its standard error */
+    struct buffer errors; /* the end of the shell's standard error */
     char address[SOCKET_ADDRESS_SIZE];
     bool ended;
 
-    /* Sends and receives what it can, waiting for `max_wait` seconds or, at zero, the deadline. */
+    /*
+     * Sends and receives what is ready. Waits up to `max_wait` seconds, or until the deadline if
+     * `max_wait` is zero.
+     */
     bool (*pump)(struct stream *stream, double max_wait, struct attempt *attempt);
     /* With `abort` the remote side is told to kill what still runs. */
     void (*close)(struct stream *stream, bool abort);
-    void *carrier;
+    void *state; /* belongs to the implementation of pump and close */
 };
 
 #define STREAM_COMMAND "exec sh -s"

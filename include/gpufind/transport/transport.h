@@ -1,14 +1,19 @@
-/* What all connections share. Any thread may use it. */
+/* The state that all connections share. Any thread may use a transport. */
 #ifndef GPUFIND_TRANSPORT_TRANSPORT_H
 #define GPUFIND_TRANSPORT_TRANSPORT_H
 
 #include <stdbool.h>
 
+#include "gpufind/base/destination.h"
 #include "gpufind/base/strings.h"
+#include "gpufind/transport/attempt.h"
 
+struct route; /* opaque outside transport/ */
+
+/* The means by which a link reaches its host. */
 enum carrier { CARRIER_AUTO, CARRIER_LIBSSH, CARRIER_OPENSSH, CARRIER_LOCAL };
 
-/* Ends with NULL. */
+/* The name of each enum carrier, followed by NULL. */
 extern const char *const carrier_names[];
 
 struct transport_options {
@@ -34,14 +39,21 @@ void transport_free(struct transport *transport);
  */
 void transport_disconnect(struct transport *transport);
 
-/* Whether a host failed for want of a passphrase that transport_unlock could ask for. */
+/* Starts a route to `destination` with the transport's shared state; see route_resolve. */
+bool transport_resolve(struct transport *transport, const struct destination *destination,
+                       struct route *route, struct attempt *attempt);
+
+/* Whether a host failed because a key is locked, and transport_unlock could ask about it. */
 bool transport_wants_passphrase(struct transport *transport);
-/* Asks on the terminal. Those hosts are then worth another try, with the key or by other means. */
+/*
+ * Asks for the passphrases on the terminal. The hosts that failed are then worth another try, with
+ * the unlocked key or by other means.
+ */
 void transport_unlock(struct transport *transport);
 /* Lets bastions that refused the login be tried again. */
 void transport_forgive(struct transport *transport);
 
-/* Adds the hosts that the SSH configuration names outright. */
+/* Adds the hosts that the SSH configuration lists by name, not by pattern. */
 void transport_list_aliases(const char *ssh_config, struct strings *aliases);
 bool transport_knows_alias(const char *ssh_config, const char *name);
 

@@ -1,6 +1,5 @@
-#include "gpufind/transport/ssh_files.h"
+#include "gpufind/transport/settings/ssh_files.h"
 
-#include <fnmatch.h>
 #include <glob.h>
 #include <string.h>
 #include <strings.h>
@@ -8,7 +7,8 @@
 
 #include "gpufind/base/destination.h"
 #include "gpufind/base/file.h"
-#include "gpufind/transport/ssh_settings.h"
+#include "gpufind/transport/settings/ssh_patterns.h"
+#include "gpufind/transport/settings/ssh_settings.h"
 
 #define SYSTEM_FOLDER "/etc/ssh"
 
@@ -22,11 +22,6 @@ struct reader {
 };
 
 static void read_file(struct reader *reader, const char *path);
-
-char *ssh_expand_home(const char *path)
-{
-    return text_starts(path, "~/") ? xformat("%s%s", account_home(), path + 1) : xstrdup(path);
-}
 
 static void split_arguments(const char *text, struct strings *arguments)
 {
@@ -56,7 +51,7 @@ static void include(struct reader *reader, const char *argument)
     char *pattern = strchr("/~", argument[0]) ? ssh_expand_home(argument)
                                               : xformat("%s/%s", reader->folder, argument);
     if (strpbrk(pattern, "~%\\"))
-        reader->files->dynamic = reader->files->intricate = true;
+        reader->files->dynamic = reader->files->needs_ssh = true;
     glob_t found = {0};
     if (glob(pattern, 0, NULL, &found) == 0)
         for (size_t i = 0; i < found.gl_pathc; i++)
@@ -70,12 +65,12 @@ static void classify(struct ssh_files *files, const char *keyword, const char *r
     static const char *const algorithms[] = {"kexalgorithms", "ciphers", "macs"};
     bool match = text_equal(keyword, "match");
     bool canonical = text_equal(keyword, "canonicalizehostname") && strcasecmp(rest, "no") != 0;
-    bool odd_pattern = text_equal(keyword, "host") && strpbrk(rest, "[\\");
+    bool unusual_pattern = text_equal(keyword, "host") && strpbrk(rest, "[\\");
     if (canonical || text_has(rest, "${") ||
         (match && (strcasestr(rest, "exec") || strcasestr(rest, "localnetwork"))))
         files->dynamic = true;
-    if (match || canonical || odd_pattern || !text_made_of(keyword, TEXT_ALPHANUMERIC))
-        files->intricate = true;
+    if (match || canonical || unusual_pattern || !text_made_of(keyword, TEXT_ALPHANUMERIC))
+        files->needs_ssh = true;
     if (text_position(keyword, algorithms, COUNT_OF(algorithms)) >= 0)
         files->sets_algorithms = true;
 }
@@ -110,7 +105,7 @@ static void read_file(struct reader *reader, const char *path)
     if (reader->depth >= MAX_INCLUDE_DEPTH || reader->files->paths.count >= MAX_FILES ||
         !(S_ISREG(status.st_mode) || text_equal(path, "/dev/null")) ||
         !file_read(path, FILE_LIMIT, &content, &unused)) {
-        reader->files->dynamic = reader->files->intricate = true;
+        reader->files->dynamic = reader->files->needs_ssh = true;
         buffer_clear(&content);
         return;
     }
@@ -144,29 +139,9 @@ void ssh_files_read(struct ssh_files *files, const char *path)
     free(own_folder);
 }
 
-bool ssh_patterns_match(const struct strings *patterns, const char *name)
-{
-    bool matched = false;
-    for (size_t i = 0; i < patterns->count; i++) {
-        const char *pattern = patterns->items[i];
-        bool negated = pattern[0] == '!';
-        struct buffer escaped = {0}; /* ssh has no [classes], and writes ports as [host]:22 */
-        for (const char *at = pattern + negated; *at; at++) {
-            buffer_add(&escaped, strchr("[\\", *at) ? "\\" : "");
-            buffer_add_bytes(&escaped, at, 1);
-        }
-        bool matches = fnmatch(buffer_text(&escaped), name, 0) == 0;
-        buffer_clear(&escaped);
-        if (matches && negated)
-            return false;
-        matched = matched || matches;
-    }
-    return matched;
-}
-
 void ssh_files_apply(const struct ssh_files *files, const char *host, struct strings *lines)
 {
-    /* Whether lines applied where each open file was included. */
+    /* For each level of Include, whether the Include line itself applied to the host. */
     bool outer[MAX_INCLUDE_DEPTH + 2] = {true};
     size_t depth = 0;
     bool active = true;
@@ -186,7 +161,7 @@ void ssh_files_apply(const struct ssh_files *files, const char *host, struct str
     }
 }
 
-static bool is_concrete(const char *name)
+static bool is_host_name(const char *name)
 {
     struct destination destination;
     struct error unused;
@@ -216,7 +191,7 @@ void ssh_files_aliases(const struct ssh_files *files, struct strings *aliases)
         for (size_t j = 0; text_equal(files->directives[i].keyword, "host") && j < names->count;
              j++) {
             char *machine = machine_of(files, names->items[j]);
-            if (is_concrete(names->items[j]) && !strings_contain(&machines, machine))
+            if (is_host_name(names->items[j]) && !strings_contain(&machines, machine))
                 strings_add_once(aliases, names->items[j]);
             strings_adopt(&machines, machine);
         }

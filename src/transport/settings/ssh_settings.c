@@ -1,11 +1,10 @@
-#include "gpufind/transport/ssh_settings.h"
+#include "gpufind/transport/settings/ssh_settings.h"
 
 #include <string.h>
 #include <strings.h>
 
 #include "gpufind/base/file.h"
 #include "gpufind/base/text.h"
-#include "gpufind/transport/ssh_files.h"
 
 static const char *value_of(const char *line, const char *keyword)
 {
@@ -40,6 +39,11 @@ bool ssh_setting_is_off(const struct strings *settings, const char *keyword)
 bool ssh_setting_is_on(const struct strings *settings, const char *keyword)
 {
     return ssh_setting(settings, keyword) && !ssh_setting_is_off(settings, keyword);
+}
+
+char *ssh_expand_home(const char *path)
+{
+    return text_starts(path, "~/") ? xformat("%s%s", account_home(), path + 1) : xstrdup(path);
 }
 
 static const char *token_value(const struct strings *settings, char token)

@@ -1,11 +1,11 @@
-#include "gpufind/transport/jump.h"
+#include "gpufind/transport/settings/jump.h"
 
 #include <string.h>
 
 #include "gpufind/base/text.h"
-#include "gpufind/transport/resolver.h"
+#include "gpufind/transport/settings/ssh_settings.h"
 
-static void from_proxy_jump(struct route *route, const char *hops)
+static void from_proxy_jump(struct jump *jump, const struct resolver *resolver, const char *hops)
 {
     const char *comma = strrchr(hops, ',');
     struct destination last;
@@ -13,16 +13,16 @@ static void from_proxy_jump(struct route *route, const char *hops)
     if (text_has(hops, "%") || !destination_parse(comma ? comma + 1 : hops, &last, &unused))
         return;
     if (comma) {
-        strings_add(&route->bastion, "-o");
-        strings_adopt(&route->bastion, xformat("ProxyJump=%.*s", (int)(comma - hops), hops));
+        strings_add(&jump->arguments, "-o");
+        strings_adopt(&jump->arguments, xformat("ProxyJump=%.*s", (int)(comma - hops), hops));
     }
-    resolver_add_destination(route->transport->resolver, &last, &route->bastion);
-    route->bastion_typed = destination_ssh_command(&last);
+    resolver_add_destination(resolver, &last, &jump->arguments);
+    jump->login_command = destination_ssh_command(&last);
     destination_free(&last);
 }
 
-/* Sorts the words after "ssh" into options and the one host; false at anything unfamiliar. */
-static bool sort_words(const struct strings *words, struct strings *options, const char **host)
+/* Splits the words after "ssh" into options and a single host. False at any unknown word. */
+static bool parse_ssh_words(const struct strings *words, struct strings *options, const char **host)
 {
     static const char *const with_value[] = {"-l", "-p", "-i", "-o", "-F"};
     static const char *const harmless[] = {"-q", "-T", "-x", "-a", "-A", "-N"};
@@ -46,27 +46,34 @@ static bool sort_words(const struct strings *words, struct strings *options, con
     return forwards && *host;
 }
 
-static void from_proxy_command(struct route *route, const char *command)
+static void from_proxy_command(struct jump *jump, const char *command)
 {
     struct strings words = {0};
     const char *host = NULL;
     if (text_starts(command, "ssh ") && text_made_of(command, TEXT_ALPHANUMERIC " -_./:@%=[]"))
         strings_split(&words, command, " ");
-    if (sort_words(&words, &route->bastion, &host)) {
-        char *options = strings_join(&route->bastion, " ");
-        route->bastion_typed = xformat("ssh %s%s%s", options, *options ? " " : "", host);
-        strings_add_each(&route->bastion, "--", host, NULL);
+    if (parse_ssh_words(&words, &jump->arguments, &host)) {
+        char *options = strings_join(&jump->arguments, " ");
+        jump->login_command = xformat("ssh %s%s%s", options, *options ? " " : "", host);
+        strings_add_each(&jump->arguments, "--", host, NULL);
         free(options);
     } else {
-        strings_free(&route->bastion);
+        strings_free(&jump->arguments);
     }
     strings_free(&words);
 }
 
-void jump_find_bastion(struct route *route)
+void jump_find(struct jump *jump, const struct resolver *resolver, const struct strings *settings)
 {
-    if (route_setting(route, "proxyjump"))
-        from_proxy_jump(route, route_setting(route, "proxyjump"));
-    else if (route_setting(route, "proxycommand"))
-        from_proxy_command(route, route_setting(route, "proxycommand"));
+    *jump = (struct jump){0};
+    if (ssh_setting(settings, "proxyjump"))
+        from_proxy_jump(jump, resolver, ssh_setting(settings, "proxyjump"));
+    else if (ssh_setting(settings, "proxycommand"))
+        from_proxy_command(jump, ssh_setting(settings, "proxycommand"));
+}
+
+void jump_free(struct jump *jump)
+{
+    strings_free(&jump->arguments);
+    alloc_replace(&jump->login_command, NULL);
 }

@@ -1,19 +1,18 @@
-#include "gpufind/transport/libssh_stream.h"
+#include "gpufind/transport/libssh/stream.h"
 
 #include <libssh/callbacks.h>
 #include <string.h>
 #include <sys/socket.h>
 
 #include "gpufind/base/text.h"
-#include "gpufind/transport/bastion.h"
 #include "gpufind/transport/child.h"
-#include "gpufind/transport/libssh_login.h"
+#include "gpufind/transport/libssh/login.h"
 
 struct connection {
     ssh_session session;
     ssh_channel channel;
     struct ssh_channel_callbacks_struct callbacks;
-    struct child tunnel; /* through a bastion */
+    struct child tunnel; /* the ssh -W process, where the host is behind a bastion */
 };
 
 static int receive(ssh_session session, ssh_channel channel, void *data, uint32_t length,
@@ -27,7 +26,7 @@ static int receive(ssh_session session, ssh_channel channel, void *data, uint32_
 
 static void exchange(struct stream *stream)
 {
-    struct connection *connection = stream->carrier;
+    struct connection *connection = stream->state;
     int state = ssh_channel_poll(connection->channel, 0);
     uint32_t room = ssh_channel_window_size(connection->channel);
     if (state >= 0 && stream->input.length > 0 && room > 0) {
@@ -42,7 +41,7 @@ static void exchange(struct stream *stream)
 
 static bool pump(struct stream *stream, double max_wait, struct attempt *attempt)
 {
-    struct connection *connection = stream->carrier;
+    struct connection *connection = stream->state;
     size_t before = stream->output.length;
     if (stream->input.length > 0)
         exchange(stream);
@@ -56,30 +55,34 @@ static bool pump(struct stream *stream, double max_wait, struct attempt *attempt
 
 static void close_connection(struct stream *stream, bool abort)
 {
-    struct connection *connection = stream->carrier;
-    /* The shell ends what it started when its input ends; this reaches start-up files too. */
+    struct connection *connection = stream->state;
+    /*
+     * The shell kills its scripts when its input ends. The signal also stops a login that is still
+     * running its start-up files.
+     */
     if (abort && connection->channel && !libssh_is_closed(connection->session)) {
         ssh_channel_request_send_signal(connection->channel, "KILL");
         ssh_blocking_flush(connection->session, 1);
     }
-    ssh_free(connection->session); /* and its channel and socket */
+    ssh_free(connection->session); /* also frees the channel and closes the socket */
     child_stop(&connection->tunnel);
     free(connection);
 }
 
-static int open_socket(struct stream *stream, const struct route *route, struct attempt *attempt)
+static int open_socket(struct stream *stream, const struct route *route, struct bastions *bastions,
+                       struct attempt *attempt)
 {
-    if (route->bastion.count == 0) {
+    if (!route_has_bastion(route)) {
         const char *family = route_setting(route, "addressfamily");
         int only = text_equal(family, "inet6") ? AF_INET6 : AF_UNSPEC;
         return socket_connect_tcp(route_setting(route, "hostname"), route_setting(route, "port"),
                                   text_equal(family, "inet") ? AF_INET : only, stream->address,
                                   attempt);
     }
-    struct child *tunnel = &((struct connection *)stream->carrier)->tunnel;
+    struct child *tunnel = &((struct connection *)stream->state)->tunnel;
     struct strings command = {0};
-    bool open =
-        bastion_tunnel_command(route, &command, attempt) && child_start(tunnel, &command, attempt);
+    bool open = bastions_tunnel_command(bastions, route, &command, attempt) &&
+                child_start(tunnel, &command, attempt);
     strings_free(&command);
     /* The host's greeting shows that the bastion got through. */
     struct pollfd greeting = {.fd = tunnel->fd, .events = POLLIN};
@@ -98,7 +101,7 @@ static int open_socket(struct stream *stream, const struct route *route, struct 
 
 static bool start_shell(struct stream *stream, struct attempt *attempt)
 {
-    struct connection *connection = stream->carrier;
+    struct connection *connection = stream->state;
     attempt_step(attempt, STEP_COMMAND);
     ssh_channel channel = ssh_channel_new(connection->session);
     int result = channel ? SSH_AGAIN : SSH_ERROR;
@@ -120,17 +123,18 @@ static bool start_shell(struct stream *stream, struct attempt *attempt)
                         ssh_get_error(connection->session));
 }
 
-bool libssh_open(struct stream *stream, struct route *route, struct attempt *attempt)
+bool libssh_stream_open(struct stream *stream, struct route *route, struct bastions *bastions,
+                        struct attempt *attempt)
 {
     struct connection *connection = xcalloc(1, sizeof *connection);
     connection->session = alloc_check(ssh_new());
     connection->tunnel = CHILD_NONE;
-    stream->carrier = connection;
+    stream->state = connection;
     stream->pump = pump;
     stream->close = close_connection;
     route_find_host_keys(route);
     int fd = libssh_configure(connection->session, route, attempt)
-                 ? open_socket(stream, route, attempt)
+                 ? open_socket(stream, route, bastions, attempt)
                  : -1;
     if (fd < 0)
         return false;

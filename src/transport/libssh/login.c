@@ -1,11 +1,12 @@
-#include "gpufind/transport/libssh_login.h"
+#include "gpufind/transport/libssh/login.h"
 
 #include <string.h>
 
 #include "gpufind/base/text.h"
-#include "gpufind/transport/fitness.h"
+#include "gpufind/transport/libssh/support.h"
+#include "gpufind/transport/route_fail.h"
+#include "gpufind/transport/settings/ssh_settings.h"
 #include "gpufind/transport/socket.h"
-#include "gpufind/transport/ssh_settings.h"
 
 bool libssh_is_closed(ssh_session session)
 {
@@ -25,7 +26,10 @@ bool libssh_wait(ssh_session session, double max_wait, struct attempt *attempt)
                         1, max_wait);
 }
 
-/* The kinds of key on file come first, as in ssh, or the host might show one that is not. */
+/*
+ * Lists the host key algorithms, with the types in known_hosts first, as ssh does. Otherwise the
+ * host might present a key of a type that is not on file.
+ */
 static char *host_key_preference(const struct route *route)
 {
     struct strings allowed = {0};
@@ -98,7 +102,7 @@ static bool exchange_keys(ssh_session session, struct attempt *attempt)
     return attempt_fail(attempt, FAULT_OTHER, "handshake failed: %.200s", cause);
 }
 
-static bool judge_host_key(struct route *route, const char *type, const char *key,
+static bool check_host_key(struct route *route, const char *type, const char *key,
                            struct attempt *attempt)
 {
     const struct host_keys *known = &route->host_keys;
@@ -122,7 +126,7 @@ static bool verify_host(ssh_session session, struct route *route, struct attempt
     bool trusted =
         ssh_get_server_publickey(session, &key) == SSH_OK &&
                 ssh_pki_export_pubkey_base64(key, &text) == SSH_OK
-            ? judge_host_key(route, ssh_key_type_to_char(ssh_key_type(key)), text, attempt)
+            ? check_host_key(route, ssh_key_type_to_char(ssh_key_type(key)), text, attempt)
             : attempt_fail(attempt, FAULT_HOST_KEY, "the host showed no key that libssh can read");
     ssh_string_free_char(text);
     ssh_key_free(key);
@@ -131,14 +135,14 @@ static bool verify_host(ssh_session session, struct route *route, struct attempt
 
 enum method { WITH_KEY, WITH_AGENT, WITH_NOTHING };
 
-static int ask_once(ssh_session session, enum method method, const struct identity *identity)
+static int try_method(ssh_session session, enum method method, const struct identity *identity)
 {
     if (method != WITH_KEY)
         return method == WITH_AGENT ? ssh_userauth_agent(session, NULL)
                                     : ssh_userauth_none(session, NULL);
     if (identity->private_key)
         return ssh_userauth_publickey(session, NULL, identity->private_key);
-    /* A locked key is only shown, to learn whether its passphrase is worth asking for. */
+    /* Offer only the public half of a locked key, to learn whether its passphrase would help. */
     return identity->public_key ? ssh_userauth_try_publickey(session, NULL, identity->public_key)
                                 : SSH_AUTH_SUCCESS;
 }
@@ -147,7 +151,7 @@ static int offer(ssh_session session, enum method method, const struct identity 
                  struct attempt *attempt)
 {
     int result = SSH_AUTH_AGAIN;
-    while ((result = ask_once(session, method, identity)) == SSH_AUTH_AGAIN)
+    while ((result = try_method(session, method, identity)) == SSH_AUTH_AGAIN)
         if (libssh_is_closed(session) || !libssh_wait(session, 0, attempt))
             return SSH_AUTH_ERROR;
     return result;
@@ -164,8 +168,8 @@ static int offer_agent(ssh_session session, const struct route *route, struct at
                        text_equal(route->identities[j].public_text, route->agent.keys.items[i]));
         useful = useful || !offered;
     }
-    bool allowed =
-        fitness_agent_order_suits(route) || !ssh_setting_is_on(&route->settings, "identitiesonly");
+    bool allowed = libssh_supports_agent_order(route) ||
+                   !ssh_setting_is_on(&route->settings, "identitiesonly");
     int fd = useful && allowed ? socket_connect_local(route->agent_path, attempt) : -1;
     if (fd < 0)
         return SSH_AUTH_DENIED;
@@ -177,11 +181,11 @@ static int offer_agent(ssh_session session, const struct route *route, struct at
 
 struct login {
     int result;
-    bool partial;       /* a key was accepted, and more is wanted */
-    const char *locked; /* a key that would do, with its passphrase */
+    bool partial;       /* a key was accepted, but the host wants another factor */
+    const char *locked; /* the path of a locked key that the host would accept */
 };
 
-static bool goes_on(struct login *login)
+static bool should_continue(struct login *login)
 {
     login->partial = login->partial || login->result == SSH_AUTH_PARTIAL;
     return login->result == SSH_AUTH_DENIED || login->result == SSH_AUTH_PARTIAL;
@@ -190,7 +194,7 @@ static bool goes_on(struct login *login)
 static void offer_files(ssh_session session, const struct route *route, bool in_agent,
                         struct login *login, struct attempt *attempt)
 {
-    for (size_t i = 0; goes_on(login) && i < route->identity_count; i++) {
+    for (size_t i = 0; should_continue(login) && i < route->identity_count; i++) {
         const struct identity *identity = &route->identities[i];
         if (route_in_agent(route, identity) != in_agent ||
             !(identity->private_key || (identity->locked && !in_agent && !login->locked)))
@@ -223,16 +227,20 @@ static bool explain_refusal(ssh_session session, const struct route *route,
         route, login->partial || (methods && !(methods & SSH_AUTH_METHOD_PUBLICKEY)), attempt);
 }
 
-/* The order of ssh, except that it asks with nothing only where it has nothing. */
+/*
+ * Tries the keys in the same order as ssh. Unlike ssh, tries the "none" method only where there is
+ * no key at all.
+ */
 static bool authenticate(ssh_session session, const struct route *route, struct attempt *attempt)
 {
     attempt_step(attempt, STEP_LOGIN);
     struct login login = {.result = SSH_AUTH_DENIED};
     offer_files(session, route, true, &login, attempt);
-    if (goes_on(&login))
+    if (should_continue(&login))
         login.result = offer_agent(session, route, attempt);
     offer_files(session, route, false, &login, attempt);
-    if (goes_on(&login) && !login.partial && route->identity_count + route->agent.keys.count == 0)
+    if (should_continue(&login) && !login.partial &&
+        route->identity_count + route->agent.keys.count == 0)
         login.result = offer(session, WITH_NOTHING, NULL, attempt);
     return login.result == SSH_AUTH_SUCCESS || explain_refusal(session, route, &login, attempt);
 }

@@ -1,6 +1,5 @@
-#include "gpufind/transport/fitness.h"
+#include "gpufind/transport/libssh/support.h"
 
-#include <fnmatch.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -8,15 +7,14 @@
 #include "gpufind/base/text.h"
 #include "gpufind/base/units.h"
 #include "gpufind/transport/child.h"
-#include "gpufind/transport/resolver.h"
-#include "gpufind/transport/ssh_settings.h"
+#include "gpufind/transport/settings/ssh_settings.h"
 
-/* Settings that libssh lacks, each with the one value besides "off" that asks for nothing. */
+/* Settings that libssh lacks. Each needs ssh unless it is off or has its `harmless` value. */
 static const struct {
     const char *keyword;
     const char *harmless;
     const char *reason;
-} foreign[] = {
+} unsupported_settings[] = {
     {"certificatefile", NULL, "a user certificate"},
     {"pkcs11provider", NULL, "a PKCS#11 token"},
     {"hostbasedauthentication", NULL, "host-based authentication"},
@@ -36,7 +34,7 @@ static const struct {
 static pthread_once_t ticket_once = PTHREAD_ONCE_INIT;
 static bool has_ticket;
 
-static void look_for_ticket(void)
+static void find_kerberos_ticket(void)
 {
     has_ticket =
         getenv("KRB5CCNAME") || file_exists(units_label("/tmp/krb5cc_%ld", (long)getuid()).text);
@@ -55,17 +53,20 @@ static void look_for_ticket(void)
     free(klist);
 }
 
-/* Debian turns GSSAPI on for everyone; it matters only to those who hold a ticket. */
+/* Debian turns GSSAPI on for everyone, but it matters only to users with a Kerberos ticket. */
 static bool uses_kerberos(const struct route *route)
 {
     if (!ssh_setting_is_on(&route->settings, "gssapiauthentication") &&
         !ssh_setting_is_on(&route->settings, "gssapikeyexchange"))
         return false;
-    pthread_once(&ticket_once, look_for_ticket);
+    pthread_once(&ticket_once, find_kerberos_ticket);
     return has_ticket;
 }
 
-/* Language and colours cannot change what the scripts find. */
+/*
+ * Whether SendEnv passes a variable that matters. Language and colour settings cannot change what
+ * the scripts find.
+ */
 static bool sends_environment(const struct route *route)
 {
     static const char *const cosmetic[] = {"LANG",     "LC_",  "COLORTERM",
@@ -88,17 +89,18 @@ static bool sends_environment(const struct route *route)
     return sends;
 }
 
-static const char *settings_obstacle(const struct route *route)
+static const char *unsupported_setting(const struct route *route)
 {
-    for (size_t i = 0; i < COUNT_OF(foreign); i++)
-        if (ssh_setting_is_on(&route->settings, foreign[i].keyword) &&
-            !text_equal(route_setting(route, foreign[i].keyword), foreign[i].harmless))
-            return foreign[i].reason;
+    for (size_t i = 0; i < COUNT_OF(unsupported_settings); i++)
+        if (ssh_setting_is_on(&route->settings, unsupported_settings[i].keyword) &&
+            !text_equal(route_setting(route, unsupported_settings[i].keyword),
+                        unsupported_settings[i].harmless))
+            return unsupported_settings[i].reason;
     const char *methods = route_setting(route, "preferredauthentications");
     if (ssh_setting_is_off(&route->settings, "pubkeyauthentication") ||
         (methods && !text_has(methods, "publickey")))
         return "a login without keys";
-    if (route->bastion.count == 0 &&
+    if (!route_has_bastion(route) &&
         (route_setting(route, "proxycommand") || route_setting(route, "proxyjump")))
         return "a ProxyCommand";
     if (sends_environment(route))
@@ -106,8 +108,8 @@ static const char *settings_obstacle(const struct route *route)
     return uses_kerberos(route) ? "GSSAPI" : NULL;
 }
 
-/* A list that the user chose is honoured only if libssh has its first choice. */
-static const char *algorithm_obstacle(const struct route *route, const struct strings *defaults)
+/* libssh can honour a user's list of algorithms only if it has the list's first choice. */
+static const char *unsupported_algorithm(const struct route *route, const struct strings *defaults)
 {
     static const struct {
         const char *keyword;
@@ -118,7 +120,7 @@ static const char *algorithm_obstacle(const struct route *route, const struct st
     bool honoured = true;
     for (size_t i = 0; honoured && i < COUNT_OF(lists); i++) {
         const char *list = route_setting(route, lists[i].keyword);
-        bool chosen = defaults->count > 0 || !resolver_ssh(route->transport->resolver);
+        bool chosen = defaults->count > 0 || !resolver_ssh(route->context.resolver);
         if (!list || !chosen || text_equal(list, ssh_setting(defaults, lists[i].keyword)))
             continue;
         char *first = xstrndup(list, strcspn(list, ","));
@@ -139,39 +141,39 @@ static bool is_configured(const struct route *route, const char *agent_key)
     return false;
 }
 
-bool fitness_agent_order_suits(const struct route *route)
+bool libssh_supports_agent_order(const struct route *route)
 {
-    bool after_stranger = false;
+    bool after_unconfigured = false;
     for (size_t i = 0; i < route->agent.keys.count; i++) {
         bool configured = is_configured(route, route->agent.keys.items[i]);
-        if (configured && after_stranger)
+        if (configured && after_unconfigured)
             return false;
-        after_stranger = after_stranger || !configured;
+        after_unconfigured = after_unconfigured || !configured;
     }
-    return !after_stranger || !ssh_setting_is_on(&route->settings, "identitiesonly");
+    return !after_unconfigured || !ssh_setting_is_on(&route->settings, "identitiesonly");
 }
 
-static const char *identity_obstacle(const struct route *route)
+static const char *unsupported_identity(const struct route *route)
 {
-    if (route->has_odd_identity)
+    if (route->has_unexpanded_identity)
         return "an IdentityFile that only ssh can expand";
-    if (route->agent.has_special)
+    if (route->agent.has_certificate_or_sk)
         return "a security key or certificate in the agent";
     for (size_t i = 0; i < route->identity_count; i++) {
         const struct identity *identity = &route->identities[i];
         if (identity->needs_ssh)
             return identity->needs_ssh;
         if (!identity->private_key && route_in_agent(route, identity) &&
-            !fitness_agent_order_suits(route))
+            !libssh_supports_agent_order(route))
             return "a choice among the agent's keys";
     }
     return NULL;
 }
 
-static const char *host_key_obstacle(struct route *route)
+static const char *unsupported_known_hosts(struct route *route)
 {
     route_find_host_keys(route);
-    /* ssh -G joins the paths with spaces, so one that holds a space comes apart. */
+    /* ssh -G joins the paths with spaces, so a path that holds a space is split wrongly. */
     for (size_t i = 0; i < route->key_files.count; i++)
         if (route->key_files.items[i][0] != '/' || strpbrk(route->key_files.items[i], "%$"))
             return "a known_hosts path that only ssh can find";
@@ -180,21 +182,21 @@ static const char *host_key_obstacle(struct route *route)
     if (route->host_keys.keys.count > 0 || route->key_name[0] != '[')
         return NULL;
     struct host_keys portless;
-    known_hosts_find(route->transport->known_hosts, &route->key_files,
+    known_hosts_find(route->context.known_hosts, &route->key_files,
                      route_setting(route, "hostname"), &portless);
     bool listed = portless.keys.count > 0 || portless.revoked.count > 0 || portless.has_authority;
     host_keys_free(&portless);
     return listed ? "a known_hosts entry without the port" : NULL;
 }
 
-const char *fitness_obstacle(struct route *route, const struct strings *ssh_defaults)
+const char *libssh_unsupported_feature(struct route *route, const struct strings *ssh_defaults)
 {
     if (route->has_master)
         return "a live ControlMaster";
-    const char *obstacle = settings_obstacle(route);
-    if (!obstacle)
-        obstacle = identity_obstacle(route);
-    if (!obstacle)
-        obstacle = algorithm_obstacle(route, ssh_defaults);
-    return obstacle ? obstacle : host_key_obstacle(route);
+    const char *feature = unsupported_setting(route);
+    if (!feature)
+        feature = unsupported_identity(route);
+    if (!feature)
+        feature = unsupported_algorithm(route, ssh_defaults);
+    return feature ? feature : unsupported_known_hosts(route);
 }

@@ -1,4 +1,4 @@
-#include "gpufind/transport/resolver.h"
+#include "gpufind/transport/settings/resolver.h"
 
 #include <arpa/inet.h>
 #include <string.h>
@@ -11,31 +11,34 @@
 #include "gpufind/base/text.h"
 #include "gpufind/base/units.h"
 #include "gpufind/transport/child.h"
-#include "gpufind/transport/ssh_files.h"
-#include "gpufind/transport/ssh_settings.h"
+#include "gpufind/transport/settings/ssh_files.h"
+#include "gpufind/transport/settings/ssh_settings.h"
 
 #define CACHE_FORMAT "gpufind ssh settings 1"
 #define CACHE_END "\nend\n"
 
 enum { ANSWER_LIMIT = 1 << 20 };
 
-/* One host's ssh -G that hangs must not fail the hosts that would have shared its answer. */
+/*
+ * How long to wait for another thread's ssh -G. If that hangs, the hosts that would have shared its
+ * answer must not fail too.
+ */
 static const double SHARED_ANSWER_TIMEOUT = 1;
 
 struct answer {
-    bool asking; /* another thread is at it */
-    char *text;  /* NULL where it cannot be shared */
+    bool in_progress; /* a thread is running ssh -G for this answer */
+    char *text;       /* NULL where the answer cannot be shared */
 };
 
 struct resolver {
     char *config_path;
     char *ssh;
     struct ssh_files files;
-    char *stamp; /* the first line of a remembered answer that still holds */
+    char *stamp; /* the first line of a cache file that is still valid */
     char machine[256];
     pthread_mutex_t lock; /* guards what follows */
     pthread_cond_t answered;
-    struct lookup by_question;
+    struct lookup by_key;
     struct answer *answers;
     size_t answer_count;
 };
@@ -63,7 +66,7 @@ void resolver_free(struct resolver *resolver)
     for (size_t i = 0; i < resolver->answer_count; i++)
         free(resolver->answers[i].text);
     free(resolver->answers);
-    lookup_free(&resolver->by_question);
+    lookup_free(&resolver->by_key);
     pthread_cond_destroy(&resolver->answered);
     pthread_mutex_destroy(&resolver->lock);
     ssh_files_free(&resolver->files);
@@ -95,23 +98,26 @@ void resolver_add_destination(const struct resolver *resolver,
     strings_add_each(arguments, "--", destination->host, NULL);
 }
 
-/* Returns the first line that is not debugging, and notes any file read that we do not watch. */
-static const char *read_log(const struct resolver *resolver, char *log, bool *lasting)
+/*
+ * Returns the first line of `log` that is not debug output. Clears `cacheable` if ssh read a file
+ * that the fingerprint does not cover.
+ */
+static const char *read_log(const struct resolver *resolver, char *log, bool *cacheable)
 {
     static const char reading[] = "debug1: Reading configuration data ";
-    const char *complaint = NULL;
+    const char *message = NULL;
     for (char *line; (line = text_next_line(&log));) {
         if (text_starts(line, reading) &&
             !strings_contain(&resolver->files.paths, line + strlen(reading)))
-            *lasting = false;
-        if (!complaint && !text_starts(line, "debug") && !text_starts(line, "OpenSSH"))
-            complaint = line;
+            *cacheable = false;
+        if (!message && !text_starts(line, "debug") && !text_starts(line, "OpenSSH"))
+            message = line;
     }
-    return text_or(complaint, "ssh -G failed");
+    return text_or(message, "ssh -G failed");
 }
 
-static char *ask_ssh(const struct resolver *resolver, const struct strings *arguments,
-                     bool *lasting, struct attempt *attempt)
+static char *run_ssh(const struct resolver *resolver, const struct strings *arguments,
+                     bool *cacheable, struct attempt *attempt)
 {
     struct strings command = {0};
     struct buffer output = {0};
@@ -119,9 +125,9 @@ static char *ask_ssh(const struct resolver *resolver, const struct strings *argu
     strings_add_each(&command, resolver->ssh, "-G", "-T", "-v", NULL);
     strings_extend(&command, arguments);
     int status = child_run(&command, "", &output, &log, attempt);
-    const char *complaint = read_log(resolver, log.data, lasting);
+    const char *message = read_log(resolver, log.data, cacheable);
     if (status != 0 && attempt->trace.fault == FAULT_NONE)
-        attempt_fail(attempt, FAULT_OTHER, "%s; mend your SSH configuration", complaint);
+        attempt_fail(attempt, FAULT_OTHER, "%s; mend your SSH configuration", message);
     char *text = status == 0 ? buffer_detach(&output) : NULL;
     buffer_clear(&output);
     buffer_clear(&log);
@@ -129,19 +135,20 @@ static char *ask_ssh(const struct resolver *resolver, const struct strings *argu
     return text;
 }
 
-static char *recall_or_ask(const struct resolver *resolver, const char *question,
-                           const struct strings *arguments, bool *lasting, struct attempt *attempt)
+static char *read_cache_or_run_ssh(const struct resolver *resolver, const char *key,
+                                   const struct strings *arguments, bool *cacheable,
+                                   struct attempt *attempt)
 {
-    char *key = xformat("%s\n%s\n%s\n%s", resolver->machine, resolver->ssh,
-                        text_or(resolver->config_path, ""), question);
-    char *path = file_cache_path("ssh", key);
+    char *file_key = xformat("%s\n%s\n%s\n%s", resolver->machine, resolver->ssh,
+                             text_or(resolver->config_path, ""), key);
+    char *path = file_cache_path("ssh", file_key);
     struct buffer stored = {0};
     char *text = NULL;
     if (file_read_own(path, ANSWER_LIMIT, &stored) && text_starts(stored.data, resolver->stamp) &&
         text_ends(stored.data + strlen(resolver->stamp), CACHE_END)) {
         text = xstrndup(stored.data + strlen(resolver->stamp),
                         stored.length - strlen(resolver->stamp) - strlen(CACHE_END));
-    } else if ((text = ask_ssh(resolver, arguments, lasting, attempt)) && *lasting) {
+    } else if ((text = run_ssh(resolver, arguments, cacheable, attempt)) && *cacheable) {
         struct error unused;
         char *content = xformat("%s%s" CACHE_END, resolver->stamp, text);
         file_replace(path, content, &unused);
@@ -149,44 +156,47 @@ static char *recall_or_ask(const struct resolver *resolver, const char *question
     }
     buffer_clear(&stored);
     free(path);
-    free(key);
+    free(file_key);
     return text;
 }
 
-/* The first thread with a question asks it. `shared` is set where the answer is another's. */
-static char *answer_once(struct resolver *resolver, const char *question,
-                         const struct strings *arguments, bool *shared, struct attempt *attempt)
+/*
+ * Returns ssh -G's answer. The first thread with a given `key` fetches it, and the others wait.
+ * `shared` is set where the answer may have been made for another host.
+ */
+static char *query_once(struct resolver *resolver, const char *key, const struct strings *arguments,
+                        bool *shared, struct attempt *attempt)
 {
-    bool lasting = !resolver->files.dynamic;
-    if (!lasting)
-        return ask_ssh(resolver, arguments, &lasting, attempt);
+    bool cacheable = !resolver->files.dynamic;
+    if (!cacheable)
+        return run_ssh(resolver, arguments, &cacheable, attempt);
     pthread_mutex_lock(&resolver->lock);
     size_t position = resolver->answer_count;
-    bool first = !lookup_find(&resolver->by_question, question, &position);
+    bool first = !lookup_find(&resolver->by_key, key, &position);
     if (first) {
-        lookup_add(&resolver->by_question, question, position);
-        APPEND(resolver->answers, resolver->answer_count)->asking = true;
+        lookup_add(&resolver->by_key, key, position);
+        APPEND(resolver->answers, resolver->answer_count)->in_progress = true;
     }
     bool in_time = true;
-    double impatient = clock_now() + SHARED_ANSWER_TIMEOUT;
-    while (!first && in_time && resolver->answers[position].asking && clock_now() < impatient)
+    double wait_until = clock_now() + SHARED_ANSWER_TIMEOUT;
+    while (!first && in_time && resolver->answers[position].in_progress && clock_now() < wait_until)
         in_time = attempt_wait(attempt, &resolver->answered, &resolver->lock);
     char *text = xstrdup(resolver->answers[position].text);
     pthread_mutex_unlock(&resolver->lock);
 
     if (!text && in_time)
-        text = recall_or_ask(resolver, question, arguments, &lasting, attempt);
-    *shared = lasting;
+        text = read_cache_or_run_ssh(resolver, key, arguments, &cacheable, attempt);
+    *shared = cacheable;
     if (first) {
         pthread_mutex_lock(&resolver->lock);
-        resolver->answers[position] = (struct answer){.text = lasting ? xstrdup(text) : NULL};
+        resolver->answers[position] = (struct answer){.text = cacheable ? xstrdup(text) : NULL};
         pthread_cond_broadcast(&resolver->answered);
         pthread_mutex_unlock(&resolver->lock);
     }
     return text;
 }
 
-static bool take_lines(char *text, struct strings *settings)
+static bool adopt_lines(char *text, struct strings *settings)
 {
     strings_split(settings, text, "\r\n");
     free(text);
@@ -199,11 +209,11 @@ bool resolver_settings_for(struct resolver *resolver, const struct strings *argu
     if (!resolver->ssh)
         return attempt_fail(attempt, FAULT_OTHER,
                             "this set-up needs the ssh program; install openssh-client");
-    char *question = strings_join_quoted(arguments);
+    char *key = strings_join_quoted(arguments);
     bool shared = false;
-    char *text = answer_once(resolver, question, arguments, &shared, attempt);
-    free(question);
-    return take_lines(text, settings);
+    char *text = query_once(resolver, key, arguments, &shared, attempt);
+    free(key);
+    return adopt_lines(text, settings);
 }
 
 bool resolver_defaults(struct resolver *resolver, struct strings *defaults, struct attempt *attempt)
@@ -217,7 +227,7 @@ bool resolver_defaults(struct resolver *resolver, struct strings *defaults, stru
     return known;
 }
 
-/* A name that ssh leaves as it is: no capitals, no tokens, and no address in an odd form. */
+/* Whether ssh leaves `name` unchanged: no capitals, no tokens, no address in an unusual form. */
 static bool is_plain_name(const char *name)
 {
     struct in_addr address;
@@ -226,27 +236,30 @@ static bool is_plain_name(const char *name)
     return text_made_of(name, TEXT_DIGITS "abcdefghijklmnopqrstuvwxyz._-");
 }
 
-/* The same text for hosts whose settings can differ only in their HostName; else NULL. */
-static char *common_question(const struct destination *destination, const struct strings *lines)
+/*
+ * A key that is equal for hosts whose settings can differ only in HostName. NULL where this host's
+ * answer cannot be shared.
+ */
+static char *shared_query_key(const struct destination *destination, const struct strings *lines)
 {
-    struct buffer question = {0};
-    buffer_format(&question, "like %s %ld", text_or(destination->user, ""), destination->port);
+    struct buffer key = {0};
+    buffer_format(&key, "like %s %ld", text_or(destination->user, ""), destination->port);
     for (size_t i = 0; i < lines->count; i++)
         if (!text_starts(lines->items[i], "hostname "))
-            buffer_format(&question, "\n%s", lines->items[i]);
-    if (!strpbrk(question.data, "%\\"))
-        return buffer_detach(&question);
-    buffer_clear(&question);
+            buffer_format(&key, "\n%s", lines->items[i]);
+    if (!strpbrk(key.data, "%\\"))
+        return buffer_detach(&key);
+    buffer_clear(&key);
     return NULL;
 }
 
-/* Without ssh, the files are applied here, with ssh's defaults after them. */
+/* Without ssh, gpufind applies the files itself, followed by ssh's defaults. */
 static bool settings_without_ssh(const struct resolver *resolver,
                                  const struct destination *destination, const struct strings *lines,
                                  struct strings *settings, struct attempt *attempt)
 {
     const char *hostname = text_or(ssh_setting(lines, "hostname"), destination->host);
-    if (resolver->files.intricate || resolver->files.dynamic ||
+    if (resolver->files.needs_ssh || resolver->files.dynamic ||
         (hostname != destination->host && text_has(hostname, "%")))
         return attempt_fail(attempt, FAULT_OTHER,
                             "your SSH configuration needs the ssh program; install openssh-client");
@@ -274,19 +287,19 @@ static bool settings_from_ssh(struct resolver *resolver, const struct destinatio
     resolver_add_destination(resolver, destination, &arguments);
     const char *hostname = text_or(ssh_setting(lines, "hostname"), destination->host);
     bool plain =
-        !resolver->files.intricate && is_plain_name(destination->host) && is_plain_name(hostname);
-    char *question = plain ? common_question(destination, lines) : NULL;
+        !resolver->files.needs_ssh && is_plain_name(destination->host) && is_plain_name(hostname);
+    char *key = plain ? shared_query_key(destination, lines) : NULL;
     bool known = false;
-    if (question) {
+    if (key) {
         bool shared = false;
-        char *text = answer_once(resolver, question, &arguments, &shared, attempt);
+        char *text = query_once(resolver, key, &arguments, &shared, attempt);
         if (shared)
             strings_adopt(settings, xformat("hostname %s", hostname));
-        known = take_lines(text, settings);
+        known = adopt_lines(text, settings);
     } else {
         known = resolver_settings_for(resolver, &arguments, settings, attempt);
     }
-    free(question);
+    free(key);
     strings_free(&arguments);
     return known;
 }

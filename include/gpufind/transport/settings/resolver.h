@@ -1,9 +1,9 @@
 /*
- * Asks `ssh -G` for a host's settings, as seldom as is safe: hosts to which the same lines apply
- * share one answer, and answers are remembered while the files are unchanged.
+ * Asks `ssh -G` for a host's settings, as seldom as is safe: hosts to which the same configuration
+ * lines apply share an answer, and answers are cached while the files are unchanged.
  */
-#ifndef GPUFIND_TRANSPORT_RESOLVER_H
-#define GPUFIND_TRANSPORT_RESOLVER_H
+#ifndef GPUFIND_TRANSPORT_SETTINGS_RESOLVER_H
+#define GPUFIND_TRANSPORT_SETTINGS_RESOLVER_H
 
 #include "gpufind/base/destination.h"
 #include "gpufind/base/strings.h"
@@ -15,9 +15,9 @@ struct resolver;
 struct resolver *resolver_new(const char *config_path);
 void resolver_free(struct resolver *resolver);
 
-/* The system's ssh, or NULL. */
+/* The path of the system's ssh, or NULL where it is not installed. */
 const char *resolver_ssh(const struct resolver *resolver);
-/* Adds the -F option, where there is one. */
+/* Adds the -F option, if the resolver was given a `config_path`. */
 void resolver_add_config(const struct resolver *resolver, struct strings *arguments);
 /* Adds the arguments that name `destination` to ssh. */
 void resolver_add_destination(const struct resolver *resolver,
@@ -25,10 +25,10 @@ void resolver_add_destination(const struct resolver *resolver,
 
 bool resolver_settings(struct resolver *resolver, const struct destination *destination,
                        struct strings *settings, struct attempt *attempt);
-/* As resolver_settings, for any arguments of ssh that end in a host. */
+/* As resolver_settings, for any list of ssh arguments that ends in a host. */
 bool resolver_settings_for(struct resolver *resolver, const struct strings *arguments,
                            struct strings *settings, struct attempt *attempt);
-/* ssh's own defaults, where the files choose algorithms; otherwise nothing. */
+/* Adds ssh's built-in settings to `defaults`, but only if the files choose algorithms. */
 bool resolver_defaults(struct resolver *resolver, struct strings *defaults,
                        struct attempt *attempt);
 

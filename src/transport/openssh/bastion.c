@@ -1,22 +1,21 @@
-#include "gpufind/transport/bastion.h"
+#include "gpufind/transport/openssh/bastion.h"
 
 #include <string.h>
 
 #include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
 #include "gpufind/transport/child_stream.h"
-#include "gpufind/transport/openssh.h"
-#include "gpufind/transport/resolver.h"
+#include "gpufind/transport/openssh/log.h"
 
 enum { MAX_HOPS = 8 };
 
-static const double FAILURE_LASTS = 1;
+static const double RETRY_DELAY = 1;
 
 struct bastion {
     char *name;
-    bool opening; /* by one thread, which alone touches the rest meanwhile */
+    bool opening; /* a thread is logging in; only that thread may use the members below */
     char *socket;
-    struct stream master; /* unused where the socket is the user's own */
+    struct stream master; /* unused where `socket` belongs to the user's own ControlMaster */
     struct trace failure;
     double failed_at, failed_timeout;
 };
@@ -28,7 +27,8 @@ struct bastions {
     size_t count;
 };
 
-static bool start_master(struct bastion *bastion, struct route *route, struct attempt *attempt)
+static bool start_master(struct bastions *bastions, struct bastion *bastion, struct route *route,
+                         struct attempt *attempt)
 {
     if (!child_folder())
         return attempt_fail(attempt, FAULT_OTHER,
@@ -38,11 +38,12 @@ static bool start_master(struct bastion *bastion, struct route *route, struct at
     struct strings command = {0};
     strings_add_each(&options, "-N", "-S", bastion->socket, "-o", "ServerAliveInterval=5", "-o",
                      "ServerAliveCountMax=3", NULL);
-    bool open = openssh_command(route, OPENSSH_MASTER, &options, &command, attempt) &&
-                child_stream_open(&bastion->master, &command, attempt) &&
-                openssh_await_login(route, &bastion->master, attempt);
-    if (open) /* nobody reads its log from here on, and a full one would stop it */
-        socket_close(&((struct child *)bastion->master.carrier)->error_fd);
+    bool open =
+        bastions_ssh_command(bastions, route, OPENSSH_MASTER, &options, &command, attempt) &&
+        child_stream_open(&bastion->master, &command, attempt) &&
+        openssh_log_await_login(route, &bastion->master, attempt);
+    if (open) /* nobody reads the master's log from now on, and a full pipe would block it */
+        socket_close(&((struct child *)bastion->master.state)->error_fd);
     strings_free(&command);
     strings_free(&options);
     return open;
@@ -54,22 +55,23 @@ static void close_bastion(struct bastion *bastion)
     alloc_replace(&bastion->socket, NULL);
 }
 
-static void open_bastion(struct bastion *bastion, const struct route *behind,
-                         struct attempt *attempt)
+static void open_bastion(struct bastions *bastions, struct bastion *bastion,
+                         const struct route *behind, struct attempt *attempt)
 {
     close_bastion(bastion);
     enum step step = attempt->trace.step;
     struct route route;
-    bool open = route_resolve_bastion(&route, behind, attempt) && route_survey(&route, attempt);
+    bool open =
+        route_resolve_bastion(&route, behind, attempt) && route_prepare_login(&route, attempt);
     if (open && route.has_master)
         bastion->socket = xstrdup(route_setting(&route, "controlpath"));
     else
-        open = open && start_master(bastion, &route, attempt);
+        open = open && start_master(bastions, bastion, &route, attempt);
     if (open) {
         attempt_step(attempt, step);
     } else {
         close_bastion(bastion);
-        error_prefix(&attempt->trace.error, "bastion %s", strrchr(route.typed, ' ') + 1);
+        error_prefix(&attempt->trace.error, "bastion %s", strrchr(route.login_command, ' ') + 1);
     }
     bastion->failure = attempt->trace;
     bastion->failed_at = clock_now();
@@ -83,16 +85,16 @@ static bool needs_opening(const struct bastion *bastion, double timeout)
     if (fault == FAULT_AUTH || fault == FAULT_LOCKED_KEY || fault == FAULT_HOST_KEY)
         return false;
     if (fault != FAULT_NONE)
-        return clock_now() - bastion->failed_at > FAILURE_LASTS ||
+        return clock_now() - bastion->failed_at > RETRY_DELAY ||
                (fault == FAULT_TIMEOUT && timeout > bastion->failed_timeout);
-    if (bastion->master.carrier)
-        return !child_is_running(bastion->master.carrier);
+    if (bastion->master.state)
+        return !child_is_running(bastion->master.state);
     return !bastion->socket || !socket_is_listening(bastion->socket);
 }
 
 static struct bastion *find_or_add(struct bastions *bastions, const struct route *route)
 {
-    char *name = strings_join_quoted(&route->bastion);
+    char *name = strings_join_quoted(&route->bastion.arguments);
     for (size_t i = 0; i < bastions->count; i++) {
         if (text_equal(bastions->all[i]->name, name)) {
             free(name);
@@ -105,9 +107,10 @@ static struct bastion *find_or_add(struct bastions *bastions, const struct route
     return bastion;
 }
 
-static char *socket_of(const struct route *route, struct attempt *attempt)
+/* A copy of the ControlPath for the route's bastion, after any login needed; NULL on failure. */
+static char *control_socket(struct bastions *bastions, const struct route *route,
+                            struct attempt *attempt)
 {
-    struct bastions *bastions = route->transport->bastions;
     pthread_mutex_lock(&bastions->lock);
     struct bastion *bastion = find_or_add(bastions, route);
     bool in_time = true;
@@ -116,36 +119,54 @@ static char *socket_of(const struct route *route, struct attempt *attempt)
     if (in_time && needs_opening(bastion, attempt->timeout)) {
         bastion->opening = true;
         pthread_mutex_unlock(&bastions->lock);
-        open_bastion(bastion, route, attempt);
+        open_bastion(bastions, bastion, route, attempt);
         pthread_mutex_lock(&bastions->lock);
         bastion->opening = false;
         pthread_cond_broadcast(&bastions->changed);
     }
     char *socket = in_time ? xstrdup(bastion->socket) : NULL;
     if (!in_time)
-        error_prefix(&attempt->trace.error, "bastion %s", strrchr(route->bastion_typed, ' ') + 1);
+        error_prefix(&attempt->trace.error, "bastion %s",
+                     strrchr(route->bastion.login_command, ' ') + 1);
     else if (!socket)
         attempt_fail(attempt, bastion->failure.fault, "%s", bastion->failure.error.text);
     pthread_mutex_unlock(&bastions->lock);
     return socket;
 }
 
-bool bastion_tunnel_command(const struct route *route, struct strings *command,
-                            struct attempt *attempt)
+bool bastions_tunnel_command(struct bastions *bastions, const struct route *route,
+                             struct strings *command, struct attempt *attempt)
 {
     if (route->depth >= MAX_HOPS)
         return attempt_fail(attempt, FAULT_OTHER, "the bastions form a loop; check ProxyJump");
     attempt_step(attempt, STEP_TCP);
-    char *socket = socket_of(route, attempt);
+    char *socket = control_socket(bastions, route, attempt);
     if (!socket)
         return false;
-    /* The false proxy keeps ssh from logging in by itself should the master be gone. */
-    strings_add_each(command, resolver_ssh(route->transport->resolver), "-F", "/dev/null", "-o",
+    /* ProxyCommand=false keeps ssh from logging in by itself if the master is gone. */
+    strings_add_each(command, resolver_ssh(route->context.resolver), "-F", "/dev/null", "-o",
                      "ProxyCommand=false", "-S", socket, "-W", NULL);
     strings_adopt(command, xformat("[%s]:%s", route_setting(route, "hostname"),
                                    route_setting(route, "port")));
     strings_add(command, "bastion");
     free(socket);
+    return true;
+}
+
+bool bastions_ssh_command(struct bastions *bastions, const struct route *route,
+                          enum openssh_purpose purpose, const struct strings *options,
+                          struct strings *command, struct attempt *attempt)
+{
+    if (!openssh_command_start(route, purpose, options, command, attempt))
+        return false;
+    if (route_has_bastion(route)) {
+        struct strings tunnel = {0};
+        if (!bastions_tunnel_command(bastions, route, &tunnel, attempt))
+            return false;
+        openssh_command_add_proxy(&tunnel, command);
+        strings_free(&tunnel);
+    }
+    strings_extend(command, &route->arguments);
     return true;
 }
 
@@ -158,7 +179,7 @@ void bastions_disconnect(struct bastions *bastions)
     pthread_mutex_unlock(&bastions->lock);
 }
 
-void bastions_forgive(struct bastions *bastions)
+void bastions_clear_failures(struct bastions *bastions)
 {
     pthread_mutex_lock(&bastions->lock);
     for (size_t i = 0; i < bastions->count; i++)

@@ -1,0 +1,24 @@
+/* Builds the command line of the system's ssh. */
+#ifndef GPUFIND_TRANSPORT_OPENSSH_COMMAND_H
+#define GPUFIND_TRANSPORT_OPENSSH_COMMAND_H
+
+#include "gpufind/transport/route.h"
+
+enum openssh_purpose {
+    OPENSSH_SCRIPT,   /* batch mode, with nothing forwarded */
+    OPENSSH_MASTER,   /* as OPENSSH_SCRIPT, but as the ControlMaster for a bastion */
+    OPENSSH_JOB,      /* batch mode; the user's forwardings apply */
+    OPENSSH_TERMINAL, /* as OPENSSH_JOB, with a pty */
+};
+
+/*
+ * Adds the program and its options, but not the host. `options` holds extra ones, and may be NULL.
+ * Fails where ssh is missing, or where a key's passphrase should be asked for first.
+ */
+bool openssh_command_start(const struct route *route, enum openssh_purpose purpose,
+                           const struct strings *options, struct strings *command,
+                           struct attempt *attempt);
+/* Adds the options that make ssh connect through the command `proxy`. */
+void openssh_command_add_proxy(const struct strings *proxy, struct strings *command);
+
+#endif
