@@ -25,7 +25,7 @@ fresh_world() {
     export GPUFIND_CONFIG=$WORK/hosts.conf LC_ALL=C.UTF-8
     # A sanitizer's finding must not pass for one of the program's own statuses.
     export ASAN_OPTIONS=exitcode=99:verify_asan_link_order=0 UBSAN_OPTIONS=exitcode=99
-    export TSAN_OPTIONS="exitcode=99 halt_on_error=1"
+    export TSAN_OPTIONS="exitcode=99 halt_on_error=1 suppressions='$ROOT/tests/sim/tsan.supp'"
     unset SSH_AUTH_SOCK KRB5CCNAME COLUMNS NO_COLOR TMUX CONDA_PREFIX VIRTUAL_ENV
     rm -rf "$LAB"/hosts/127.* "$LAB/hosts/default/hook"
     cp "$LAB/ssh_config" ssh_config
