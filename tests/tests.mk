@@ -13,8 +13,10 @@ SHELL_FILES := $(filter %.sh %.bash,$(SOURCES)) $(wildcard tests/*/*.bash tests/
                tests/sim/bin/nvidia-smi tests/bench/run tests/layers packaging/make-deb .ci/run
 PYTHON_FILES := $(wildcard tests/*/*.py)
 E2E ?= tests/e2e
+RELEASES := $(patsubst tests/compat/%/commit,%,$(wildcard tests/compat/*/commit))
 
-.PHONY: demo test test-unit test-e2e test-threads test-browser test-programs run-unit-tests lint format bench fuzz
+.PHONY: demo test test-unit test-e2e test-threads test-browser test-programs run-unit-tests lint format bench fuzz \
+        releases
 
 demo:
 	@tests/packages demo
@@ -31,7 +33,9 @@ test-unit:
 
 test-e2e:
 	@$(ASAN) test-programs
-	PROGRAMS=$(abspath $(BUILD)/asan) CORPUS=$(abspath $(CORPUS)) bats --timing $(E2E)
+	@$(AGAIN) releases
+	PROGRAMS=$(abspath $(BUILD)/asan) RELEASE_PROGRAMS=$(abspath $(BUILD)/releases) CORPUS=$(abspath $(CORPUS)) \
+	    bats --timing $(E2E)
 
 test-threads:
 	@$(TSAN) all $(BUILD)/tsan/slow_dns.so
@@ -59,6 +63,20 @@ $(BUILD)/unit/%: tests/unit/%.c $(UNIT_HELPERS) $(wildcard tests/unit/*.h) $(COR
 $(BUILD)/replay/%: tests/fuzz/%_fuzz.c tests/fuzz/replay.c tests/fuzz/fuzz.h $(CORE)
 	@mkdir -p $(@D)
 	@$(COMPILE) $(LDFLAGS) -o $@ $< tests/fuzz/replay.c $(CORE) $(LIBS)
+
+# Earlier releases, from git history. One whose commit is not at hand is left out, and its tests skip.
+releases: $(RELEASES:%=$(BUILD)/releases/%/gpufind)
+
+$(BUILD)/releases/%/gpufind: tests/compat/%/commit
+	@if git cat-file -e "$$(cat $<)^{commit}" 2>/dev/null; then \
+	    echo "BUILD release $*" && rm -rf $(@D) && mkdir -p $(@D)/source && \
+	    git archive "$$(cat $<)" | tar -x -C $(@D)/source && \
+	    $(MAKE) -C $(@D)/source BUILD=.. CFLAGS=-O0 HARDENING=-fPIE SANITIZE= WERROR= all >/dev/null; \
+	else echo "Release $* is left out: its commit is not in this copy's git history."; fi
+
+record-%: $(BUILD)/releases/%/gpufind
+	@tests/packages test
+	PROGRAMS=$(abspath $(<D)) bats tests/compat/record.bats
 
 fuzz:
 	@tests/packages fuzz
