@@ -1,9 +1,11 @@
-/* The plain SHA-1 calls can resume from a saved state without allocating; EVP cannot. */
 #include "gpufind/transport/known_hosts.h"
 
+/* HMAC_CTX is deprecated in OpenSSL 3, but its successor EVP_MAC is slower and absent from 1.1.1.
+ */
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <fcntl.h>
 #include <openssl/evp.h>
+#include <openssl/hmac.h>
 #include <openssl/rand.h>
 #include <openssl/sha.h>
 #include <pthread.h>
@@ -22,18 +24,14 @@ enum { FILE_LIMIT = 64 << 20, HASH_SIZE = SHA_DIGEST_LENGTH, ENCODED_HASH_SIZE =
 
 enum marker { MARKER_NONE, MARKER_REVOKED, MARKER_AUTHORITY };
 
-/* HMAC-SHA1 with the salt already absorbed, which halves the work for each host and line. */
-struct salted {
-    SHA_CTX inner, outer;
-};
-
 struct entry {
     enum marker marker;
     const char *type;
     const char *key;
-    const char *names; /* NULL for a hashed line */
-    struct salted salted;
+    const char *names; /* NULL for a hashed line, which has the members below instead */
+    unsigned char salt[HASH_SIZE];
     unsigned char hash[HASH_SIZE];
+    HMAC_CTX *hmac; /* keyed with `salt` on first use; reusing it halves the cost of a hash */
 };
 
 struct key_file {
@@ -50,29 +48,28 @@ struct known_hosts {
     size_t count;
 };
 
-static void absorb_salt(SHA_CTX *state, const unsigned char salt[HASH_SIZE], unsigned char pad)
+/*
+ * libcrypto's HMAC fails for lack of memory. Going on without the hash could skip a @revoked line,
+ * so a failure ends the program like any other failed allocation.
+ */
+static void check_hmac(int succeeded)
 {
-    unsigned char block[SHA_CBLOCK];
-    for (size_t i = 0; i < sizeof block; i++)
-        block[i] = i < HASH_SIZE ? salt[i] ^ pad : pad;
-    SHA1_Init(state);
-    SHA1_Update(state, block, sizeof block);
+    if (!succeeded)
+        alloc_check(NULL);
 }
 
-static void prepare(struct salted *salted, const unsigned char salt[HASH_SIZE])
+static HMAC_CTX *new_hmac(const unsigned char salt[HASH_SIZE])
 {
-    absorb_salt(&salted->inner, salt, 0x36);
-    absorb_salt(&salted->outer, salt, 0x5c);
+    HMAC_CTX *hmac = alloc_check(HMAC_CTX_new());
+    check_hmac(HMAC_Init_ex(hmac, salt, HASH_SIZE, EVP_sha1(), NULL));
+    return hmac;
 }
 
-static void hash_name(const struct salted *salted, const char *name, unsigned char hash[HASH_SIZE])
+/* Leaves `hmac` ready for the next name. */
+static void hash_name(HMAC_CTX *hmac, const char *name, unsigned char hash[HASH_SIZE])
 {
-    SHA_CTX state = salted->inner;
-    SHA1_Update(&state, name, strlen(name));
-    SHA1_Final(hash, &state);
-    state = salted->outer;
-    SHA1_Update(&state, hash, HASH_SIZE);
-    SHA1_Final(hash, &state);
+    check_hmac(HMAC_Update(hmac, (const unsigned char *)name, strlen(name)) &&
+               HMAC_Final(hmac, hash, NULL) && HMAC_Init_ex(hmac, NULL, 0, NULL, NULL));
 }
 
 static bool read_hashed(const char *names, struct entry *entry)
@@ -84,7 +81,7 @@ static bool read_hashed(const char *names, struct entry *entry)
         EVP_DecodeBlock(salt, encoded, ENCODED_HASH_SIZE) < HASH_SIZE ||
         EVP_DecodeBlock(hash, encoded + ENCODED_HASH_SIZE + 1, ENCODED_HASH_SIZE) < HASH_SIZE)
         return false;
-    prepare(&entry->salted, salt);
+    memcpy(entry->salt, salt, HASH_SIZE);
     memcpy(entry->hash, hash, HASH_SIZE);
     return true;
 }
@@ -109,6 +106,8 @@ static void read_entry(struct key_file *file, char *line)
 
 static void key_file_free(struct key_file *file)
 {
+    for (size_t i = 0; i < file->count; i++)
+        HMAC_CTX_free(file->entries[i].hmac);
     free(file->entries);
     free(file->text);
     *file = (struct key_file){0};
@@ -131,11 +130,13 @@ static void refresh(struct key_file *file, const char *path)
         read_entry(file, line);
 }
 
-static bool entry_matches(const struct entry *entry, const char *name)
+static bool entry_matches(struct entry *entry, const char *name)
 {
     if (!entry->names) {
         unsigned char hash[HASH_SIZE];
-        hash_name(&entry->salted, name, hash);
+        if (!entry->hmac)
+            entry->hmac = new_hmac(entry->salt);
+        hash_name(entry->hmac, name, hash);
         return memcmp(hash, entry->hash, HASH_SIZE) == 0;
     }
     if (!strstr(entry->names, name) && !strpbrk(entry->names, "*?"))
@@ -147,12 +148,30 @@ static bool entry_matches(const struct entry *entry, const char *name)
     return matches;
 }
 
-static void search(const struct key_file *file, const char *path, const char *name,
+/* Returns the file's current content. The caller holds the lock. */
+static struct key_file *load_file(struct known_hosts *known, const char *path)
+{
+    size_t position = known->count;
+    if (!lookup_find(&known->by_path, path, &position)) {
+        lookup_add(&known->by_path, path, position);
+        *APPEND(known->files, known->count) = (struct key_file){0};
+    }
+    refresh(&known->files[position], path);
+    return &known->files[position];
+}
+
+/*
+ * Hashing is the cost of a search, so lines are skipped once a key of their type has been found.
+ * The search runs backwards, because ssh appends and the newest key is the likeliest to be in use.
+ */
+static void search(struct key_file *file, const char *path, const char *name,
                    struct host_keys *found)
 {
-    for (size_t i = 0; i < file->count; i++) {
-        const struct entry *entry = &file->entries[i];
-        if (!entry_matches(entry, name))
+    for (size_t i = file->count; i-- > 0;) {
+        struct entry *entry = &file->entries[i];
+        bool redundant =
+            entry->marker == MARKER_NONE && strings_contain(&found->types, entry->type);
+        if (redundant || !entry_matches(entry, name))
             continue;
         if (entry->marker == MARKER_REVOKED) {
             strings_add(&found->revoked, entry->key);
@@ -160,7 +179,7 @@ static void search(const struct key_file *file, const char *path, const char *na
             found->has_authority = true;
         } else {
             strings_add(&found->keys, entry->key);
-            strings_add_once(&found->types, entry->type);
+            strings_add(&found->types, entry->type);
             if (!found->file)
                 found->file = xstrdup(path);
         }
@@ -172,25 +191,35 @@ void known_hosts_find(struct known_hosts *known, const struct strings *paths, co
 {
     *found = (struct host_keys){0};
     pthread_mutex_lock(&known->lock);
-    for (size_t i = 0; i < paths->count; i++) {
-        size_t position = known->count;
-        if (!lookup_find(&known->by_path, paths->items[i], &position)) {
-            lookup_add(&known->by_path, paths->items[i], position);
-            *APPEND(known->files, known->count) = (struct key_file){0};
+    for (size_t i = 0; i < paths->count; i++)
+        search(load_file(known, paths->items[i]), paths->items[i], name, found);
+    pthread_mutex_unlock(&known->lock);
+}
+
+bool known_hosts_has_key(struct known_hosts *known, const struct strings *paths, const char *name,
+                         const char *key)
+{
+    bool listed = false;
+    pthread_mutex_lock(&known->lock);
+    for (size_t i = 0; !listed && i < paths->count; i++) {
+        struct key_file *file = load_file(known, paths->items[i]);
+        for (size_t j = 0; !listed && j < file->count; j++) {
+            struct entry *entry = &file->entries[j];
+            listed = entry->marker == MARKER_NONE && text_equal(entry->key, key) &&
+                     entry_matches(entry, name);
         }
-        refresh(&known->files[position], paths->items[i]);
-        search(&known->files[position], paths->items[i], name, found);
     }
     pthread_mutex_unlock(&known->lock);
+    return listed;
 }
 
 static void add_hashed_name(struct buffer *line, const char *name)
 {
-    unsigned char parts[2][HASH_SIZE] = {{0}};
-    struct salted salted;
+    unsigned char parts[2][HASH_SIZE] = {{0}}; /* the salt and the hash */
     RAND_bytes(parts[0], HASH_SIZE);
-    prepare(&salted, parts[0]);
-    hash_name(&salted, name, parts[1]);
+    HMAC_CTX *hmac = new_hmac(parts[0]);
+    hash_name(hmac, name, parts[1]);
+    HMAC_CTX_free(hmac);
     for (size_t i = 0; i < COUNT_OF(parts); i++) {
         unsigned char encoded[ENCODED_HASH_SIZE + 1];
         EVP_EncodeBlock(encoded, parts[i], HASH_SIZE);

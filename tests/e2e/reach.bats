@@ -109,6 +109,24 @@ start_agent() {
     agrees in 'openssh because of KnownHostsCommand'
 }
 
+@test "any of a host's keys of one type will do, in any hashed file, unless it is revoked" {
+    ssh_lines "UserKnownHostsFile $WORK/known $WORK/known2"
+    local keys key
+    for keys in 'host_key stranger' 'stranger host_key'; do
+        for key in $keys; do lab_host_key "$ENTRY" "$key"; done >known
+        ssh-keygen -q -H -f known >/dev/null 2>&1
+        agrees in libssh
+    done
+    { lab_host_key "$ENTRY" stranger && lab_host_key another-host; } >known
+    ssh-keygen -q -H -f known >/dev/null 2>&1
+    agrees out libssh
+    lab_host_key "$ENTRY" >known2
+    ssh-keygen -q -H -f known2 >/dev/null 2>&1
+    agrees in libssh
+    echo "@revoked $(cat known2)" | cat - known2 >known
+    agrees out libssh
+}
+
 @test "a host is met with the kind of key on file, or with its certificate" {
     ssh_lines "UserKnownHostsFile $WORK/known" 'Host special' "HostName $(lab_address 20)"
     lab_host_key "[$(lab_address 20)]:$LAB_PORT" rsa_host >known

@@ -109,7 +109,10 @@ static bool check_host_key(struct route *route, const char *type, const char *ke
     if (strings_contain(&known->revoked, key))
         return route_fail_revoked_key(attempt);
     if (known->keys.count > 0)
-        return strings_contain(&known->keys, key) || route_fail_changed_key(route, attempt);
+        return strings_contain(&known->keys, key) ||
+               known_hosts_has_key(route->context.known_hosts, &route->key_files, route->key_name,
+                                   key) ||
+               route_fail_changed_key(route, attempt);
     if (!route_accepts_new_keys(route))
         return route_fail_unknown_key(route, attempt);
     /* As in ssh, a file that cannot be written does not stop the login. */
