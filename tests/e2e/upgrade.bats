@@ -137,9 +137,9 @@ END
     one doomed claim -n 2 >/dev/null 2>&1 3>&- &
     ends_with 137 $!
     rm "$LAB/bin/ln"
-    other try 1 claim
     other try 1 list --json
     json '[.hosts[].claims[].tentative]' '[true]'
+    other try 1 claim
 }
 
 @test "each respects a claim that the other has not confirmed yet" {
