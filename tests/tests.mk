@@ -52,13 +52,13 @@ run-unit-tests:
 	@set -e; for program in $(UNIT_TESTS); do $$program; done
 	@set -e; for name in $(FUZZ); do $(BUILD)/replay/$$name tests/fuzz/inputs/$$name/*; done
 
-# A file in tests/unit that is not a test is a helper, and is linked into every test.
-UNIT_HELPERS := $(filter-out %_test.c,$(wildcard tests/unit/*.c))
+# The tests that run on the fake fleet.
+$(BUILD)/unit/claim_test $(BUILD)/unit/batch_test: $(wildcard tests/unit/fake_*.c)
 
-$(BUILD)/unit/%: tests/unit/%.c $(UNIT_HELPERS) $(wildcard tests/unit/*.h) $(CORE)
+$(BUILD)/unit/%: tests/unit/%.c $(wildcard tests/unit/*.h) $(CORE)
 	@mkdir -p $(@D)
 	@echo "CC $<"
-	@$(COMPILE) -Wall -Wextra -Wno-missing-field-initializers $(LDFLAGS) -o $@ $< $(UNIT_HELPERS) $(CORE) $(LIBS) $(call module_libs,cmocka)
+	@$(COMPILE) -Wall -Wextra -Wno-missing-field-initializers $(LDFLAGS) -o $@ $(filter %.c,$^) $(CORE) $(LIBS) $(call module_libs,cmocka)
 
 $(BUILD)/replay/%: tests/fuzz/%_fuzz.c tests/fuzz/replay.c tests/fuzz/fuzz.h $(CORE)
 	@mkdir -p $(@D)

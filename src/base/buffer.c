@@ -66,10 +66,16 @@ void buffer_add_always_quoted(struct buffer *buffer, const char *word)
     buffer_add(buffer, "'");
 }
 
-void buffer_assign(struct buffer *buffer, const char *name, const char *value)
+void buffer_add_call(struct buffer *buffer, const char *function, ...)
 {
-    buffer_format(buffer, "%s=", name);
-    buffer_add_quoted(buffer, value ? value : "");
+    buffer_add(buffer, function);
+    va_list arguments;
+    va_start(arguments, function);
+    for (const char *word; (word = va_arg(arguments, const char *));) {
+        buffer_add(buffer, " ");
+        buffer_add_quoted(buffer, word);
+    }
+    va_end(arguments);
     buffer_add(buffer, "\n");
 }
 

@@ -81,6 +81,8 @@ static json_t *write_field(const struct field *field, const void *record)
         return json_text(*(double *)value > 0 ? clock_format_utc(*(double *)value).text : NULL);
     case FIELD_CHOICE:
         return json_text(field->choices[*(unsigned *)value]);
+    case FIELD_GROUP:
+        return record_write(field->schema, record);
     case FIELD_RECORD:
         return *(void **)value ? record_write(field->schema, *(void **)value) : NULL;
     case FIELD_TEXTS:
@@ -104,15 +106,19 @@ json_t *record_write(const struct schema *schema, const void *record)
 static bool read_object(const struct schema *schema, const json_t *object, void *record, int depth,
                         struct error *error);
 
-static bool read_choice(const char *const *choices, const json_t *json, unsigned *choice)
+static bool read_choice(const struct field *field, const json_t *json, unsigned *choice,
+                        struct error *error)
 {
-    for (unsigned i = 0; choices[i]; i++) {
-        if (text_equal(choices[i], json_string_value(json))) {
+    for (unsigned i = 0; field->choices[i]; i++) {
+        if (text_equal(field->choices[i], json_string_value(json))) {
             *choice = i;
             return true;
         }
     }
-    return false;
+    *choice = field->fallback;
+    return field->fallback > 0 ||
+           error_set_kind(error, ERROR_UNKNOWN_VALUE, "unknown value '%.40s'",
+                          text_or(json_string_value(json), ""));
 }
 
 static bool read_texts(const json_t *array, struct strings *texts)
@@ -139,8 +145,6 @@ static bool read_plain(const struct field *field, const json_t *json, void *valu
         return json_is_boolean(json);
     case FIELD_TIME:
         return clock_parse_utc(json_string_value(json), value);
-    case FIELD_CHOICE:
-        return read_choice(field->choices, json, value);
     default:
         return read_texts(json, value);
     }
@@ -155,6 +159,10 @@ static bool read_field(const struct field *field, const json_t *json, void *reco
             *(long *)value = UNKNOWN;
         return !field->required || error_set(error, "missing");
     }
+    if (field->kind == FIELD_CHOICE)
+        return read_choice(field, json, value, error);
+    if (field->kind == FIELD_GROUP)
+        return read_object(field->schema, json, record, depth + 1, error);
     if (field->kind == FIELD_RECORD) {
         *(void **)value = xcalloc(1, field->schema->size);
         return read_object(field->schema, json, *(void **)value, depth + 1, error);
@@ -190,11 +198,25 @@ bool record_read(const struct schema *schema, const json_t *object, void *record
     return read_object(schema, object, record, 0, error);
 }
 
+void record_read_leniently(const struct schema *schema, const json_t *object, void *record)
+{
+    struct error unused;
+    for (size_t i = 0; i < schema->field_count; i++) {
+        const struct field *field = &schema->fields[i];
+        if (!read_field(field, json_object_get(object, field->key), record, 0, &unused))
+            read_field(field, NULL, record, 0, &unused);
+    }
+}
+
 void record_clear(const struct schema *schema, void *record)
 {
     for (size_t i = 0; i < schema->field_count; i++) {
         const struct field *field = &schema->fields[i];
         void *value = member(record, field->offset);
+        if (field->kind == FIELD_GROUP) {
+            record_clear(field->schema, record);
+            continue;
+        }
         if (field->kind == FIELD_TEXTS)
             strings_free(value);
         if (field->kind == FIELD_RECORD && *(void **)value)

@@ -8,6 +8,7 @@
 
 struct regex {
     pcre2_code *code;
+    char *source;
 };
 
 static struct regex *compile(const char *source, uint32_t options, struct error *error)
@@ -24,6 +25,7 @@ static struct regex *compile(const char *source, uint32_t options, struct error 
     }
     struct regex *regex = xcalloc(1, sizeof *regex);
     regex->code = code;
+    regex->source = xstrdup(source);
     return regex;
 }
 
@@ -32,10 +34,17 @@ struct regex *regex_compile(const char *source, struct error *error)
     return compile(source, PCRE2_CASELESS, error);
 }
 
+const char *regex_source(const struct regex *regex)
+{
+    return regex ? regex->source : "";
+}
+
 void regex_free(struct regex *regex)
 {
-    if (regex)
-        pcre2_code_free(regex->code);
+    if (!regex)
+        return;
+    pcre2_code_free(regex->code);
+    free(regex->source);
     free(regex);
 }
 

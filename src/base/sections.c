@@ -27,6 +27,42 @@ long sections_number(const struct sections *sections, const char *name)
     return units_leading_number(sections_find(sections, name));
 }
 
+static bool begins_part(const char *name, const char *part)
+{
+    return text_starts(name, SECTIONS_PART_PREFIX) &&
+           text_equal(name + strlen(SECTIONS_PART_PREFIX), part);
+}
+
+bool sections_have_part(const struct sections *sections, const char *part)
+{
+    for (size_t i = 0; i < sections->names.count; i++)
+        if (begins_part(sections->names.items[i], part))
+            return true;
+    return false;
+}
+
+struct sections sections_of_part(const struct sections *sections, const char *part)
+{
+    struct sections view = {0};
+    bool inside = false;
+    for (size_t i = 0; i < sections->names.count; i++) {
+        if (text_starts(sections->names.items[i], SECTIONS_PART_PREFIX)) {
+            inside = begins_part(sections->names.items[i], part);
+        } else if (inside) {
+            strings_adopt(&view.names, sections->names.items[i]);
+            strings_adopt(&view.texts, sections->texts.items[i]);
+        }
+    }
+    return view;
+}
+
+void sections_free_view(struct sections *view)
+{
+    free(view->names.items);
+    free(view->texts.items);
+    *view = (struct sections){0};
+}
+
 void sections_free(struct sections *sections)
 {
     strings_free(&sections->names);

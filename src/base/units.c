@@ -114,6 +114,18 @@ bool units_parse_percent(const char *text, long min, long *percent, struct error
     return valid;
 }
 
+bool units_parse_flag(const char *text, bool *flag, struct error *error)
+{
+    static const char *const answers[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
+    for (size_t i = 0; i < COUNT_OF(answers); i++) {
+        if (strcasecmp(text, answers[i]) == 0) {
+            *flag = i % 2 == 1;
+            return true;
+        }
+    }
+    return error_set(error, "'%s' is neither yes nor no", text);
+}
+
 static struct label with_tenths(long mib, long unit, char letter)
 {
     long tenths = mib * 10 / unit;

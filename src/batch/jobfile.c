@@ -5,17 +5,13 @@
 #include "gpufind/base/buffer.h"
 #include "gpufind/base/encoding.h"
 #include "gpufind/base/lookup.h"
+#include "gpufind/base/text.h"
+#include "gpufind/config/request_options.h"
 
 #define BLANKS " \t"
 
-enum line_option { GPUS, MEMORY, MODEL, UTILIZATION, NODES, SHARE, STRICT, MIG, LINE_OPTION_COUNT };
-
-static const char *const long_names[] = {"--gpus",  "--memory", "--model",  "--util",
-                                         "--nodes", "--share",  "--strict", "--mig"};
-static const char *const short_names[] = {"-n", "-m"};
-
-/* Takes the next word off `*rest`, without its quotes. */
-static char *take_word(const char **rest)
+/* Cuts the next word off `*rest`, and returns it without its quotes. */
+static char *next_word(const char **rest)
 {
     struct buffer word = {0};
     const char *at = *rest + strspn(*rest, BLANKS);
@@ -31,84 +27,68 @@ static char *take_word(const char **rest)
     return buffer_detach(&word);
 }
 
-static bool set_model(struct job_line *line, const char *value, struct error *error)
+static const struct option_spec *find_option(const char *name, const struct option_group **group)
 {
-    struct regex *model = regex_compile(value, error);
-    if (!model)
-        return false;
-    if (line->own_model)
-        regex_free((struct regex *)line->request.model);
-    alloc_replace(&line->own_model, xstrdup(value));
-    line->request.model = model;
-    line->request.model_text = line->own_model;
-    return true;
-}
-
-static bool apply(struct job_line *line, enum line_option option, const char *value,
-                  struct error *error)
-{
-    struct request *request = &line->request;
-    switch (option) {
-    case GPUS:
-    case NODES:
-        return units_parse_count(value, 1, 10000, option == GPUS ? &request->gpus : &request->nodes,
-                                 error);
-    case MEMORY:
-        return units_parse_size(value, &request->memory_mib, error);
-    case MODEL:
-        return set_model(line, value, error);
-    case UTILIZATION:
-        return units_parse_percent(value, 1, &request->utilization_percent, error);
-    case MIG:
-        request->mig = true;
-        return true;
-    default:
-        request->share = option == SHARE;
-        return true;
-    }
+    bool is_long = text_starts(name, "--");
+    const char *bare = name + 1 + is_long;
+    *group = option_find(&request_group, bare) ? &request_group : &utilization_group;
+    return is_long == (strlen(bare) > 1) ? option_find(*group, bare) : NULL;
 }
 
 /* Reads one option, whose value may be joined to it or be the next word. */
-static bool read_option(struct job_line *line, char *word, const char **rest, struct error *error)
+static bool read_option(struct request_options *options, const char *word, const char **rest,
+                        struct error *error)
 {
-    bool is_long = text_starts(word, "--");
-    size_t name_length = is_long ? strcspn(word, "=") : MIN(strlen(word), 2);
-    char *name = xstrndup(word, name_length);
-    int option = is_long ? text_position(name, long_names, LINE_OPTION_COUNT)
-                         : text_position(name, short_names, COUNT_OF(short_names));
-    bool valid = false;
-    if (option < 0) {
-        error_set(
-            error,
-            "'%.60s' is no part of a request; write one as in: -n 2 -m 20G --util 50 -- COMMAND",
-            word);
-    } else {
-        char *value = word[name_length] || option >= SHARE
-                          ? xstrdup(word + name_length + (word[name_length] == '='))
-                          : take_word(rest);
-        valid =
-            apply(line, (enum line_option)option, value, error) || error_prefix(error, "%s", name);
-        free(value);
-    }
+    size_t length = text_starts(word, "--") ? strcspn(word, "=") : MIN(strlen(word), 2);
+    char *name = xstrndup(word, length);
+    const struct option_group *group = NULL;
+    const struct option_spec *spec = find_option(name, &group);
+    char *value = NULL;
+    if (word[length])
+        value = xstrdup(word + length + (word[length] == '='));
+    else if (spec && spec->value)
+        value = next_word(rest);
+    bool valid =
+        spec ? option_apply(group, spec, value, options, error) || error_prefix(error, "%s", name)
+             : error_set(error,
+                         "'%.60s' is no part of a request; write one as in: -n 2 -m 20G --util 50 "
+                         "-- COMMAND",
+                         word);
+    free(value);
     free(name);
     return valid;
 }
 
-static bool read_request(struct job_line *line, const char **rest, struct error *error)
+/* Of --share and --strict the later one wins, so that a line can override the command line. */
+static bool read_options(struct request_options *options, const char **rest, struct error *error)
 {
+    struct request *request = &options->request;
     bool valid = true;
     for (bool ended = **rest != '-'; valid && !ended;) {
-        char *word = take_word(rest);
+        char *word = next_word(rest);
         ended = text_equal(word, "--");
+        request->strict = false;
         if (!ended)
             valid = word[0] == '-'
-                        ? read_option(line, word, rest, error)
+                        ? read_option(options, word, rest, error)
                         : error_set(error, "a request ends with '--' before the command");
+        request->share = request->share && !request->strict;
         free(word);
     }
-    line->request.strict = !line->request.share;
-    if (valid && line->request.share && line->request.memory_mib == 0)
-        return error_set(error, "--share needs to know how much memory must be free; add -m SIZE");
+    request->strict = !request->share;
+    return valid && request_group.check(options, error);
+}
+
+static bool read_request(struct job_line *line, const struct request *usual, const char **rest,
+                         struct error *error)
+{
+    struct request_options options = {.request = *usual};
+    options.request.model = NULL;
+    bool valid = read_options(&options, rest, error);
+    line->request = options.request;
+    line->owns_model = line->request.model != NULL;
+    if (!line->owns_model)
+        line->request.model = usual->model;
     return valid && (**rest || error_set(error, "there is no command after '--'"));
 }
 
@@ -122,9 +102,8 @@ static bool add_job(struct jobfile *file, const char *text, long number,
     lookup_find(counts, digest.text, &earlier);
     lookup_set(counts, digest.text, earlier + 1);
     struct job_line *line = APPEND(file->lines, file->count);
-    *line = (struct job_line){
-        .number = number, .key = xformat("%s-%zu", digest.text, earlier + 1), .request = *usual};
-    bool valid = read_request(line, &text, error);
+    *line = (struct job_line){.number = number, .key = xformat("%s-%zu", digest.text, earlier + 1)};
+    bool valid = read_request(line, usual, &text, error);
     line->command = xstrdup(text);
     return valid;
 }
@@ -174,9 +153,8 @@ bool jobfile_parse(struct jobfile *file, const char *path, const char *bytes, si
 void jobfile_free(struct jobfile *file)
 {
     for (size_t i = 0; i < file->count; i++) {
-        if (file->lines[i].own_model)
-            regex_free((struct regex *)file->lines[i].request.model);
-        free(file->lines[i].own_model);
+        if (file->lines[i].owns_model)
+            regex_free(file->lines[i].request.model);
         free(file->lines[i].key);
         free(file->lines[i].command);
     }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "gpufind/base/file.h"
+#include "gpufind/base/record.h"
 #include "gpufind/base/text.h"
 
 enum { JOURNAL_VERSION = 1, JOURNAL_LIMIT = 1 << 30 };
@@ -20,7 +21,7 @@ static const struct field attempt_fields[] = {
      .required = true},
     {FIELD("host", FIELD_TEXT, struct job_attempt, host), .required = true},
     {FIELD("on_cluster", FIELD_FLAG, struct job_attempt, on_cluster)},
-    {FIELD("slurm_job", FIELD_TEXT, struct job_attempt, slurm_job)},
+    {FIELD("slurm_job", FIELD_TEXT, struct job_attempt, scheduler_id)},
     {FIELD("lease", FIELD_TEXT, struct job_attempt, lease)},
     {FIELD("devices", FIELD_TEXTS, struct job_attempt, devices)},
     {FIELD("log", FIELD_TEXT, struct job_attempt, log)},

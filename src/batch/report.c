@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "gpufind/base/clock.h"
 #include "gpufind/fleet/document.h"
 
 struct event {
@@ -54,19 +53,19 @@ static double sum_gpu_seconds(const struct batch *batch, long *peak)
 
 struct report report_of(const struct batch *batch)
 {
-    long cap = batch->options->max_gpus;
+    long cap = batch->settings->max_gpus;
     struct report report = {.gpus =
                                 cap > 0 ? MIN(batch->free_at_start, cap) : batch->free_at_start};
     double used = sum_gpu_seconds(batch, &report.gpus);
-    long first_tries = 0;
+    long first_attempts = 0;
     for (size_t i = 0; i < batch->period_count; i++) {
         const struct gpu_period *period = &batch->periods[i];
         report.makespan = fmax(report.makespan, period->end - batch->began);
         report.mean_run += (period->end - period->start) / (double)batch->period_count;
-        report.mean_wait += period->first ? period->start - batch->began : 0;
-        first_tries += period->first;
+        report.mean_wait += period->first_attempt ? period->start - batch->began : 0;
+        first_attempts += period->first_attempt;
     }
-    report.mean_wait /= (double)MAX(first_tries, 1);
+    report.mean_wait /= (double)MAX(first_attempts, 1);
     double available = (double)report.gpus * report.makespan;
     report.used_gpu_hours = used / HOUR;
     report.idle_gpu_hours = fmax(available - used, 0) / HOUR;
@@ -74,16 +73,16 @@ struct report report_of(const struct batch *batch)
     return report;
 }
 
-static json_t *write_job(const struct batch *batch, const struct job *job)
+static json_t *write_job(const struct batch *batch, const struct batch_job *job)
 {
     const struct job_attempt *attempt =
-        job->state == JOB_WAITING || (job->state == JOB_FAILED && job->tries == 0)
+        job->state == JOB_WAITING || (job->state == JOB_FAILED && job->attempts == 0)
             ? NULL
             : batch_attempt(batch, job);
     return json_pack("{so so ss si so so so so}", "line", json_figure(job->line->number), "command",
                      json_text(job->line->command), "state", job_state_names[job->state], "tries",
-                     job->tries, "host", json_text(attempt ? attempt->host : NULL), "exit_status",
-                     json_figure(attempt ? attempt->exit_status : UNKNOWN), "log",
+                     job->attempts, "host", json_text(attempt ? attempt->host : NULL),
+                     "exit_status", json_figure(attempt ? attempt->exit_status : UNKNOWN), "log",
                      json_text(attempt ? attempt->log : NULL), "error",
                      json_text(job->state == JOB_FAILED ? job->reason : NULL));
 }
@@ -96,10 +95,9 @@ static json_t *rounded(double value, double steps)
 json_t *report_write(const struct batch *batch)
 {
     struct report report = report_of(batch);
-    json_t *document = document_new(clock_wall());
+    json_t *document = document_new(batch->remote->wall());
     for (enum job_state state = 0; state < JOB_STATE_COUNT; state++)
-        json_object_set_new(document, job_state_names[state],
-                            json_figure(batch_count(batch, state)));
+        json_object_set_new(document, job_state_names[state], json_figure(batch->counts[state]));
     json_t *jobs = json_array();
     for (size_t i = 0; i < batch->count; i++)
         if (batch->jobs[i].line)

@@ -1,168 +1,157 @@
 #include "gpufind/batch/tracker.h"
 
-#include <string.h>
+#include "gpufind/job/control.h"
+#include "gpufind/job/executors.h"
 
-#include "gpufind/base/clock.h"
-#include "gpufind/claim/change.h"
-#include "gpufind/source/claims/claims.h"
-
-extern const char embedded_job_status_sh[];
-
-static const double HOST_INTERVAL = 0.25;
-static const double CLUSTER_INTERVAL = 1;
 static const double RETRY_INTERVAL = 2;
 static const double SILENCE_TIMEOUT = 20;
 
-/* The watch on one host. */
 struct tracked_host {
-    char *host;
-    struct task task;
+    char *name;
+    struct task status, signal;
     bool asking;
-    struct lookup asked; /* the jobs, by the id of their try */
-    double next_look, next_queue_check;
-    double heard; /* when it last answered; 0 for not in this run */
+    struct lookup asked; /* positions in the batch, by the id of the job's attempt */
+    double next_look, next_scheduler_check;
+    double answered; /* when the host last answered; 0 if it has not in this run */
     bool silent;
-    const char *signal;
+    const char *pending_signal;
 };
 
-static struct tracked_host *tracked_host_for(struct tracker *tracker, const char *host)
+static struct tracked_host *tracked_host_of(struct tracker *tracker, const struct batch_job *job)
 {
+    const char *name = batch_attempt(tracker->batch, job)->host;
     for (size_t i = 0; i < tracker->count; i++)
-        if (text_equal(tracker->hosts[i]->host, host))
+        if (text_equal(tracker->hosts[i]->name, name))
             return tracker->hosts[i];
-    struct tracked_host *tracked = xcalloc(1, sizeof *tracked);
-    tracked->host = xstrdup(host);
-    *APPEND(tracker->hosts, tracker->count) = tracked;
-    return tracked;
+    struct tracked_host *host = xcalloc(1, sizeof *host);
+    host->name = xstrdup(name);
+    *APPEND(tracker->hosts, tracker->count) = host;
+    return host;
 }
 
-static bool is_watched_by(const struct batch *batch, const struct job *job,
-                          const struct tracked_host *tracked)
+static bool runs_on(const struct batch *batch, const struct batch_job *job,
+                    const struct tracked_host *host)
 {
-    return batch_job_is_open(job) && text_equal(batch_attempt(batch, job)->host, tracked->host);
+    return !job->launching && text_equal(batch_attempt(batch, job)->host, host->name);
 }
 
-static void fall_silent(struct batch *batch, struct tracked_host *tracked, const char *reason)
+static void mark_silent(struct batch *batch, struct tracked_host *host, const char *reason)
 {
-    for (size_t i = 0; i < batch->count; i++) {
-        struct job *job = &batch->jobs[i];
-        if (job->state == JOB_ACTIVE && is_watched_by(batch, job, tracked)) {
-            job->state = JOB_UNKNOWN;
-            batch_tell(batch, job, "is unknown, and is not restarted: %s: %s", tracked->host,
-                       reason);
+    for (size_t i = 0; i < batch->open_count; i++) {
+        struct batch_job *job = batch->open[i];
+        if (job->state == JOB_ACTIVE && runs_on(batch, job, host)) {
+            batch_set_state(batch, job, JOB_UNKNOWN);
+            batch_tell(batch, job, "is unknown, and is not restarted: %s: %s", host->name, reason);
         }
     }
-    tracked->silent = true;
-    tracked->next_look = clock_now() + RETRY_INTERVAL;
+    host->silent = true;
+    host->next_look = batch->remote->now() + RETRY_INTERVAL;
 }
 
-static void ask(struct batch *batch, struct tracked_host *tracked)
+static void ask(struct batch *batch, struct tracked_host *host)
 {
-    const struct target *target = poller_target(batch->poller, tracked->host);
+    const struct remote *remote = batch->remote;
+    const struct target *target = remote_target(remote, host->name);
     if (!target) {
-        fall_silent(batch, tracked, "it is not among the hosts of this run");
+        mark_silent(batch, host, "it is not among the hosts of this run");
         return;
     }
     struct strings ids = {0};
-    for (size_t i = 0; i < batch->count; i++) {
-        if (is_watched_by(batch, &batch->jobs[i], tracked)) {
-            strings_add(&ids, batch_attempt(batch, &batch->jobs[i])->id);
-            lookup_add(&tracked->asked, ids.items[ids.count - 1], i);
+    for (size_t i = 0; i < batch->open_count; i++) {
+        const struct batch_job *job = batch->open[i];
+        if (runs_on(batch, job, host)) {
+            strings_add(&ids, batch_attempt(batch, job)->id);
+            lookup_add(&host->asked, ids.items[ids.count - 1], (size_t)(job - batch->jobs));
         }
     }
-    bool on_cluster = target->group->is_cluster;
-    bool checks_queue = clock_now() >= tracked->next_queue_check || batch->cancelling;
-    if (checks_queue)
-        tracked->next_queue_check = clock_now() + target->group->settings.min_interval;
-    struct buffer script = {0};
-    char *words = strings_join_quoted(&ids);
-    launch_add_common(&script, "", on_cluster && checks_queue);
-    const char *scheduler = checks_queue ? "ask" : "spare";
-    buffer_format(&script, "scheduler=%s\n%s", on_cluster ? scheduler : "", embedded_job_status_sh);
-    buffer_format(&script, "show_jobs %s\n", words);
-    if (tracked->signal)
-        buffer_format(&script, "stop_jobs %s %s\n", tracked->signal, words);
-    tracked->signal = NULL;
-    tracked->task.script = buffer_detach(&script);
-    tracked->asking = true;
-
-    poller_send(batch->poller, tracked->host, &tracked->task);
-    free(words);
+    bool ask_scheduler = remote->now() >= host->next_scheduler_check || batch->cancelling;
+    if (ask_scheduler)
+        host->next_scheduler_check = remote->now() + target->group->settings.min_interval;
+    /* The look comes first: it bars any job that has not started, which the signal would miss. */
+    job_ask_status(&host->status, remote, host->name, &ids, ask_scheduler);
+    if (host->pending_signal)
+        job_signal(&host->signal, remote, host->name, &ids, host->pending_signal);
+    else
+        host->signal.done = true;
+    host->pending_signal = NULL;
+    host->asking = true;
     strings_free(&ids);
 }
 
-/* A wrapper that was killed, or never ran, leaves its lease to us. */
-static void drop_lease(struct batch *batch, const struct job_attempt *attempt)
+/* A wrapper that was killed, or never ran, has left its lease behind. */
+static void close_vanished(struct tracker *tracker, struct batch_job *job, enum record_state state)
 {
-    if (!attempt->lease)
-        return;
-    struct changes changes = {0};
-    changes_add(&changes, attempt->host,
-                claims_change_script(changes_folder(batch->poller, attempt->host), "drop_claims",
-                                     attempt->lease, NULL));
-    changes_run(&changes, batch->poller, &(struct error){0});
+    struct batch *batch = tracker->batch;
+    const struct job_attempt *attempt = batch_attempt(batch, job);
+    if (attempt->lease)
+        changes_send(&tracker->dropped_leases, batch->remote, attempt->host, "drop_claim",
+                     attempt->lease, NULL);
+    /* A job that a scheduler accepted and never started has failed: it was cancelled or refused. */
+    if (state == RECORD_NEVER && !attempt->scheduler_id)
+        batch_void_attempt(batch, job);
+    else
+        batch_close_attempt(batch, job, UNKNOWN, batch->remote->wall(),
+                            executor_of_host(batch->remote, attempt->host)->lost_reason);
 }
 
-/* `words` are "ID STATE START END STATUS"; `offset` turns the host's milliseconds into our time. */
-static bool apply(struct batch *batch, struct job *job, const struct strings *words, double offset)
+/* Returns whether the attempt is over. */
+static bool apply_status(struct tracker *tracker, struct batch_job *job,
+                         const struct job_status *status)
 {
-    const char *state = words->items[1];
-    const struct job_attempt *attempt = batch_attempt(batch, job);
-    if (words->count > 2)
-        job->started = strtod(words->items[2], NULL) / 1000 + offset;
-    if (text_equal(state, "running") || text_equal(state, "queued")) {
-        job->tries += job->inherited;
+    struct batch *batch = tracker->batch;
+    if (status->started != 0)
+        job->started = status->started;
+    switch (status->state) {
+    case RECORD_QUEUED:
+    case RECORD_RUNNING:
+        job->attempts += job->inherited;
         job->inherited = false;
-        job->state = JOB_ACTIVE;
+        batch_set_state(batch, job, JOB_ACTIVE);
         return false;
-    }
-    if (text_equal(state, "ended") && words->count == 5) {
-        batch_close_attempt(batch, job, units_leading_number(words->items[4]),
-                            strtod(words->items[3], NULL) / 1000 + offset, NULL);
-    } else if (text_equal(state, "lost") || (text_equal(state, "never") && attempt->slurm_job)) {
-        drop_lease(batch, attempt);
-        batch_close_attempt(batch, job, UNKNOWN, clock_wall(),
-                            attempt->on_cluster ? "it left Slurm's queue without a result"
-                                                : "it was killed, or its host restarted");
-    } else if (text_equal(state, "never")) {
-        drop_lease(batch, attempt);
-        batch_void_attempt(batch, job);
-    } else {
+    case RECORD_ENDED:
+        batch_close_attempt(batch, job, status->exit_status, status->ended, NULL);
+        return true;
+    case RECORD_UNREADABLE:
         batch_refuse(batch, job,
                      "its record on the host cannot be read; check ~/.local/state/gpufind there");
+        return true;
+    default:
+        close_vanished(tracker, job, status->state);
+        return true;
     }
-    return true;
 }
 
-static bool take_answer(struct batch *batch, struct tracked_host *tracked)
+static void end_question(const struct remote *remote, struct tracked_host *host)
 {
-    const struct sections *output = &tracked->task.output;
+    remote_discard(remote, host->name, &host->status);
+    remote_discard(remote, host->name, &host->signal);
+    lookup_free(&host->asked);
+    host->asking = false;
+}
+
+static bool apply_answer(struct tracker *tracker, struct tracked_host *host)
+{
+    struct batch *batch = tracker->batch;
+    const struct remote *remote = batch->remote;
+    struct job_statuses statuses = job_read_status(&host->status, remote->wall());
     bool changed = false;
-    struct strings lines = {0};
-    strings_split(&lines, tracked->task.ran ? sections_find(output, "jobs") : NULL, "\r\n");
-    double offset = clock_wall() - strtod(text_or(sections_find(output, "now"), "0"), NULL) / 1000;
-    for (size_t i = 0, position = 0; i < lines.count; i++) {
-        struct strings words = {0};
-        strings_split(&words, lines.items[i], " ");
-        if (words.count >= 2 && lookup_find(&tracked->asked, words.items[0], &position) &&
+    for (size_t i = 0, position = 0; i < statuses.count; i++)
+        if (lookup_find(&host->asked, statuses.items[i].id, &position) &&
             batch_job_is_open(&batch->jobs[position]))
-            changed = apply(batch, &batch->jobs[position], &words, offset) || changed;
-        strings_free(&words);
-    }
-    /* From the answer on, so that a slow host has time for its probes in between. */
-    bool on_cluster = poller_target(batch->poller, tracked->host)->group->is_cluster;
-    tracked->next_look = clock_now() + (on_cluster ? CLUSTER_INTERVAL : HOST_INTERVAL);
-    tracked->silent = false;
-    if (lines.count > 0)
-        tracked->heard = clock_now();
+            changed = apply_status(tracker, &batch->jobs[position], &statuses.items[i]) || changed;
+
+    /* The interval counts from the answer, so that a slow host has time for its probes. */
+    const struct executor *executor = executor_of_host(remote, host->name);
+    host->next_look = remote->now() + executor->status_interval;
+    host->silent = false;
+    if (statuses.count > 0)
+        host->answered = remote->now();
     else
-        fall_silent(batch, tracked, text_or(tracked->task.error.text, "it gave no answer"));
-    if (changed && !on_cluster)
-        poller_ask(batch->poller, tracked->host);
-    strings_free(&lines);
-    task_clear(&tracked->task);
-    lookup_free(&tracked->asked);
-    tracked->asking = false;
+        mark_silent(batch, host, text_or(host->status.error.text, "it gave no answer"));
+    if (changed && !executor->scheduler) /* GPUs have come free for the next job */
+        remote_probe(remote, host->name);
+    job_statuses_free(&statuses);
+    end_question(remote, host);
     return changed;
 }
 
@@ -171,51 +160,46 @@ bool tracker_step(struct tracker *tracker)
     struct batch *batch = tracker->batch;
     bool changed = false;
     for (size_t i = 0; i < tracker->count; i++)
-        if (tracker->hosts[i]->task.done)
-            changed = take_answer(batch, tracker->hosts[i]) || changed;
-    for (size_t i = 0; i < batch->count; i++) {
-        struct tracked_host *tracked =
-            batch_job_is_open(&batch->jobs[i])
-                ? tracked_host_for(tracker, batch_attempt(batch, &batch->jobs[i])->host)
-                : NULL;
-        if (tracked && !tracked->asking && clock_now() >= tracked->next_look)
-            ask(batch, tracked);
+        if (tracker->hosts[i]->status.done && tracker->hosts[i]->signal.done)
+            changed = apply_answer(tracker, tracker->hosts[i]) || changed;
+    if (changes_done(&tracker->dropped_leases))
+        changes_clear(&tracker->dropped_leases, batch->remote);
+    for (size_t i = 0; i < batch->open_count; i++) {
+        struct tracked_host *host = tracked_host_of(tracker, batch->open[i]);
+        if (!batch->open[i]->launching && !host->asking && batch->remote->now() >= host->next_look)
+            ask(batch, host);
     }
     return changed;
 }
 
-void tracker_stop_jobs(struct tracker *tracker, const char *signal)
+void tracker_signal_jobs(struct tracker *tracker, const char *signal)
 {
-    struct batch *batch = tracker->batch;
-    for (size_t i = 0; i < batch->count; i++)
-        if (batch_job_is_open(&batch->jobs[i]))
-            tracked_host_for(tracker, batch_attempt(batch, &batch->jobs[i])->host)->signal = signal;
+    for (size_t i = 0; i < tracker->batch->open_count; i++)
+        tracked_host_of(tracker, tracker->batch->open[i])->pending_signal = signal;
 }
 
-bool tracker_has_hope(const struct tracker *tracker)
+bool tracker_expects_news(const struct tracker *tracker)
 {
     const struct batch *batch = tracker->batch;
-    for (size_t i = 0; i < batch->count; i++)
-        if (batch->jobs[i].state == JOB_ACTIVE && (batch->jobs[i].line || batch->cancelling))
+    for (size_t i = 0; i < batch->open_count; i++)
+        if (batch->open[i]->state == JOB_ACTIVE && (batch->open[i]->line || batch->cancelling))
             return true;
     for (size_t i = 0; i < tracker->count; i++) {
-        const struct tracked_host *tracked = tracker->hosts[i];
-        if (tracked->silent && tracked->heard > 0 && clock_now() - tracked->heard < SILENCE_TIMEOUT)
+        const struct tracked_host *host = tracker->hosts[i];
+        if (host->silent && host->answered > 0 &&
+            batch->remote->now() - host->answered < SILENCE_TIMEOUT)
             return true;
     }
-    return false;
+    return tracker->dropped_leases.count > 0;
 }
 
 void tracker_free(struct tracker *tracker)
 {
     for (size_t i = 0; i < tracker->count; i++) {
-        struct tracked_host *tracked = tracker->hosts[i];
-        if (tracked->asking)
-            poller_forget(tracker->batch->poller, tracked->host, &tracked->task);
-        task_clear(&tracked->task);
-        lookup_free(&tracked->asked);
-        free(tracked->host);
-        free(tracked);
+        end_question(tracker->batch->remote, tracker->hosts[i]);
+        free(tracker->hosts[i]->name);
+        free(tracker->hosts[i]);
     }
+    changes_clear(&tracker->dropped_leases, tracker->batch->remote);
     free(tracker->hosts);
 }

@@ -1,111 +1,118 @@
 #include "gpufind/claim/acquire.h"
 
 #include <math.h>
-#include <string.h>
 
-#include "gpufind/base/clock.h"
-#include "gpufind/base/interrupt.h"
-#include "gpufind/base/text.h"
-#include "gpufind/claim/change.h"
-#include "gpufind/fleet/claim_rules.h"
-#include "gpufind/source/claims/claims.h"
+enum { LOSSES_BEFORE_SCATTERING = 2 };
 
-enum { ID_LENGTH = 8, LOSSES_BEFORE_SCATTERING = 2 };
+/* How long to wait for other clients' tentative claims to be withdrawn, and how long in all. */
+static const double SETTLE_TIMEOUT = 3;
+static const double RACE_TIMEOUT = 60;
 
-/* How long to go on while others' tentative claims might yet be withdrawn, and in all. */
-static const double SETTLING_TIME = 3;
-static const double RACING_TIME = 60;
-
-struct request take_request(const struct claim_spec *spec)
+static void hold(struct acquire *acquire, const struct placement *placement)
 {
-    struct request request = spec->request;
-    request.ahead = spec->delay > 0;
-    request.from = clock_wall() + spec->delay;
-    request.until = request.from + spec->seconds;
-    return request;
+    allocation_hold(&acquire->allocation, &acquire->spec, placement, acquire->remote,
+                    &acquire->changes);
+    acquire->stage = ACQUIRE_HOLDING;
 }
 
-static bool rules_allow(const struct snapshot *snapshot, const struct host *host,
-                        const struct claim_spec *spec, long more, struct error *reason)
+void acquire_start(struct acquire *acquire, const struct remote *remote,
+                   const struct claim_spec *spec)
 {
-    struct request request = take_request(spec);
-    long held = host->rules.max_claim_gpus > 0
-                    ? claim_rules_devices_held(snapshot, text_or(host->account, host->login),
-                                               request.from, request.until)
-                    : 0;
-    return claim_rules_allow(host, held, more, spec->kind == CLAIM_BY_HAND ? spec->seconds : 0,
-                             reason);
+    *acquire = (struct acquire){.remote = remote,
+                                .spec = *spec,
+                                .stage = ACQUIRE_PLACING,
+                                .retries = true,
+                                .settle_deadline = remote->now() + SETTLE_TIMEOUT,
+                                .deadline = remote->now() + RACE_TIMEOUT,
+                                .result = CLAIM_NO_ROOM};
 }
 
-enum take_result take_place(const struct snapshot *snapshot, const struct claim_spec *spec,
-                            struct placement *placement, struct error *error)
+void acquire_start_at(struct acquire *acquire, const struct remote *remote,
+                      const struct claim_spec *spec, const struct placement *placement)
 {
-    struct request request = take_request(spec);
-    struct snapshot allowed = {0};
-    bool refused = false;
-    for (size_t i = 0; i < snapshot->count; i++) {
-        struct host *host = snapshot->hosts[i];
-        if (!host_was_read(host))
-            continue;
-        /* Named GPUs may be mine already, through a job; the check after the hold counts them. */
-        if (rules_allow(snapshot, host, spec, request.named ? 0 : request.gpus * request.nodes,
-                        error))
-            *APPEND(allowed.hosts, allowed.count) = host;
-        else
-            refused = true;
+    acquire_start(acquire, remote, spec);
+    acquire->retries = false;
+    hold(acquire, placement);
+}
+
+void acquire_stop(struct acquire *acquire)
+{
+    acquire->stopped = true;
+}
+
+static void finish(struct acquire *acquire)
+{
+    if (acquire->result == CLAIM_NO_ROOM && acquire->failed_hosts.count > 0) {
+        acquire->result = CLAIM_FAILED;
+        acquire->error = acquire->first_failure;
     }
-    bool placed = place_request(&allowed, &request, placement);
-    refused = refused && (allowed.count == 0 || place_possible(snapshot, &request));
-    free(allowed.hosts);
-    if (placed)
-        return TAKE_HELD;
-    return refused ? TAKE_REFUSED : TAKE_NO_ROOM;
+    strings_free(&acquire->failed_hosts);
+    acquire->stage = ACQUIRE_DONE;
 }
 
-static void add_part(struct allocation *allocation, const struct claim_spec *spec,
-                     const struct place *place, struct changes *changes, struct poller *poller)
+static void withdraw(struct acquire *acquire, enum claim_result result)
 {
-    struct allocation_part *part = APPEND(allocation->parts, allocation->count);
-    part->host = xstrdup(place->host->name);
-    part->file = xformat("%s-%zu.claim", allocation->id.text, allocation->count);
-    const struct request *request = &spec->request;
-    struct claim claim = {
-        .kind = spec->kind,
-        .note = (char *)spec->note,
-        .within = (char *)spec->within,
-        .shared = request_joins(request),
-        .memory_mib = request->memory_mib > 0 ? request->memory_mib : UNKNOWN,
-        .utilization_percent =
-            request->utilization_percent > 0 ? request->utilization_percent : UNKNOWN,
-    };
-    for (size_t i = 0; i < place->count; i++) {
-        strings_add(&part->uuids, device_uuid(&place->devices[i]));
-        strings_add(&claim.indices, device_index(&place->devices[i]).text);
+    acquire->result = result;
+    allocation_withdraw(&acquire->allocation, acquire->remote, &acquire->changes);
+    acquire->stage = ACQUIRE_WITHDRAWING;
+}
+
+static bool has_tentative_claim(const struct host *host)
+{
+    for (size_t i = 0; i < host->machine.claim_count; i++)
+        if (host->machine.claims[i].tentative)
+            return true;
+    return false;
+}
+
+static void place(struct acquire *acquire)
+{
+    const struct remote *remote = acquire->remote;
+    if (acquire->stopped || remote->now() >= acquire->deadline) {
+        finish(acquire);
+        return;
     }
-    claim.uuids = part->uuids;
-    part->indices = place_indices(place);
-    char *rest = claims_describe(&claim);
-    changes_add(changes, part->host,
-                claims_change_script(changes_folder(poller, part->host), "hold_claim", part->file,
-                                     units_number(lround(spec->delay), "").text,
-                                     units_number(lround(ceil(spec->seconds)), "").text, rest,
-                                     NULL));
-    free(rest);
-    strings_free(&claim.indices);
+    const struct snapshot *snapshot = remote_snapshot(remote);
+    struct snapshot hosts = snapshot_without(snapshot, &acquire->failed_hosts);
+    struct placement placement;
+    acquire->result = claim_spec_place(&acquire->spec, &hosts, &placement, &acquire->error);
+    bool unsettled = false;
+    for (size_t i = 0; i < snapshot->count; i++)
+        unsettled = unsettled || has_tentative_claim(snapshot->hosts[i]);
+
+    if (acquire->result == CLAIM_GRANTED) {
+        hold(acquire, &placement);
+    } else if (unsettled && remote->now() < acquire->settle_deadline) {
+        acquire->resume_at = remote->now() + 0.05 + 0.15 * remote->random();
+        acquire->stage = ACQUIRE_AWAITING_OTHERS;
+    } else {
+        finish(acquire);
+    }
+    placement_free(&placement);
+    free(hosts.hosts);
 }
 
-/* By the listing that followed the hold, in which every earlier claim must show. */
-static bool is_unopposed(const struct snapshot *snapshot, const struct claim_spec *spec,
-                         const struct allocation_part *part, struct allocation *allocation)
+static void relist(struct acquire *acquire)
 {
-    const struct host *host = snapshot_find(snapshot, part->host);
-    const struct claim *own = claim_by_file(host, part->file);
-    if (!own || spec->within)
+    const struct snapshot *snapshot = remote_snapshot(acquire->remote);
+    for (size_t i = 0; i < snapshot->count; i++)
+        if (has_tentative_claim(snapshot->hosts[i]))
+            changes_send(&acquire->changes, acquire->remote, snapshot->hosts[i]->name, "true",
+                         NULL);
+    acquire->stage = ACQUIRE_RELISTING;
+}
+
+/* Judges by the listing that followed the hold, in which every earlier claim must show. */
+static bool is_unopposed(struct acquire *acquire, const struct host *host,
+                         const struct allocation_part *part)
+{
+    const struct claim *own = machine_find_claim(&host->machine, part->file);
+    if (!own || acquire->spec.within)
         return own != NULL;
-    struct request request = take_request(spec);
+    struct request request = claim_spec_request(&acquire->spec, own->start);
     request.own_file = part->file;
-    request.from = allocation->start = own->start;
-    request.until = allocation->end = own->end;
+    request.from = acquire->allocation.start = own->start;
+    request.until = acquire->allocation.end = own->end;
     struct place candidates = place_candidates(host, &request);
     size_t still_free = 0;
     for (size_t i = 0; i < candidates.count; i++)
@@ -114,142 +121,88 @@ static bool is_unopposed(const struct snapshot *snapshot, const struct claim_spe
     return still_free == part->uuids.count;
 }
 
-enum take_result take_hold(struct poller *poller, const struct claim_spec *spec,
-                           const struct placement *placement, struct allocation *allocation,
-                           struct error *error)
+static enum claim_result judge_hold(struct acquire *acquire)
 {
-    allocation->parts = NULL;
-    allocation->count = 0;
-    allocation->id = text_random();
-    allocation->id.text[ID_LENGTH] = '\0';
-    struct changes changes = {0};
-    for (size_t i = 0; i < placement->count; i++)
-        add_part(allocation, spec, &placement->places[i], &changes, poller);
-    enum take_result result = changes_run(&changes, poller, error) ? TAKE_HELD : TAKE_FAILED;
-    const struct snapshot *snapshot = poller_snapshot(poller);
-    for (size_t i = 0; result == TAKE_HELD && i < allocation->count; i++) {
-        if (!is_unopposed(snapshot, spec, &allocation->parts[i], allocation))
-            result = TAKE_NO_ROOM;
-        else if (!spec->within &&
-                 !rules_allow(snapshot, snapshot_find(snapshot, allocation->parts[i].host), spec, 0,
-                              error))
-            result = TAKE_REFUSED;
+    const char *failed_host = changes_failure(&acquire->changes, &acquire->error);
+    if (failed_host) {
+        if (acquire->failed_hosts.count == 0)
+            acquire->first_failure = acquire->error;
+        strings_add(&acquire->failed_hosts, failed_host);
+        return CLAIM_FAILED;
     }
-    if (result != TAKE_HELD)
-        take_withdraw(poller, allocation);
-    return result;
+    const struct snapshot *snapshot = remote_snapshot(acquire->remote);
+    for (size_t i = 0; i < acquire->allocation.count; i++) {
+        const struct allocation_part *part = &acquire->allocation.parts[i];
+        const struct host *host = snapshot_find(snapshot, part->host);
+        if (acquire->stopped || !is_unopposed(acquire, host, part))
+            return CLAIM_NO_ROOM;
+        if (!acquire->spec.within &&
+            !claim_spec_allowed(&acquire->spec, snapshot, host, 0, &acquire->error))
+            return CLAIM_REFUSED;
+    }
+    return CLAIM_GRANTED;
 }
 
-static bool change_each(struct poller *poller, const struct allocation *allocation,
-                        const char *function, struct error *error)
+static void after_hold(struct acquire *acquire)
 {
-    struct changes changes = {0};
-    for (size_t i = 0; i < allocation->count; i++) {
-        const struct allocation_part *part = &allocation->parts[i];
-        changes_add(
-            &changes, part->host,
-            claims_change_script(changes_folder(poller, part->host), function, part->file, NULL));
+    acquire->result = judge_hold(acquire);
+    changes_clear(&acquire->changes, acquire->remote);
+    if (acquire->result != CLAIM_GRANTED) {
+        withdraw(acquire, acquire->result);
+    } else if (acquire->spec.kind == CLAIM_BY_HAND) {
+        allocation_confirm(&acquire->allocation, acquire->remote, &acquire->changes);
+        acquire->stage = ACQUIRE_CONFIRMING;
+    } else {
+        finish(acquire);
     }
-    return changes_run(&changes, poller, error);
 }
 
-bool take_confirm(struct poller *poller, struct allocation *allocation, struct error *error)
+static void after_confirmation(struct acquire *acquire)
 {
-    bool confirmed = change_each(poller, allocation, "confirm_claim", error);
-    if (!confirmed)
-        take_withdraw(poller, allocation);
-    return confirmed;
+    bool failed = changes_failure(&acquire->changes, &acquire->error) != NULL;
+    changes_clear(&acquire->changes, acquire->remote);
+    acquire->retries = false;
+    if (failed || acquire->stopped)
+        withdraw(acquire, failed ? CLAIM_FAILED : CLAIM_NO_ROOM);
+    else
+        finish(acquire);
 }
 
-void take_withdraw(struct poller *poller, struct allocation *allocation)
+static void after_withdrawal(struct acquire *acquire)
 {
-    struct error unused; /* what cannot be withdrawn expires */
-    change_each(poller, allocation, "drop_claims", &unused);
-    allocation_free(allocation);
+    const struct remote *remote = acquire->remote;
+    changes_clear(&acquire->changes, remote);
+    if (!acquire->retries || acquire->result == CLAIM_REFUSED) {
+        finish(acquire);
+        return;
+    }
+    /* Racing clients all want the best devices, so one that keeps losing starts elsewhere. */
+    if (++acquire->losses >= LOSSES_BEFORE_SCATTERING) {
+        acquire->spec.request.rotation = (size_t)(remote->random() * 1000);
+        acquire->resume_at = remote->now() + fmin(0.01 * acquire->losses, 0.2) * remote->random();
+    }
+    acquire->settle_deadline = remote->now() + SETTLE_TIMEOUT;
+    acquire->stage = ACQUIRE_PLACING;
 }
 
-/* Lists anew where someone else's claim was still tentative. False where there is none. */
-static bool look_again(struct poller *poller)
+static void after_relisting(struct acquire *acquire)
 {
-    const struct snapshot *snapshot = poller_snapshot(poller);
-    struct changes changes = {0};
-    for (size_t i = 0; i < snapshot->count; i++) {
-        const struct host *host = snapshot->hosts[i];
-        bool unsettled = false;
-        for (size_t j = 0; j < host->claim_count; j++)
-            unsettled = unsettled || host->claims[j].tentative;
-        if (unsettled)
-            changes_add(&changes, host->name,
-                        claims_change_script(changes_folder(poller, host->name), "true", NULL));
-    }
-    bool any = changes.count > 0;
-    if (any)
-        poller_idle(poller, 0.05 + 0.15 * random_fraction());
-    changes_run(&changes, poller, &(struct error){0});
-    return any;
+    changes_clear(&acquire->changes, acquire->remote);
+    acquire->stage = ACQUIRE_PLACING;
 }
 
-static struct snapshot without(const struct snapshot *snapshot, const struct error *failures,
-                               size_t count)
+bool acquire_step(struct acquire *acquire)
 {
-    struct snapshot rest = {0};
-    for (size_t i = 0; i < snapshot->count; i++) {
-        bool failed = false;
-        for (size_t j = 0; j < count; j++)
-            failed = failed || changes_blame(&failures[j], snapshot->hosts[i]->name);
-        if (!failed)
-            *APPEND(rest.hosts, rest.count) = snapshot->hosts[i];
-    }
-    return rest;
-}
-
-enum take_result take_best(struct poller *poller, const struct claim_spec *spec,
-                           struct allocation *allocation, struct error *error)
-{
-    struct claim_spec attempt = *spec;
-    struct error *failures = NULL;
-    size_t failure_count = 0;
-    double deadline = clock_now() + RACING_TIME;
-    double settled = clock_now() + SETTLING_TIME;
-    enum take_result result = TAKE_NO_ROOM;
-    for (int losses = 0; clock_now() < deadline && !interrupt_pending();) {
-        struct snapshot hosts = without(poller_snapshot(poller), failures, failure_count);
-        struct placement placement;
-        result = take_place(&hosts, &attempt, &placement, error);
-        free(hosts.hosts);
-        if (result != TAKE_HELD) {
-            if (clock_now() < settled && look_again(poller))
-                continue;
-            break;
-        }
-        result = take_hold(poller, &attempt, &placement, allocation, error);
-        placement_free(&placement);
-        if (result == TAKE_HELD || result == TAKE_REFUSED)
-            break;
-        if (result == TAKE_FAILED)
-            *APPEND(failures, failure_count) = *error;
-        if (++losses >= LOSSES_BEFORE_SCATTERING) {
-            attempt.request.rotation = (size_t)(random_fraction() * 1000);
-            poller_idle(poller, fmin(0.01 * losses, 0.2) * random_fraction());
-        }
-        settled = clock_now() + SETTLING_TIME;
-    }
-    if (result == TAKE_NO_ROOM && failure_count > 0) {
-        *error = failures[0];
-        result = TAKE_FAILED;
-    }
-    free(failures);
-    return result;
-}
-
-void allocation_free(struct allocation *allocation)
-{
-    for (size_t i = 0; i < allocation->count; i++) {
-        free(allocation->parts[i].host);
-        free(allocation->parts[i].file);
-        free(allocation->parts[i].indices);
-        strings_free(&allocation->parts[i].uuids);
-    }
-    free(allocation->parts);
-    *allocation = (struct allocation){0};
+    static void (*const next[ACQUIRE_DONE])(struct acquire *) = {
+        [ACQUIRE_PLACING] = place,
+        [ACQUIRE_HOLDING] = after_hold,
+        [ACQUIRE_CONFIRMING] = after_confirmation,
+        [ACQUIRE_WITHDRAWING] = after_withdrawal,
+        [ACQUIRE_AWAITING_OTHERS] = relist,
+        [ACQUIRE_RELISTING] = after_relisting,
+    };
+    while (acquire->stage != ACQUIRE_DONE && changes_done(&acquire->changes) &&
+           acquire->remote->now() >= acquire->resume_at)
+        next[acquire->stage](acquire);
+    return acquire->stage == ACQUIRE_DONE;
 }

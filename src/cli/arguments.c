@@ -1,3 +1,7 @@
+/*
+ * The command's name may come after its options. So the line is first split, by the options of all
+ * commands, and only then are the values stored in the struct of the command that was named.
+ */
 #include "gpufind/cli/arguments.h"
 
 #include <getopt.h>
@@ -5,62 +9,76 @@
 
 #include "gpufind/base/buffer.h"
 #include "gpufind/base/text.h"
-#include "gpufind/cli/command.h"
+#include "gpufind/cli/commands.h"
 
 enum { OPERAND = 1, FIRST_LONG_ONLY = 256 };
+
+struct given_option {
+    const struct option_spec *spec;
+    const char *value; /* NULL for none */
+};
 
 struct parser {
     int count;
     char **words;
-    struct options *options;
-    bool *given;
+    struct option_list known;
+    struct given_option *given;
+    size_t given_count;
+    struct arguments *arguments;
     struct error *error;
     bool failed;
 };
 
-static int code_of(size_t position)
+static void fail(struct parser *parser, const struct error *error)
 {
-    return option_specs[position].letter ? option_specs[position].letter
-                                         : FIRST_LONG_ONLY + (int)position;
+    if (!parser->failed)
+        *parser->error = *error;
+    parser->failed = true;
 }
 
-static const struct option_spec *spec_of(int code)
+static int code_of(const struct option_list *known, size_t position)
 {
-    for (size_t i = 0; i < option_spec_count; i++)
-        if (code_of(i) == code)
-            return &option_specs[i];
+    return known->specs[position]->letter ? known->specs[position]->letter
+                                          : FIRST_LONG_ONLY + (int)position;
+}
+
+static const struct option_spec *spec_of(const struct option_list *known, int code)
+{
+    for (size_t i = 0; i < known->count; i++)
+        if (code_of(known, i) == code)
+            return known->specs[i];
     return NULL;
 }
 
-static struct option *build_tables(struct buffer *letters)
+static struct option *build_tables(const struct option_list *known, struct buffer *letters)
 {
-    struct option *names = xcalloc(option_spec_count + 1, sizeof *names);
+    struct option *names = xcalloc(known->count + 1, sizeof *names);
     buffer_add(letters, "-:"); /* operands in their order, and no messages from getopt */
-    for (size_t i = 0; i < option_spec_count; i++) {
-        const struct option_spec *spec = &option_specs[i];
+    for (size_t i = 0; i < known->count; i++) {
+        const struct option_spec *spec = known->specs[i];
         int with_value = spec->bare ? optional_argument : required_argument;
-        names[i] =
-            (struct option){spec->name, spec->value ? with_value : no_argument, NULL, code_of(i)};
+        names[i] = (struct option){spec->name, spec->value ? with_value : no_argument, NULL,
+                                   code_of(known, i)};
         if (spec->letter)
             buffer_format(letters, "%c%s", spec->letter, spec->value ? ":" : "");
     }
     return names;
 }
 
-static bool refuse_unknown(const char *word, struct error *error)
+static bool refuse_unknown(const struct option_list *known, const char *word, struct error *error)
 {
-    const struct option_spec *known = spec_of(optopt);
-    if (known)
-        return error_set(error, "--%s takes no value", known->name);
+    const struct option_spec *spec = spec_of(known, optopt);
+    if (spec)
+        return error_set(error, "--%s takes no value", spec->name);
     if (optopt)
         return error_set(error, "unknown option -%c; see gpufind --help", optopt);
     char *name = xstrndup(word + 2, strcspn(word + 2, "="));
     struct suggestion suggestion = {.word = name};
-    for (size_t i = 0; i < option_spec_count; i++)
-        text_suggest(&suggestion, option_specs[i].name);
-    for (size_t i = 0; !suggestion.best && i < option_spec_count; i++)
-        if (text_starts(option_specs[i].name, name))
-            suggestion.best = option_specs[i].name;
+    for (size_t i = 0; i < known->count; i++)
+        text_suggest(&suggestion, known->specs[i]->name);
+    for (size_t i = 0; !suggestion.best && i < known->count; i++)
+        if (text_starts(known->specs[i]->name, name))
+            suggestion.best = known->specs[i]->name;
     if (suggestion.best)
         error_set(error, "unknown option --%s; did you mean --%s?", name, suggestion.best);
     else
@@ -71,91 +89,150 @@ static bool refuse_unknown(const char *word, struct error *error)
 
 static bool read_option(struct parser *parser, int code, struct error *error)
 {
-    const struct option_spec *spec = spec_of(code == ':' ? optopt : code);
+    const struct option_spec *spec = spec_of(&parser->known, code == ':' ? optopt : code);
     if (!spec)
-        return refuse_unknown(parser->words[optind - 1], error);
+        return refuse_unknown(&parser->known, parser->words[optind - 1], error);
     if (code == ':')
         return error_set(error, "--%s needs a value: --%s %s", spec->name, spec->name, spec->value);
+    if (optarg && !*optarg)
+        return error_set(error, "--%s is empty; give it a %s", spec->name, spec->value);
     const char *next = optind < parser->count ? parser->words[optind] : "";
     if (spec->kind == OPTION_TIME && !optarg && units_parse_time(next, &(double){0}, error))
         return error_set(error, "a time follows --%s after '='; write --%s=%s", spec->name,
                          spec->name, next);
-    parser->given[spec - option_specs] = true;
-    return option_apply(spec, optarg, parser->options, error);
+    *APPEND(parser->given, parser->given_count) = (struct given_option){spec, optarg};
+    return true;
 }
 
-static void read_operand(struct options *options, const char *word)
+static void read_operand(struct arguments *arguments, const char *word)
 {
-    if (!options->command && options->arguments.count == 0 && command_find(word))
-        options->command = command_find(word);
+    if (!arguments->command && arguments->operands.words.count == 0 && commands_find(word))
+        arguments->command = commands_find(word);
     else
-        strings_add(&options->arguments, word);
+        strings_add(&arguments->operands.words, word);
 }
 
-static void read_words(struct parser *parser)
+static void split_words(struct parser *parser)
 {
     struct buffer letters = {0};
-    struct option *names = build_tables(&letters);
+    struct option *names = build_tables(&parser->known, &letters);
     optind = 0;
     for (int code;
          (code = getopt_long(parser->count, parser->words, letters.data, names, NULL)) != -1;) {
         struct error error;
-        if (code == OPERAND) {
-            read_operand(parser->options, optarg);
-        } else if (!read_option(parser, code, &error) && !parser->failed) {
-            *parser->error = error;
-            parser->failed = true;
-        }
-    }
-    struct options *options = parser->options;
-    bool takes_job = options->command && options->command->operands == OPERANDS_JOB;
-    for (int i = optind; i < parser->count; i++)
-        strings_add(takes_job ? &options->job : &options->arguments, parser->words[i]);
-    if (takes_job && options->job.count == 0 && options->arguments.count > 0) {
-        parser->failed = true;
-        error_set(parser->error, "the command goes after '--': gpufind run -- %s ...",
-                  options->arguments.items[0]);
+        if (code == OPERAND)
+            read_operand(parser->arguments, optarg);
+        else if (!read_option(parser, code, &error))
+            fail(parser, &error);
     }
     buffer_clear(&letters);
     free(names);
+
+    const struct command *command = parser->arguments->command;
+    struct operands *operands = &parser->arguments->operands;
+    bool takes_job = command && command->operands == OPERANDS_JOB;
+    for (int i = optind; i < parser->count; i++)
+        strings_add(takes_job ? &operands->job : &operands->words, parser->words[i]);
+    if (takes_job && operands->job.count == 0 && operands->words.count > 0) {
+        parser->failed = true;
+        error_set(parser->error, "the command goes after '--': gpufind run -- %s ...",
+                  operands->words.items[0]);
+    }
 }
 
-static bool refuse_misplaced(const struct command *command, const struct option_spec *spec,
-                             struct error *error)
+/* --watch turns the default command into the watch command. */
+static void choose_command(const struct parser *parser)
+{
+    struct arguments *arguments = parser->arguments;
+    arguments->operands.command_was_named = arguments->command != NULL;
+    if (!arguments->command)
+        arguments->command = commands[0];
+    for (size_t i = 0; i < parser->given_count; i++)
+        if (arguments->command == commands[0] && text_equal(parser->given[i].spec->name, "watch"))
+            arguments->command = commands_find("watch");
+}
+
+static void *values_of(const struct arguments *arguments, const struct command_options *entry)
+{
+    return (char *)arguments->options + entry->offset;
+}
+
+/* Returns false, and stores nothing, if the command does not take the option. */
+static bool store(struct parser *parser, const char *name, const char *value)
+{
+    struct arguments *arguments = parser->arguments;
+    const struct command_options *entry = command_options_with(arguments->command, name);
+    const struct option_group *group = entry ? entry->group : &general_group;
+    const struct option_spec *spec = option_find(group, name);
+    struct error error;
+    if (spec && !option_apply(group, spec, value,
+                              entry ? values_of(arguments, entry) : &arguments->general, &error)) {
+        error_prefix(&error, "--%s", name);
+        fail(parser, &error);
+    }
+    return spec != NULL;
+}
+
+static void refuse_misplaced(struct parser *parser, const char *name)
 {
     struct buffer takers = {0};
     for (size_t i = 0; commands[i]; i++)
-        if (command_takes(commands[i], spec))
+        if (command_options_with(commands[i], name))
             buffer_item(&takers, ", ", "%s", commands[i]->name);
-    error_set(error, "--%s does not apply to %s; it is for %s", spec->name, command->name,
-              buffer_text(&takers));
+    struct error error;
+    error_set(&error, "--%s does not apply to %s; it is for %s", name,
+              parser->arguments->command->name, buffer_text(&takers));
+    fail(parser, &error);
     buffer_clear(&takers);
-    return false;
 }
 
-static bool check(const struct parser *parser)
+static void fill_options(struct parser *parser)
 {
-    struct options *options = parser->options;
-    for (size_t i = 0; !options->help && i < option_spec_count; i++)
-        if (parser->given[i] && !command_takes(options->command, &option_specs[i]))
-            return refuse_misplaced(options->command, &option_specs[i], parser->error);
-    if (options->command->operands != OPERANDS_OWN)
-        strings_extend(&options->selection.hosts, &options->arguments);
-    return options_finish_request(options, parser->error);
+    struct arguments *arguments = parser->arguments;
+    const struct command *command = arguments->command;
+    arguments->options = xcalloc(1, MAX(command->options_size, 1));
+    for (const struct command_options *entry = command->options; entry && entry->group; entry++)
+        if (entry->group->init)
+            entry->group->init(values_of(arguments, entry));
+
+    const char *misplaced = NULL;
+    for (size_t i = 0; i < parser->given_count; i++)
+        if (!store(parser, parser->given[i].spec->name, parser->given[i].value) && !misplaced)
+            misplaced = parser->given[i].spec->name;
+    if (misplaced && !arguments->general.help)
+        refuse_misplaced(parser, misplaced);
+    for (size_t i = 0; command->operands != OPERANDS_OWN && i < arguments->operands.words.count;
+         i++)
+        store(parser, "hosts", arguments->operands.words.items[i]);
+
+    struct error error;
+    for (const struct command_options *entry = command->options; entry && entry->group; entry++)
+        if (entry->group->check && !entry->group->check(values_of(arguments, entry), &error))
+            fail(parser, &error);
 }
 
-bool arguments_parse(int count, char **words, struct options *options, struct error *error)
+bool arguments_parse(int count, char **words, struct arguments *arguments, struct error *error)
 {
+    *arguments = (struct arguments){.operands = {.argv = words}};
     struct parser parser = {.count = count,
                             .words = words,
-                            .options = options,
-                            .given = xcalloc(option_spec_count, sizeof(bool)),
+                            .known = commands_options(NULL),
+                            .arguments = arguments,
                             .error = error};
-    read_words(&parser);
-    options->command_was_named = options->command != NULL;
-    if (!options->command || options->command == &command_list)
-        options->command = options->watch ? &command_watch : &command_list;
-    bool valid = !parser.failed && check(&parser);
+    split_words(&parser);
+    choose_command(&parser);
+    fill_options(&parser);
     free(parser.given);
-    return valid;
+    free(parser.known.specs);
+    return !parser.failed;
+}
+
+void arguments_free(struct arguments *arguments)
+{
+    const struct command_options *entry = arguments->command->options;
+    for (; entry && entry->group; entry++)
+        option_group_free(entry->group, values_of(arguments, entry));
+    free(arguments->options);
+    strings_free(&arguments->operands.words);
+    strings_free(&arguments->operands.job);
 }

@@ -1,36 +1,44 @@
 #include "gpufind/cli/claiming.h"
 
 #include <math.h>
-#include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "gpufind/base/clock.h"
 #include "gpufind/base/interrupt.h"
-#include "gpufind/base/text.h"
+#include "gpufind/claim/acquire.h"
+#include "gpufind/claim/update.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
-#include "gpufind/fleet/claim_rules.h"
+#include "gpufind/cli/verdict.h"
 
 static const double PAUSE_AFTER_FAILURE = 2;
 
-int claiming_open(struct session *session, struct options *options, double interval)
+int claiming_open(struct session *session, struct session_options *options, double interval)
 {
-    options->selection.without_clusters = !options->selection.cluster;
-    options->request.strict =
-        options->request.strict || (!options->request.share && !options->request.named);
-    int status = session_load(session, options);
-    struct poll_options poll_options = session_poll_options(options, interval);
-    poll_options.keep = true;
-    if (status == EXIT_MET)
-        session->poller = poller_new(&session->config, &poll_options);
-    return status;
+    options->selection.one_kind = true;
+    return session_open(session, options,
+                        (struct poll_options){.interval = interval, .keep = true});
 }
 
-int claiming_open_and_read(struct session *session, struct options *options)
+int claiming_open_and_read(struct session *session, struct session_options *options)
 {
     int status = claiming_open(session, options, 0);
-    return status == EXIT_MET ? session_report_unread(session_gather(session)) : status;
+    return status == EXIT_MET ? verdict_on_hosts(session_gather(session)) : status;
+}
+
+bool claiming_complete(struct session *session, struct changes *changes, struct error *error)
+{
+    while (!changes_done(changes))
+        session_tick(session);
+    bool all_made = !changes_failure(changes, error);
+    changes_clear(changes, poller_remote(session->poller));
+    return all_made;
+}
+
+void claiming_withdraw(struct session *session, struct allocation *allocation)
+{
+    struct changes changes = {0};
+    allocation_withdraw(allocation, poller_remote(session->poller), &changes);
+    claiming_complete(session, &changes, &(struct error){0});
 }
 
 static void explain_device(const struct request *request, const struct host *host,
@@ -54,11 +62,13 @@ static void explain_device(const struct request *request, const struct host *hos
 static int explain_named(const struct request *request, const struct host *host)
 {
     long known = 0;
-    for (size_t i = 0; i < host->gpu_count; i++) {
-        explain_device(request, host, device_of(host, &host->gpus[i], NULL), &known);
-        for (size_t j = 0; j < host->gpus[i].mig_count; j++)
-            explain_device(request, host,
-                           device_of(host, &host->gpus[i], &host->gpus[i].mig_devices[j]), &known);
+    for (size_t i = 0; i < host->machine.gpu_count; i++) {
+        explain_device(request, host, device_of(host, &host->machine.gpus[i], NULL), &known);
+        for (size_t j = 0; j < host->machine.gpus[i].mig_count; j++)
+            explain_device(
+                request, host,
+                device_of(host, &host->machine.gpus[i], &host->machine.gpus[i].mig_devices[j]),
+                &known);
     }
     if (known < request->gpus)
         return output_fail(EXIT_USAGE,
@@ -71,42 +81,56 @@ static int explain_named(const struct request *request, const struct host *host)
 static int explain_no_room(struct session *session, const struct claim_spec *spec)
 {
     const struct snapshot *snapshot = poller_snapshot(session->poller);
-    struct request request = take_request(spec);
-    if (snapshot_totals(snapshot).hosts_read == 0)
-        return session_report_unread(snapshot);
-    if (request.named)
+    struct request request = claim_spec_request(spec, snapshot->time);
+    if (request.named && snapshot_totals(snapshot).hosts_read > 0)
         return explain_named(&request, snapshot->hosts[0]);
-    return session_explain(session, snapshot, &request);
+    return verdict_unmet(session, snapshot, &request);
 }
 
-static enum take_result show_place(struct session *session, const struct claim_spec *spec,
-                                   struct error *error)
+static void print_place(const struct place *place)
+{
+    char *indices = place_indices(place);
+    output_line("%s %s", place->host->name, indices);
+    free(indices);
+}
+
+static enum claim_result show_place(struct session *session, const struct claim_spec *spec,
+                                    struct error *error)
 {
     struct placement placement;
-    enum take_result result = take_place(poller_snapshot(session->poller), spec, &placement, error);
-    for (size_t i = 0; i < placement.count; i++) {
-        char *indices = place_indices(&placement.places[i]);
-        output_line("%s %s", placement.places[i].host->name, indices);
-        free(indices);
-    }
+    enum claim_result result =
+        claim_spec_place(spec, poller_snapshot(session->poller), &placement, error);
+    for (size_t i = 0; i < placement.count; i++)
+        print_place(&placement.places[i]);
     placement_free(&placement);
     return result;
 }
 
-/* Whether some host's rules would allow the spec if I held nothing else. */
-static bool could_be_allowed(struct session *session, const struct claim_spec *spec)
+static enum claim_result run_to_end(struct session *session, struct acquire *acquire,
+                                    struct allocation *allocation, struct error *error)
 {
-    const struct snapshot *snapshot = poller_snapshot(session->poller);
-    double seconds = spec->kind == CLAIM_BY_HAND ? spec->seconds : 0;
-    for (size_t i = 0; i < snapshot->count; i++)
-        if (claim_rules_allow(snapshot->hosts[i], 0, spec->request.gpus * spec->request.nodes,
-                              seconds, &(struct error){0}))
-            return true;
-    return false;
+    for (;;) {
+        if (interrupt_pending())
+            acquire_stop(acquire);
+        if (acquire_step(acquire))
+            break;
+        session_tick(session);
+    }
+    *allocation = acquire->allocation;
+    *error = acquire->error;
+    return acquire->result;
 }
 
-/* A cap on claimed GPUs is counted over all hosts, so none may be left unread. */
-static bool has_claim_cap(const struct config *config)
+static enum claim_result acquire_best(struct session *session, const struct claim_spec *spec,
+                                      struct allocation *allocation, struct error *error)
+{
+    struct acquire acquire;
+    acquire_start(&acquire, poller_remote(session->poller), spec);
+    return run_to_end(session, &acquire, allocation, error);
+}
+
+/* max-claim-gpus is counted over all hosts, so under that rule none may be left unread. */
+static bool has_claim_limit(const struct config *config)
 {
     for (size_t i = 0; i < config->target_count; i++)
         if (config->targets[i].group->settings.rules.max_claim_gpus > 0)
@@ -114,123 +138,101 @@ static bool has_claim_cap(const struct config *config)
     return false;
 }
 
-int claiming_take(struct session *session, const struct claim_spec *spec,
-                  struct allocation *allocation)
+static void pause_after_failure(struct session *session)
 {
-    const struct options *options = session->options;
+    double until = clock_now() + fmin(session->options->wait, PAUSE_AFTER_FAILURE);
+    while (clock_now() < until && !interrupt_pending())
+        poller_step(session->poller, until, -1);
+}
+
+int claiming_acquire(struct session *session, const struct claim_spec *spec, bool dry_run,
+                     struct allocation *allocation)
+{
     double began = clock_now();
     struct error error;
     *allocation = (struct allocation){0};
-    session->enough_to_fit = !has_claim_cap(&session->config) && !options->quiet;
+    session->stops_early = !has_claim_limit(&session->config) && !output_is_quiet();
     session_gather(session);
     interrupt_catch();
-    enum take_result result = TAKE_NO_ROOM;
+    enum claim_result result = CLAIM_NO_ROOM;
     for (bool warned = false;;) {
-        result = options->dry_run ? show_place(session, spec, &error)
-                                  : take_best(session->poller, spec, allocation, &error);
-        if (result == TAKE_FAILED && options->wait > 0) {
+        result = dry_run ? show_place(session, spec, &error)
+                         : acquire_best(session, spec, allocation, &error);
+        if (result == CLAIM_FAILED && session->options->wait > 0) {
             if (!warned)
                 output_note("%s. Waiting on", error.text);
             warned = true;
-            poller_idle(session->poller, fmin(options->wait, PAUSE_AFTER_FAILURE));
+            pause_after_failure(session);
         }
-        bool may_change = result == TAKE_NO_ROOM || result == TAKE_FAILED ||
-                          (result == TAKE_REFUSED && could_be_allowed(session, spec));
-        bool unheard = result != TAKE_HELD && poller_outstanding(session->poller) > 0;
+        bool may_change = result == CLAIM_NO_ROOM || result == CLAIM_FAILED ||
+                          (result == CLAIM_REFUSED &&
+                           claim_spec_ever_allowed(spec, poller_snapshot(session->poller)));
+        bool unheard = result != CLAIM_GRANTED && poller_outstanding(session->poller) > 0;
         if (interrupt_pending() ||
             !(unheard || (may_change && session_wait_for_news(session, began))))
             break;
-        session->enough_to_fit = false;
+        session->stops_early = false;
         if (unheard)
             session_gather(session);
     }
     if (interrupt_pending()) {
-        take_withdraw(session->poller, allocation);
+        claiming_withdraw(session, allocation);
         return interrupt_status(interrupt_pending());
     }
-    if (result == TAKE_NO_ROOM)
+    if (result == CLAIM_NO_ROOM)
         return explain_no_room(session, spec);
-    if (result != TAKE_HELD)
-        return output_fail(result == TAKE_REFUSED ? EXIT_UNMET : EXIT_UNREAD, "%s", error.text);
+    if (result != CLAIM_GRANTED)
+        return output_fail(result == CLAIM_REFUSED ? EXIT_UNMET : EXIT_UNREAD, "%s", error.text);
     return EXIT_MET;
 }
 
-/* As the shell spells it, since a link or an automounter's path may be all that hosts share. */
-static char *current_folder(void)
+static int find_usable_claim(const struct snapshot *snapshot, const char *id,
+                             struct found_claim *part)
 {
-    const char *spelt = getenv("PWD");
-    struct stat named;
-    struct stat real;
-    if (spelt && spelt[0] == '/' && stat(spelt, &named) == 0 && stat(".", &real) == 0 &&
-        named.st_dev == real.st_dev && named.st_ino == real.st_ino)
-        return xstrdup(spelt);
-    return getcwd(NULL, 0);
-}
-
-static int add_variable(const char *given, struct strings *environment)
-{
-    char *name = xstrndup(given, strcspn(given, "="));
-    const char *value = strchr(given, '=') ? strchr(given, '=') + 1 : getenv(name);
-    int status = EXIT_MET;
-    if (!text_made_of(name, TEXT_ALPHANUMERIC "_") || strchr(TEXT_DIGITS, name[0]))
-        status = output_fail(EXIT_USAGE,
-                             "'%s' is not a variable's name; write -e NAME or -e NAME=VALUE", name);
-    else if (text_equal(name, "CUDA_VISIBLE_DEVICES"))
-        status = output_fail(EXIT_USAGE, "gpufind sets CUDA_VISIBLE_DEVICES itself; leave it out");
-    else if (!value)
-        status = output_fail(EXIT_USAGE, "%s is not set here; write -e %s=VALUE", name, name);
-    else
-        strings_adopt(environment, xformat("%s=%s", name, value));
-    free(name);
-    return status;
-}
-
-int claiming_job_setup(const struct options *options, struct job_setup *setup)
-{
-    *setup = (struct job_setup){0};
-    const char *chosen = options->folder;
-    char *here = current_folder();
-    if (chosen && strchr("/~", chosen[0]))
-        setup->folder = xstrdup(chosen);
-    else if (here)
-        setup->folder = chosen ? xformat("%s/%s", here, chosen) : xstrdup(here);
-    free(here);
-    int status = setup->folder ? EXIT_MET
-                               : output_fail(EXIT_USAGE,
-                                             "the current folder is gone; choose one with --chdir");
-    bool sends_path = false;
-    for (size_t i = 0; status == EXIT_MET && i < options->exports.count; i++) {
-        status = add_variable(options->exports.items[i], &setup->environment);
-        sends_path = sends_path || text_equal(options->exports.items[i], "PATH") ||
-                     text_starts(options->exports.items[i], "PATH=");
+    struct found_claim *parts = NULL;
+    size_t count = 0;
+    struct error error;
+    if (!claim_find(snapshot, id, &parts, &count, &error)) {
+        int unread = verdict_on_hosts(snapshot);
+        return unread != EXIT_MET ? unread : output_fail(EXIT_USAGE, "%s", error.text);
     }
-    const char *python = text_or(getenv("VIRTUAL_ENV"), text_or(getenv("CONDA_PREFIX"), NULL));
-    if (status == EXIT_MET && python && !sends_path)
-        output_note("the environment %s is active here but not for the job; add -e PATH to use it",
-                    python);
-    return status;
-}
-
-int claiming_check_job_options(const struct options *options)
-{
-    if (!options->selection.cluster && options->request.nodes > 1)
-        return output_fail(
-            EXIT_USAGE,
-            "outside Slurm a job runs on one host; hold several with: gpufind claim --nodes %ld",
-            options->request.nodes);
-    if (!options->selection.cluster && options->slurm_options.count > 0)
-        return output_fail(EXIT_USAGE, "--slurm-option applies only to a cluster; add --slurm");
-    for (size_t i = 0; i < options->slurm_options.count; i++) {
-        const char *option = options->slurm_options.items[i];
-        if (!text_starts(option, "--"))
-            return output_fail(
-                EXIT_USAGE,
-                "give Slurm's options in their long form, as in --slurm-option=--time=60");
-        if (options->command == &command_batch &&
-            (text_starts(option, "--j") || text_starts(option, "--ar")))
-            return output_fail(EXIT_USAGE,
-                               "gpufind follows a batch by its job name and array; leave out %s",
-                               option);
-    }
+    *part = parts[0];
+    free(parts);
+    if (count > 1)
+        return output_fail(EXIT_USAGE, "claim %s spans %zu hosts; choose one, as in -H %s", id,
+                           count, part->host->name);
+    if (!host_claim_holds(part->host, part->claim))
+        return output_fail(EXIT_UNMET, "claim %s begins at %s; run this again then", id,
+                           clock_format_local(part->claim->start).text);
     return EXIT_MET;
+}
+
+int claiming_acquire_within(struct session *session, const struct claim_spec *spec, bool dry_run,
+                            struct allocation *allocation)
+{
+    *allocation = (struct allocation){0};
+    struct found_claim part = {0};
+    int status = find_usable_claim(session_gather(session), spec->within, &part);
+    if (status != EXIT_MET || !part.claim)
+        return status;
+    struct place place = place_of_claim(part.host, part.claim);
+    if (place.count == 0 || place.count != part.claim->uuids.count) {
+        status = output_fail(EXIT_UNMET,
+                             "a GPU of claim %s is broken or gone; see gpufind list --long %s",
+                             spec->within, part.host->name);
+    } else if (dry_run) {
+        print_place(&place);
+    } else {
+        struct acquire acquire;
+        struct error error;
+        acquire_start_at(&acquire, poller_remote(session->poller), spec,
+                         &(struct placement){&place, 1});
+        enum claim_result result = run_to_end(session, &acquire, allocation, &error);
+        if (result != CLAIM_GRANTED)
+            status = output_fail(
+                EXIT_UNREAD, "%s",
+                result == CLAIM_FAILED ? error.text : "the host did not record the job's lease");
+    }
+    place_free(&place);
+    return status;
 }

@@ -1,26 +1,52 @@
-#include <errno.h>
-#include <string.h>
+#include <poll.h>
 
 #include "gpufind/base/clock.h"
 #include "gpufind/base/file.h"
 #include "gpufind/base/interrupt.h"
+#include "gpufind/base/text.h"
+#include "gpufind/batch/batch.h"
+#include "gpufind/batch/jobfile.h"
+#include "gpufind/batch/journal.h"
 #include "gpufind/batch/report.h"
 #include "gpufind/batch/runner.h"
 #include "gpufind/cli/claiming.h"
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/job_start.h"
+#include "gpufind/cli/option_groups.h"
 #include "gpufind/cli/output.h"
+#include "gpufind/cli/session.h"
+#include "gpufind/cli/verdict.h"
+#include "gpufind/config/request_options.h"
+#include "gpufind/job/executor.h"
+#include "gpufind/job/executors.h"
+#include "gpufind/job/job.h"
+#include "gpufind/poll/poller.h"
 
 static const double PROBE_INTERVAL = 2;
 static const double DEFAULT_ALPHA = 0.9;
 static const double HANDOVER_TIMEOUT = 60;
 
-struct sweep {
+static const double TICK = 0.1;
+
+struct batch_options {
+    struct session_options session;
+    struct request_options request;
+    struct job_options job;
+    unsigned policy; /* enum policy, counted from POLICY_EXCLUSIVE */
+    const char *alpha;
+    long retries, max_gpus;
+    bool fresh, cancel, json;
+};
+
+/* One call of the command. */
+struct batch_call {
+    const struct batch_options *options;
+    const char *path;
+    char *identity; /* names the journal */
     struct session session;
-    struct batch_options options;
+    struct batch_settings settings;
     struct jobfile file;
     struct journal journal;
-    const char *path;
-    char *identity;
 };
 
 static void tell(const char *sentence)
@@ -34,9 +60,8 @@ static char *count_states(const struct batch *batch)
                                            JOB_UNKNOWN,   JOB_ACTIVE,  JOB_WAITING};
     struct buffer text = {0};
     for (size_t i = 0; i < COUNT_OF(order); i++)
-        if (batch_count(batch, order[i]) > 0)
-            buffer_item(&text, ", ", "%ld %s", batch_count(batch, order[i]),
-                        job_state_names[order[i]]);
+        if (batch->counts[order[i]] > 0)
+            buffer_item(&text, ", ", "%ld %s", batch->counts[order[i]], job_state_names[order[i]]);
     return buffer_detach(&text);
 }
 
@@ -48,7 +73,7 @@ static void show_progress(const struct batch *batch)
     free(states);
 }
 
-static void print_report(const struct options *options, const struct batch *batch)
+static void print_report(const struct batch_options *options, const struct batch *batch)
 {
     if (options->json) {
         output_json(report_write(batch));
@@ -68,195 +93,239 @@ static void print_report(const struct options *options, const struct batch *batc
     output_line("mean run    %s", units_time(report.mean_run).text);
 }
 
-static int check_options(struct options *options)
+/* Completes the request that every line starts from. */
+static int check_options(struct batch_options *options, const struct executor *executor)
 {
+    struct request *request = &options->request.request;
     bool shares = options->policy != 0;
-    if (options->arguments.count != 1)
+    bool bounds_sharing = options->alpha || request->utilization_percent > 0;
+    if (executor->scheduler && (shares || bounds_sharing))
         return output_fail(
-            EXIT_USAGE, "give one file of commands, or - for standard input; choose hosts with -H");
-    if (options->selection.cluster &&
-        (shares || options->alpha_text || options->request.utilization_percent > 0))
-        return output_fail(
-            EXIT_USAGE,
-            "Slurm does the placing on a cluster; leave out --policy, --alpha and --util");
-    if (!shares && (options->alpha_text || options->request.utilization_percent > 0))
+            EXIT_USAGE, "%s does the placing on a cluster; leave out --policy, --alpha and --util",
+            executor->scheduler);
+    if (!shares && bounds_sharing)
         return output_fail(
             EXIT_USAGE, "--alpha and --util bound sharing; add --policy pack or --policy spread");
     if (options->cancel && options->fresh)
         return output_fail(EXIT_USAGE,
                            "--cancel stops the batch and --fresh starts it; choose one");
     char *end = NULL;
-    options->request.alpha =
-        options->alpha_text ? strtod(options->alpha_text, &end) : DEFAULT_ALPHA;
-    if ((end && *end) || !(options->request.alpha > 0 && options->request.alpha <= 1))
+    request->alpha = options->alpha ? strtod(options->alpha, &end) : DEFAULT_ALPHA;
+    if ((end && *end) || !(request->alpha > 0 && request->alpha <= 1))
         return output_fail(EXIT_USAGE, "--alpha is a number above 0 and at most 1, such as 0.9");
-    options->request.policy = POLICY_EXCLUSIVE + options->policy;
-    return claiming_check_job_options(options);
-}
-
-static int check_lines(const struct sweep *sweep, const struct options *options)
-{
-    long whole = 0;
-    long loads = 0;
-    for (size_t i = 0; i < sweep->file.count; i++) {
-        const struct job_line *line = &sweep->file.lines[i];
-        if (!options->selection.cluster && line->request.nodes > 1)
-            return output_fail(EXIT_USAGE,
-                               "%s:%ld: outside Slurm a job runs on one host; hold several with: "
-                               "gpufind claim --nodes",
-                               sweep->path, line->number);
-        if (options->selection.cluster && (line->request.share || line->request.mig))
-            return output_fail(
-                EXIT_USAGE,
-                "%s:%ld: --share and --mig do not apply on a cluster; choose a type with --model",
-                sweep->path, line->number);
-        loads += line->request.utilization_percent > 0;
-        whole += options->selection.cluster
-                     ? line->request.memory_mib > 0
-                     : options->policy != 0 && !request_joins(&line->request);
-    }
-    if (loads > 0 && options->policy == 0)
-        output_note("the --util of %ld job%s has no effect, since no GPU is shared; see --policy",
-                    loads, text_plural(loads));
-    if (whole > 0 && options->selection.cluster)
-        output_note("Slurm does not report GPU memory, so the -m of %ld job%s is not checked",
-                    whole, text_plural(whole));
-    else if (whole > 0)
-        output_note("%ld job%s without -m will get whole GPUs; declare memory to share them", whole,
-                    text_plural(whole));
+    request->policy = POLICY_EXCLUSIVE + options->policy;
     return EXIT_MET;
 }
 
-static int read_file(struct sweep *sweep, const struct options *options)
+static int check_lines(const struct batch_call *call)
 {
-    struct buffer content = {0};
-    struct error error;
-    bool piped = text_equal(sweep->path, "-");
-    bool valid = file_read_argument(sweep->path, JOBFILE_MAX_BYTES, &content, &error) &&
-                 jobfile_parse(&sweep->file, sweep->path, buffer_text(&content), content.length,
-                               &options->request, &error);
-    char *absolute = piped ? NULL : realpath(sweep->path, NULL);
-    /* What comes through a pipe has no path, so it is known by its text and where it runs. */
-    sweep->identity = absolute ? absolute
-                               : xformat("%s in %s", text_digest(buffer_text(&content)).text,
-                                         sweep->options.setup.folder);
-    sweep->options.name = absolute ? sweep->path : "batch";
-    buffer_clear(&content);
-    if (!valid && options->cancel && absolute) { /* the journal knows what runs */
-        jobfile_free(&sweep->file);
-        return EXIT_MET;
+    const struct executor *executor = call->settings.executor;
+    bool shares = call->options->policy != 0;
+    long with_load = 0;
+    long with_memory = 0;
+    long unshared = 0;
+    for (size_t i = 0; i < call->file.count; i++) {
+        const struct job_line *line = &call->file.lines[i];
+        struct error error;
+        if (!executor->check_request(&line->request, &error))
+            return output_fail(EXIT_USAGE, "%s:%ld: %s", call->path, line->number, error.text);
+        with_load += line->request.utilization_percent > 0;
+        with_memory += line->request.memory_mib > 0;
+        unshared += !request_joins(&line->request);
     }
-    return valid ? check_lines(sweep, options) : output_fail(EXIT_USAGE, "%s", error.text);
+    if (with_load > 0 && !shares)
+        output_note("the --util of %ld job%s has no effect, since no GPU is shared; see --policy",
+                    with_load, text_plural(with_load));
+    if (with_memory > 0 && executor->scheduler)
+        output_note("%s does not report GPU memory, so the -m of %ld job%s is not checked",
+                    executor->scheduler, with_memory, text_plural(with_memory));
+    if (unshared > 0 && shares)
+        output_note("%ld job%s without -m will get whole GPUs; declare memory to share them",
+                    unshared, text_plural(unshared));
+    return EXIT_MET;
 }
 
-static int open_journal(struct sweep *sweep, bool cancelling)
+static int read_file(struct batch_call *call)
+{
+    const struct batch_options *options = call->options;
+    struct buffer content = {0};
+    struct error error;
+    bool piped = text_equal(call->path, "-");
+    bool valid = file_read_argument(call->path, JOBFILE_MAX_BYTES, &content, &error) &&
+                 jobfile_parse(&call->file, call->path, buffer_text(&content), content.length,
+                               &options->request.request, &error);
+    char *absolute = piped ? NULL : realpath(call->path, NULL);
+    /* A batch from a pipe has no path, so its text and its folder identify it. */
+    call->identity = absolute ? absolute
+                              : xformat("%s in %s", text_digest(buffer_text(&content)).text,
+                                        call->settings.setup.folder);
+    call->settings.name = absolute ? call->path : "batch";
+    buffer_clear(&content);
+    if (!valid && options->cancel && absolute) { /* the journal knows what runs */
+        jobfile_free(&call->file);
+        return EXIT_MET;
+    }
+    return valid ? check_lines(call) : output_fail(EXIT_USAGE, "%s", error.text);
+}
+
+static int open_journal(struct batch_call *call, bool cancelling)
 {
     struct error error;
-    enum journal_access access = journal_open(&sweep->journal, sweep->identity, &error);
+    enum journal_access access = journal_open(&call->journal, call->identity, &error);
     for (double deadline = clock_now() + HANDOVER_TIMEOUT;
          cancelling && access == JOURNAL_IN_USE && clock_now() < deadline;) {
-        journal_request_cancel(&sweep->journal);
+        journal_request_cancel(&call->journal);
         poll(NULL, 0, 50);
-        journal_close(&sweep->journal);
-        access = journal_open(&sweep->journal, sweep->identity, &error);
+        journal_close(&call->journal);
+        access = journal_open(&call->journal, call->identity, &error);
     }
     return access == JOURNAL_OPEN ? EXIT_MET : output_fail(EXIT_USAGE, "%s", error.text);
 }
 
-static int conclude(const struct sweep *sweep, const struct batch *batch, enum batch_end end)
+static int conclude(const struct batch_call *call, const struct batch *batch, enum batch_end end)
 {
-    long open = batch_count_open(batch);
+    long open = batch->counts[JOB_ACTIVE] + batch->counts[JOB_UNKNOWN];
     if (end == BATCH_CANCELLED)
         return output_fail(EXIT_UNMET, "the batch was cancelled");
     if (open > 0 || end == BATCH_INTERRUPTED)
         output_note("%ld job%s may still run. The same command%s resumes; to stop: gpufind batch "
                     "--cancel %s",
-                    open, text_plural(open), sweep->options.fresh ? ", without --fresh," : "",
-                    sweep->path);
+                    open, text_plural(open), call->settings.fresh ? ", without --fresh," : "",
+                    call->path);
     if (end == BATCH_INTERRUPTED)
         return interrupt_status(interrupt_pending());
     if (end == BATCH_BROKEN)
         return output_fail(EXIT_USAGE, "%s", batch->error.text);
     if (end == BATCH_STRANDED) {
-        int unread = session_report_unread(poller_snapshot(batch->poller));
+        int unread = verdict_on_hosts(poller_snapshot(call->session.poller));
         return unread != EXIT_MET ? unread : EXIT_UNMET;
     }
-    return batch_count(batch, JOB_SUCCEEDED) + batch_count(batch, JOB_SKIPPED) ==
-                   (long)sweep->file.count
+    return batch->counts[JOB_SUCCEEDED] + batch->counts[JOB_SKIPPED] == (long)call->file.count
                ? EXIT_MET
                : EXIT_UNMET;
 }
 
-static int cancel(struct sweep *sweep, struct batch *batch)
+static enum batch_end run_to_end(struct batch_call *call, struct runner *runner)
 {
-    if (batch_count(batch, JOB_ACTIVE) == 0)
-        output_note("no job of %s was running", sweep->path);
-    batch_cancel(batch);
-    print_report(sweep->session.options, batch);
-    for (size_t i = 0; i < batch->count; i++)
-        if (batch_job_is_open(&batch->jobs[i]))
-            return output_fail(
-                EXIT_UNMET,
-                "some jobs could not be stopped; run this again when their hosts answer");
+    enum batch_end end = BATCH_GOES_ON;
+    for (bool news = true; (end = runner_step(runner, news, interrupt_pending())) == BATCH_GOES_ON;
+         news = poller_step(call->session.poller, clock_now() + TICK, -1))
+        if (!call->options->cancel)
+            show_progress(runner->batch);
+    return end;
+}
+
+static int cancel_jobs(struct batch_call *call, struct batch *batch)
+{
+    if (batch->counts[JOB_ACTIVE] == 0)
+        output_note("no job of %s was running", call->path);
+    struct runner runner;
+    runner_start_cancelling(&runner, batch);
+    run_to_end(call, &runner);
+    print_report(call->options, batch);
+    if (batch->open_count > 0)
+        return output_fail(
+            EXIT_UNMET, "some jobs could not be stopped; run this again when their hosts answer");
     return EXIT_MET;
 }
 
-static int drive(struct sweep *sweep)
+static int run_jobs(struct batch_call *call, struct batch *batch)
 {
-    const struct options *options = sweep->session.options;
-    struct batch batch;
-    if (options->cancel)
-        poller_pause(sweep->session.poller, true);
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch->jobs[i].state == JOB_SKIPPED)
+            batch_tell(batch, &batch->jobs[i],
+                       "is SKIPPED: it succeeded in an earlier run (--fresh runs it again)");
+    struct runner runner;
+    runner_start(&runner, batch);
+    enum batch_end end = run_to_end(call, &runner);
+    if (end != BATCH_CANCELLED) /* the gpufind that cancels prints the report */
+        print_report(call->options, batch);
+    return conclude(call, batch, end);
+}
+
+static int drive(struct batch_call *call)
+{
+    if (call->options->cancel)
+        poller_pause(call->session.poller, true);
     else
-        session_gather(&sweep->session);
+        session_gather(&call->session);
     interrupt_catch();
-    batch_init(&batch, &sweep->options, &sweep->file, &sweep->journal, sweep->session.poller);
-    int status = EXIT_MET;
-    if (options->cancel) {
-        status = cancel(sweep, &batch);
-    } else {
-        for (size_t i = 0; i < batch.count; i++)
-            if (batch.jobs[i].state == JOB_SKIPPED)
-                batch_tell(&batch, &batch.jobs[i],
-                           "is SKIPPED: it succeeded in an earlier run (--fresh runs it again)");
-        enum batch_end end = batch_run(&batch, show_progress);
-        if (end != BATCH_CANCELLED) /* the canceller reports */
-            print_report(options, &batch);
-        status = conclude(sweep, &batch, end);
-    }
+    struct batch batch;
+    batch_init(&batch, &call->settings, &call->file, &call->journal,
+               poller_remote(call->session.poller));
+    int status = (call->options->cancel ? cancel_jobs : run_jobs)(call, &batch);
     batch_free(&batch);
     return status;
 }
 
-static int run(struct options *options)
+static int open_session(struct batch_call *call, struct session_options *options)
 {
-    struct sweep sweep = {.options = {.retries = options->retries,
-                                      .max_gpus = options->max_gpus,
-                                      .fresh = options->fresh,
-                                      .on_cluster = options->selection.cluster != NULL,
-                                      .slurm_options = &options->slurm_options,
-                                      .tell = tell}};
-    int status = check_options(options);
-    if (status == EXIT_MET)
-        status = claiming_job_setup(options, &sweep.options.setup);
-    if (status == EXIT_MET) {
-        sweep.path = options->arguments.items[0];
-        status = read_file(&sweep, options);
-    }
-    if (status == EXIT_MET)
-        status = options->cancel ? session_open(&sweep.session, options, PROBE_INTERVAL)
-                                 : claiming_open(&sweep.session, options,
-                                                 options->selection.cluster ? 0 : PROBE_INTERVAL);
-    if (status == EXIT_MET)
-        status = open_journal(&sweep, options->cancel);
-    if (status == EXIT_MET)
-        status = drive(&sweep);
-    journal_close(&sweep.journal);
-    jobfile_free(&sweep.file);
-    job_setup_free(&sweep.options.setup);
-    free(sweep.identity);
-    return session_close(&sweep.session, status);
+    /* The jobs to cancel may be on hosts of any kind. */
+    if (call->options->cancel)
+        return session_open(&call->session, options,
+                            (struct poll_options){.interval = PROBE_INTERVAL});
+    /* A scheduler keeps its own queue, so its free GPUs need no watching. */
+    return claiming_open(&call->session, options,
+                         call->settings.executor->scheduler ? 0 : PROBE_INTERVAL);
 }
+
+static int run(void *given, const struct operands *operands)
+{
+    if (operands->words.count != 1)
+        return output_fail(
+            EXIT_USAGE, "give one file of commands, or - for standard input; choose hosts with -H");
+    struct batch_options *options = given;
+    const struct executor *executor = executor_for(selection_kind(&options->session.selection));
+    struct batch_call call = {.options = options,
+                              .path = operands->words.items[0],
+                              .settings = {.executor = executor,
+                                           .retries = options->retries,
+                                           .max_gpus = options->max_gpus,
+                                           .fresh = options->fresh,
+                                           .tell = tell}};
+    int status = check_options(options, executor);
+    if (status == EXIT_MET)
+        status = job_start_setup(&options->job, executor, &options->request.request, true,
+                                 &call.settings.setup);
+    if (status == EXIT_MET)
+        status = read_file(&call);
+    if (status == EXIT_MET)
+        status = open_session(&call, &options->session);
+    if (status == EXIT_MET)
+        status = open_journal(&call, options->cancel);
+    if (status == EXIT_MET)
+        status = drive(&call);
+    journal_close(&call.journal);
+    jobfile_free(&call.file);
+    job_setup_free(&call.settings.setup);
+    free(call.identity);
+    return session_close(&call.session, status);
+}
+
+#define AT(member) offsetof(struct batch_options, member)
+
+// clang-format off
+static const struct option_spec specs[] = {
+    {"policy", 0, "exclusive|pack|spread", OPTION_CHOICE, AT(policy), "whether jobs share GPUs (exclusive)"},
+    {"alpha", 0, "NUMBER", OPTION_TEXT, AT(alpha), "share up to 100/alpha percent (0.9)"},
+    {"retries", 0, "N", OPTION_REPEATS, AT(retries), "run a failed job up to N more times (0)"},
+    {"max-gpus", 0, "N", OPTION_COUNT, AT(max_gpus), "take at most N GPUs at once"},
+    {"fresh", 0, NULL, OPTION_FLAG, AT(fresh), "also run the jobs that succeeded before"},
+    {"cancel", 0, NULL, OPTION_FLAG, AT(cancel), "stop the file's running and waiting jobs"},
+};
+// clang-format on
+
+static const struct command_options groups[] = {
+    {&request_group, AT(request), HELP_NAMES},
+    {&slurm_group, AT(session), HELP_EXPLAINS},
+    {&json_group, AT(json), HELP_NAMES},
+    {&job_group, AT(job), HELP_EXPLAINS},
+    {&utilization_group, AT(request), HELP_EXPLAINS},
+    {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
+    {&hosts_group, AT(session), HELP_NAMES},
+    {&rules_group, AT(session), HELP_NAMES},
+    {NULL},
+};
 
 const struct command command_batch = {
     .name = "batch",
@@ -265,7 +334,7 @@ const struct command command_batch = {
     .examples = "gpufind batch sweep.txt --max-gpus 8 --retries 1\n"
                 "gpufind batch sweep.txt --fresh --policy pack -m 8G --util 30\n",
     .operands = OPERANDS_OWN,
-    .topics = TOPICS_FLEET | TOPIC_REQUEST | TOPIC_JSON | TOPIC_SLURM | TOPIC_JOB | TOPIC_BATCH,
-    .described = TOPIC_SLURM | TOPIC_JOB | TOPIC_BATCH,
+    .options_size = sizeof(struct batch_options),
+    .options = groups,
     .run = run,
 };

@@ -4,14 +4,30 @@
 #include "gpufind/base/range.h"
 #include "gpufind/base/text.h"
 #include "gpufind/base/utf8.h"
+#include "gpufind/claim/allocation.h"
+#include "gpufind/claim/spec.h"
 #include "gpufind/cli/claiming.h"
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/option_groups.h"
 #include "gpufind/cli/output.h"
+#include "gpufind/cli/session.h"
+#include "gpufind/config/request_options.h"
 #include "gpufind/fleet/document.h"
-#include "gpufind/source/claims/claims.h"
+#include "gpufind/fleet/place.h"
 
-static int read_devices(struct options *options, struct strings *named)
+enum { MAX_NOTE_LENGTH = 200 };
+
+struct claim_options {
+    struct session_options session;
+    struct request_options request;
+    double duration;
+    const char *at, *note, *devices;
+    bool dry_run, json;
+};
+
+static int read_devices(struct claim_options *options, struct strings *named)
 {
+    struct request *request = &options->request.request;
     struct error error;
     bool numbers = text_made_of(options->devices, TEXT_DIGITS ",- ");
     char *list = numbers ? xformat("[%s]", options->devices) : xstrdup(options->devices);
@@ -23,38 +39,41 @@ static int read_devices(struct options *options, struct strings *named)
     free(list);
     if (!valid)
         return output_fail(EXIT_USAGE, "--devices takes indices or UUIDs, as in --devices 0,1");
-    if (options->request.nodes > 1 ||
-        (options->request.gpus > 1 && options->request.gpus != (long)named->count))
+    if (request->nodes > 1 || (request->gpus > 1 && request->gpus != (long)named->count))
         return output_fail(EXIT_USAGE,
                            "--devices says which GPUs on one host; leave out -n and --nodes");
-    options->request.named = named;
-    options->request.gpus = (long)named->count;
-    options->request.mig = options->request.mig || text_starts(named->items[0], "MIG-") ||
-                           strchr(named->items[0], '.');
+    request->named = named;
+    request->gpus = (long)named->count;
+    request->mig =
+        request->mig || text_starts(named->items[0], "MIG-") || strchr(named->items[0], '.');
     return EXIT_MET;
 }
 
-static int read_order(struct options *options, struct claim_spec *spec)
+static int read_spec(const struct claim_options *options, struct claim_spec *spec)
 {
     struct error error;
     double start = clock_wall();
     if (options->at && !clock_parse_moment(options->at, &start, &error))
         return output_fail(EXIT_USAGE, "--at: %s", error.text);
-    if (options->at && options->wait > 0)
+    if (options->at && options->session.wait > 0)
         return output_fail(EXIT_USAGE,
                            "--at books a time and --wait takes the first that comes; choose one");
     if (options->dry_run && options->json)
         return output_fail(EXIT_USAGE,
                            "--dry-run has no JSON form; use gpufind pick --strict --json");
-    if (options->note && strlen(options->note) > CLAIMS_MAX_NOTE_LENGTH)
+    if (options->note && strlen(options->note) > MAX_NOTE_LENGTH)
         return output_fail(EXIT_USAGE, "--note is longer than %d bytes; shorten it",
-                           CLAIMS_MAX_NOTE_LENGTH);
-    *spec = (struct claim_spec){.delay = start - clock_wall() >= 0.5 ? start - clock_wall() : 0,
+                           MAX_NOTE_LENGTH);
+    *spec = (struct claim_spec){.request = options->request.request,
+                                .kind = CLAIM_BY_HAND,
+                                .delay = start - clock_wall() >= 0.5 ? start - clock_wall() : 0,
                                 .seconds = options->duration > 0 ? options->duration : HOUR};
+    /* A GPU that is named may be busy with my own job. */
+    spec->request.strict = spec->request.strict || (!spec->request.share && !spec->request.named);
     return EXIT_MET;
 }
 
-static void print_claim(const struct options *options, const struct allocation *allocation)
+static void print_claim(const struct claim_options *options, const struct allocation *allocation)
 {
     json_t *places = json_array();
     for (size_t i = 0; i < allocation->count; i++) {
@@ -78,44 +97,61 @@ static void print_claim(const struct options *options, const struct allocation *
                 clock_format_local(allocation->end).text, allocation->id.text);
 }
 
-static int make_claim(struct session *session, struct claim_spec *spec)
+static int make_claim(struct session *session, const struct claim_options *options,
+                      struct claim_spec *spec)
 {
-    const struct options *options = session->options;
-    if (options->request.named && session->config.target_count != 1)
+    if (spec->request.named && session->config.target_count != 1)
         return output_fail(EXIT_USAGE, "--devices needs one host: gpufind claim HOST --devices %s",
                            options->devices);
     char *note = utf8_clean(options->note);
-    spec->request = options->request;
     spec->note = note;
+    session_look_for(session, &spec->request, place_possible);
     struct allocation allocation;
-    struct error error;
-    int status = claiming_take(session, spec, &allocation);
-    if (status == EXIT_MET && !options->dry_run) {
-        if (take_confirm(session->poller, &allocation, &error))
-            print_claim(options, &allocation);
-        else
-            status = output_fail(EXIT_UNREAD, "%s", error.text);
-    }
+    int status = claiming_acquire(session, spec, options->dry_run, &allocation);
+    if (allocation.count > 0)
+        print_claim(options, &allocation);
     allocation_free(&allocation);
     free(note);
     return status;
 }
 
-static int run(struct options *options)
+static int run(void *given, const struct operands *operands)
 {
+    (void)operands;
+    struct claim_options *options = given;
     struct strings named = {0};
     struct claim_spec spec = {0};
     struct session session = {0};
     int status = options->devices ? read_devices(options, &named) : EXIT_MET;
     if (status == EXIT_MET)
-        status = read_order(options, &spec);
+        status = read_spec(options, &spec);
     if (status == EXIT_MET)
-        status = claiming_open(&session, options, 0);
+        status = claiming_open(&session, &options->session, 0);
     if (status == EXIT_MET)
-        status = make_claim(&session, &spec);
+        status = make_claim(&session, options, &spec);
     strings_free(&named);
     return session_close(&session, status);
 }
+
+#define AT(member) offsetof(struct claim_options, member)
+
+static const struct option_spec specs[] = {
+    {"at", 0, "TIME", OPTION_TEXT, AT(at), "book ahead: 2h, 14:00 or '2027-01-05 14:00'"},
+    {"note", 0, "TEXT", OPTION_TEXT, AT(note), "tell others what they are for"},
+    {"devices", 0, "LIST", OPTION_TEXT, AT(devices), "these GPUs of the one host given"},
+};
+
+static const struct command_options groups[] = {
+    {&request_group, AT(request), HELP_EXPLAINS},
+    {&wait_group, AT(session), HELP_EXPLAINS},
+    {&json_group, AT(json), HELP_NAMES},
+    {&duration_group, AT(duration), HELP_EXPLAINS},
+    {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
+    {&dry_run_group, AT(dry_run), HELP_EXPLAINS},
+    {&hosts_group, AT(session), HELP_NAMES},
+    {&rules_group, AT(session), HELP_NAMES},
+    {NULL},
+};
 
 const struct command command_claim = {
     .name = "claim",
@@ -123,8 +159,7 @@ const struct command command_claim = {
     .summary = "hold GPUs for a while, so that gpufind offers them to nobody else",
     .examples = "gpufind claim -n 2 --for 2h --note 'paper deadline'\n"
                 "gpufind claim gpu01 --devices 0,1 --at 3h\n",
-    .topics = TOPICS_FLEET | TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON | TOPIC_DURATION |
-              TOPIC_CLAIM | TOPIC_DRY_RUN,
-    .described = TOPIC_REQUEST | TOPIC_WAIT | TOPIC_DURATION | TOPIC_CLAIM | TOPIC_DRY_RUN,
+    .options_size = sizeof(struct claim_options),
+    .options = groups,
     .run = run,
 };

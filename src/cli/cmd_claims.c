@@ -1,14 +1,24 @@
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/option_groups.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/session.h"
+#include "gpufind/cli/verdict.h"
 #include "gpufind/fleet/document.h"
+#include "gpufind/poll/poller.h"
 #include "gpufind/view/claims.h"
 
-static int run(struct options *options)
+struct claims_options {
+    struct session_options session;
+    bool json;
+};
+
+static int run(void *given, const struct operands *operands)
 {
+    (void)operands;
+    struct claims_options *options = given;
     struct session session;
-    options->selection.without_clusters = true;
-    int status = session_open(&session, options, 0);
+    options->session.selection.one_kind = true;
+    int status = session_open(&session, &options->session, (struct poll_options){0});
     if (status != EXIT_MET)
         return session_close(&session, status);
     const struct snapshot *snapshot = session_gather(&session);
@@ -23,8 +33,18 @@ static int run(struct options *options)
             line_add(page_add_line(&page), STYLE_PLAIN, "No claims on the hosts that were read.");
         output_page(&page);
     }
-    return session_close(&session, session_report_unread(snapshot));
+    return session_close(&session, verdict_on_hosts(snapshot));
 }
+
+#define AT(member) offsetof(struct claims_options, member)
+
+static const struct command_options groups[] = {
+    {&json_group, AT(json), HELP_EXPLAINS},
+    {&max_age_group, AT(session), HELP_NAMES},
+    {&hosts_group, AT(session), HELP_EXPLAINS},
+    {&rules_group, AT(session), HELP_NAMES},
+    {NULL},
+};
 
 const struct command command_claims = {
     .name = "claims",
@@ -32,7 +52,7 @@ const struct command command_claims = {
     .summary = "list the claims, and flag those that are idle or break a rule",
     .examples = "gpufind claims\n"
                 "gpufind claims --json\n",
-    .topics = TOPICS_FLEET | TOPIC_JSON | TOPIC_MAX_AGE,
-    .described = TOPIC_JSON | TOPIC_HOSTS,
+    .options_size = sizeof(struct claims_options),
+    .options = groups,
     .run = run,
 };

@@ -1,8 +1,10 @@
 /* The shells' scripts only ask `gpufind completion words`, which reads the same tables as help. */
+#include <stdio.h>
 #include <string.h>
 
 #include "gpufind/base/text.h"
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/commands.h"
 #include "gpufind/cli/output.h"
 
 extern const char embedded_complete_bash[];
@@ -29,15 +31,18 @@ static void suggest(const struct context *context, const char *prefix, const cha
 
 static const struct option_spec *find_option(const char *word)
 {
-    for (size_t i = 0; word[0] == '-' && i < option_spec_count; i++) {
-        const struct option_spec *spec = &option_specs[i];
+    struct option_list options = commands_options(NULL);
+    const struct option_spec *found = NULL;
+    for (size_t i = 0; word[0] == '-' && i < options.count; i++) {
+        const struct option_spec *spec = options.specs[i];
         size_t length = strlen(spec->name);
         if (word[1] == '-'
                 ? strncmp(word + 2, spec->name, length) == 0 && strchr("=", word[2 + length])
                 : word[1] && word[1] == spec->letter && !word[2])
-            return spec;
+            found = spec;
     }
-    return NULL;
+    free(options.specs);
+    return found;
 }
 
 static struct context read_context(char *const *words, size_t count)
@@ -51,7 +56,7 @@ static struct context read_context(char *const *words, size_t count)
         if (spec && context.config_path && context.config_path[0] == '=')
             context.config_path++;
         if (!valued && !context.command)
-            context.command = command_find(words[i]);
+            context.command = commands_find(words[i]);
         context.in_job = context.in_job || text_equal(words[i], "--");
         context.awaiting =
             spec && spec->value && !spec->bare && !strchr(words[i], '=') ? spec : NULL;
@@ -74,7 +79,7 @@ static void suggest_names(const struct context *context, const char *option)
             suggest(context, "", config.targets[i].name, NULL);
         for (size_t i = 1; i < config.group_count; i++)
             if (text_equal(option, "group") ||
-                (text_equal(option, "slurm") && config.groups[i]->is_cluster))
+                (text_equal(option, "slurm") && config.groups[i]->kind == HOST_KIND_SLURM))
                 suggest(context, "", config.groups[i]->name, NULL);
     }
     config_free(&config);
@@ -91,12 +96,13 @@ static void suggest_choices(const struct context *context, const char *choices)
 
 static void suggest_operands(const struct context *context)
 {
-    for (size_t i = 0; (!context->command || context->command == &command_help) && commands[i]; i++)
+    const char *name = context->command ? context->command->name : NULL;
+    for (size_t i = 0; (!name || text_equal(name, "help")) && commands[i]; i++)
         suggest(context, "", commands[i]->name, commands[i]->summary);
     if (!context->command || context->command->operands != OPERANDS_OWN)
         suggest_names(context, "hosts");
-    if (context->command == &command_completion)
-        suggest_choices(context, command_completion.usage);
+    if (name && text_equal(name, "completion"))
+        suggest_choices(context, context->command->usage);
 }
 
 static void complete(char *const *words, size_t count)
@@ -111,18 +117,21 @@ static void complete(char *const *words, size_t count)
     } else if (context.typed[0] != '-') {
         suggest_operands(&context);
     } else {
-        for (size_t i = 0; i < option_spec_count; i++)
-            if (command_takes(context.command ? context.command : &command_list, &option_specs[i]))
-                suggest(&context, "--", option_specs[i].name, option_specs[i].help);
+        struct option_list options =
+            commands_options(context.command ? context.command : commands[0]);
+        for (size_t i = 0; i < options.count; i++)
+            suggest(&context, "--", options.specs[i]->name, options.specs[i]->help);
+        free(options.specs);
     }
 }
 
-static int run(struct options *options)
+static int run(void *options, const struct operands *operands)
 {
+    (void)options;
     static const char *const shells[] = {"bash", "zsh", "fish"};
     static const char *const scripts[] = {embedded_complete_bash, embedded_complete_zsh,
                                           embedded_complete_fish};
-    const struct strings *words = &options->arguments;
+    const struct strings *words = &operands->words;
     if (words->count > 1 && text_equal(words->items[0], "words")) {
         complete(words->items + 1, words->count - 1);
         return EXIT_MET;

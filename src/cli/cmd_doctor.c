@@ -1,11 +1,22 @@
 #include "gpufind/base/text.h"
 #include "gpufind/base/utf8.h"
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/option_groups.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/session.h"
+#include "gpufind/poll/poller.h"
+#include "gpufind/poll/report.h"
+#include "gpufind/transport/attempt.h"
+#include "gpufind/transport/transport.h"
 
-static const char *const step_names[STEP_COUNT] = {"settings", "name",  "TCP",
-                                                   "host key", "login", "nvidia-smi"};
+struct doctor_options {
+    struct session_options session;
+    bool raw;
+};
+
+/* The last step is named after the program that it runs. */
+static const char *const step_names[STEP_COMMAND] = {"settings", "name", "TCP", "host key",
+                                                     "login"};
 
 static const char *fix_for(const struct host *host, enum step step)
 {
@@ -16,19 +27,14 @@ static const char *fix_for(const struct host *host, enum step step)
             "check that it is on and listens on that port; it may need a VPN or a ProxyJump",
         [STEP_HOST_KEY] = "its sshd is overloaded or turns you away; try again, or raise --timeout",
         [STEP_LOGIN] = "check that ssh to it works without delay; else raise --timeout",
-        [STEP_COMMAND] = "raise --timeout, or have its admin run: nvidia-smi -pm 1",
+        [STEP_COMMAND] =
+            "check that its start-up files end quietly; gpufind doctor --raw shows its output",
     };
     if (host->status == HOST_KEY || host->status == HOST_AUTH)
         return "do as the line above says, then run gpufind doctor again";
-    if (host->source == SOURCE_SLURM && step == STEP_COMMAND)
-        return "check that scontrol show node works on the login node; if slow, raise its timeout";
-    if (host->status == HOST_NO_DRIVER)
-        return "have its admin install or reload the NVIDIA driver, or take it off the list";
-    if (host->status == HOST_DEGRADED || text_has(host->error, "GPU"))
-        return "a GPU is broken or lost; have its admin reset the GPU or restart the host";
-    if (host->status == HOST_ERROR && step == STEP_COMMAND)
-        return "check that its start-up files end quietly; gpufind doctor --raw shows its output";
-    return by_step[step];
+    if (host->status == HOST_DEGRADED)
+        return ADVICE_BROKEN_GPU;
+    return text_or(host->advice, by_step[step]);
 }
 
 static struct line *add_step(struct page *page, const char *name, bool passed, double seconds)
@@ -70,10 +76,7 @@ static void add_steps(struct page *page, const struct host *host, const struct p
     for (enum step step = 0; step <= trace->step; step++) {
         if (report->carrier == CARRIER_LOCAL && step != STEP_COMMAND)
             continue;
-        add_finding(add_step(page,
-                             step == STEP_COMMAND && host->source == SOURCE_SLURM
-                                 ? "scontrol"
-                                 : step_names[step],
+        add_finding(add_step(page, step == STEP_COMMAND ? report->program : step_names[step],
                              !failed_early || step < trace->step, trace->seconds[step]),
                     step, host, report);
     }
@@ -105,15 +108,16 @@ static void print_raw(const struct host *host, const struct sections *output)
     }
 }
 
-static int run(struct options *options)
+static int run(void *given, const struct operands *operands)
 {
+    (void)operands;
+    const struct doctor_options *options = given;
     struct session session;
-    int status = session_load(&session, options);
+    int status =
+        session_open(&session, &options->session, (struct poll_options){.keep_output = true});
     if (status != EXIT_MET)
         return session_close(&session, status);
-    struct poll_options poll_options = session_poll_options(options, 0);
-    poll_options.keep_output = true;
-    session.poller = poller_new(&session.config, &poll_options);
+
     const struct snapshot *snapshot = session_gather(&session);
     for (size_t i = 0; i < snapshot->count; i++) {
         const struct host *host = snapshot->hosts[i];
@@ -129,13 +133,26 @@ static int run(struct options *options)
                          snapshot_totals(snapshot).hosts_read > 0 ? EXIT_MET : EXIT_UNREAD);
 }
 
+#define AT(member) offsetof(struct doctor_options, member)
+
+static const struct option_spec specs[] = {
+    {"raw", 0, NULL, OPTION_FLAG, AT(raw), "print what the host printed, for a bug report"},
+};
+
+static const struct command_options groups[] = {
+    {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
+    {&hosts_group, AT(session), HELP_EXPLAINS},
+    {&rules_group, AT(session), HELP_NAMES},
+    {NULL},
+};
+
 const struct command command_doctor = {
     .name = "doctor",
     .usage = "[OPTION...] [HOST...]",
     .summary = "show each step of reading a host, and how to mend a failure",
     .examples = "gpufind doctor gpu01\n"
                 "gpufind doctor --raw gpu01\n",
-    .topics = TOPICS_FLEET | TOPIC_DOCTOR,
-    .described = TOPIC_DOCTOR | TOPIC_HOSTS,
+    .options_size = sizeof(struct doctor_options),
+    .options = groups,
     .run = run,
 };

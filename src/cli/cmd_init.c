@@ -1,5 +1,6 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -7,29 +8,37 @@
 #include "gpufind/base/file.h"
 #include "gpufind/base/text.h"
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/option_groups.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/session.h"
+#include "gpufind/poll/poller.h"
+#include "gpufind/transport/transport.h"
 
 extern const char embedded_init_template_conf[];
 
-static bool confirmed(const struct options *options, const struct config *config)
+struct init_options {
+    struct session_options session;
+    bool yes;
+};
+
+static bool confirmed(const struct config *config, bool needs_asking)
 {
     struct buffer names = {0};
     for (size_t i = 0; i < config->target_count; i++)
         buffer_format(&names, "  %s\n", config->targets[i].name);
     output_note("about to look for GPUs on %zu host%s:", config->target_count,
                 text_plural((long)config->target_count));
-    if (!options->quiet)
+    if (!output_is_quiet())
         fputs(buffer_text(&names), stderr);
     buffer_clear(&names);
-    if (options->yes || options->quiet || options->arguments.count > 0 || !isatty(STDIN_FILENO))
+    if (!needs_asking || output_is_quiet() || !isatty(STDIN_FILENO))
         return true;
     char answer[16] = "";
     fputs("Connect to them? [Y/n] ", stderr);
     return fgets(answer, sizeof answer, stdin) && strchr("yY\n", answer[0]);
 }
 
-/* Hosts that may only be off today stay in as comments. */
+/* A host that may only be switched off today is written as a comment. */
 static size_t describe_hosts(struct session *session, struct buffer *text)
 {
     const struct config *config = &session->config;
@@ -38,7 +47,7 @@ static size_t describe_hosts(struct session *session, struct buffer *text)
     size_t kept = 0;
     for (size_t i = 0, first = 0; i < config->target_count; i++) {
         const struct host *host = snapshot_find(snapshot, config->targets[i].name);
-        const char *place = poller_report(session->poller, host->name)->place.text;
+        const char *place = poller_report(session->poller, host->name)->endpoint.text;
         if (host_was_read(host) && lookup_find(&places, place, &first)) {
             output_note("left out %s: it is another name for %s", host->name,
                         config->targets[first].name);
@@ -46,8 +55,8 @@ static size_t describe_hosts(struct session *session, struct buffer *text)
         }
         if (host_was_read(host)) {
             lookup_add(&places, place, i);
-            buffer_format(text, "%-23s # %zu x %s\n", host->name, host->gpu_count,
-                          text_or(host->gpus[0].name, "GPU"));
+            buffer_format(text, "%-23s # %zu x %s\n", host->name, host->machine.gpu_count,
+                          text_or(host->machine.gpus[0].name, "GPU"));
             kept++;
             continue;
         }
@@ -74,11 +83,9 @@ static bool create(const char *path, const struct buffer *text, struct error *er
     return false;
 }
 
-static int survey(struct session *session, const char *path)
+static int read_and_write(struct session *session, const char *path)
 {
-    struct poll_options poll_options = session_poll_options(session->options, 0);
-    poll_options.keep_output = true;
-    session->poller = poller_new(&session->config, &poll_options);
+    session_start_poller(session, (struct poll_options){.keep_output = true});
     struct buffer text = {0};
     buffer_add(&text, embedded_init_template_conf);
     size_t kept = describe_hosts(session, &text);
@@ -98,9 +105,9 @@ static int survey(struct session *session, const char *path)
     return status;
 }
 
-static int write_file(struct session *session, const char *path)
+static int write_file(struct session *session, struct session_options *options, const char *path,
+                      bool needs_asking)
 {
-    struct options *options = session->options;
     struct error error;
     if (lstat(path, &(struct stat){0}) == 0)
         return output_fail(
@@ -113,23 +120,38 @@ static int write_file(struct session *session, const char *path)
             EXIT_USAGE, "your SSH configuration names no hosts; list them: gpufind init HOST...");
     if (!config_select(&session->config, &options->selection, &error))
         return output_fail(EXIT_USAGE, "%s", error.text);
-    if (!confirmed(options, &session->config))
+    if (!confirmed(&session->config, needs_asking))
         return output_fail(
             EXIT_UNMET,
             "nothing was done; leave hosts out with -x, or name them: gpufind init HOST...");
-    return survey(session, path);
+    return read_and_write(session, path);
 }
 
-static int run(struct options *options)
+static int run(void *given, const struct operands *operands)
 {
-    const char *named = text_or(options->selection.path, text_or(getenv("GPUFIND_CONFIG"), NULL));
+    struct init_options *options = given;
+    const char *named =
+        text_or(options->session.selection.path, text_or(getenv("GPUFIND_CONFIG"), NULL));
     char *path = named ? xstrdup(named) : config_user_path();
-    struct session session = {.options = options};
+    struct session session = {.options = &options->session};
     config_init(&session.config);
-    int status = write_file(&session, path);
+    int status =
+        write_file(&session, &options->session, path, !options->yes && operands->words.count == 0);
     free(path);
     return session_close(&session, status);
 }
+
+#define AT(member) offsetof(struct init_options, member)
+
+static const struct option_spec specs[] = {
+    {"yes", 'y', NULL, OPTION_FLAG, AT(yes), "connect without asking first"},
+};
+
+static const struct command_options groups[] = {
+    {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
+    {&hosts_group, AT(session), HELP_EXPLAINS},
+    {NULL},
+};
 
 const struct command command_init = {
     .name = "init",
@@ -137,7 +159,7 @@ const struct command command_init = {
     .summary = "write hosts.conf from the hosts given, or from your SSH aliases",
     .examples = "gpufind init -c lab.conf 'gpu[01-04]'\n"
                 "gpufind init -c aliases.conf -x 'git*'\n",
-    .topics = TOPIC_HOSTS | TOPIC_INIT,
-    .described = TOPIC_HOSTS | TOPIC_INIT,
+    .options_size = sizeof(struct init_options),
+    .options = groups,
     .run = run,
 };

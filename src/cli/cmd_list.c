@@ -1,21 +1,29 @@
 #include <unistd.h>
 
-#include "gpufind/base/buffer.h"
 #include "gpufind/base/text.h"
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/option_groups.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/session.h"
+#include "gpufind/cli/verdict.h"
+#include "gpufind/config/request_options.h"
 #include "gpufind/fleet/document.h"
-#include "gpufind/fleet/partition.h"
-#include "gpufind/fleet/place.h"
+#include "gpufind/fleet/fit.h"
+#include "gpufind/poll/poller.h"
 #include "gpufind/view/table.h"
+
+struct list_options {
+    struct session_options session;
+    struct request_options request;
+    bool detailed, json;
+};
 
 static void add_fitting_hosts(const struct snapshot *snapshot, const struct request *request,
                               struct page *page)
 {
     struct buffer names = {0};
     for (size_t i = 0; i < snapshot->count; i++)
-        if (match_host(snapshot->hosts[i], request))
+        if (fit_host(snapshot->hosts[i], request))
             buffer_item(&names, " ", "%s", snapshot->hosts[i]->name);
     char *wanted = request_describe(request);
     line_add(page_add_line(page), STYLE_BOLD, "For %s: ", wanted);
@@ -24,37 +32,60 @@ static void add_fitting_hosts(const struct snapshot *snapshot, const struct requ
     buffer_clear(&names);
 }
 
-static int run(struct options *options)
+static int run(void *given, const struct operands *operands)
 {
+    struct list_options *options = given;
+    const struct request *request = &options->request.request;
+    options->session.doubtful_word = operands_doubtful_word(operands);
     struct session session;
-    int status = session_open(&session, options, 0);
+    int status = session_open(&session, &options->session, (struct poll_options){0});
     if (status != EXIT_MET)
         return session_close(&session, status);
-    session.enough_to_fit = options->quiet;
-    session.clusters_count = true;
+
+    session_look_for(&session, request, fit_anywhere);
+    session.stops_early = output_is_quiet();
     const struct snapshot *snapshot = session_await(&session);
     if (options->json) {
+        session_note_age(&session);
         output_text(document_write(snapshot, true));
     } else {
         struct page page = {0};
         table_render(snapshot, options->detailed, output_width(), &page);
-        if (options->request_was_given)
-            add_fitting_hosts(snapshot, &options->request, &page);
+        if (options->request.given)
+            add_fitting_hosts(snapshot, request, &page);
         session_print(&session, &page);
     }
     struct totals totals = snapshot_totals(snapshot);
-    if (totals.hosts_read > 0 && totals.hosts_read < totals.hosts && !options->from &&
+    if (totals.hosts_read > 0 && totals.hosts_read < totals.hosts && !options->session.from &&
         isatty(STDERR_FILENO))
         output_note("for a host that failed, gpufind doctor HOST names the fix");
     /* The table has said enough, unless something particular was asked for. */
     if (totals.hosts_read == 0)
         status = output_fail(EXIT_UNREAD, "no host could be read; gpufind doctor shows why");
-    else if (options->request_was_given)
-        status = session_verdict(&session, snapshot);
+    else if (options->request.given)
+        status = verdict_on_request(&session, snapshot);
     else
-        status = session_is_met(&session, snapshot) ? EXIT_MET : EXIT_UNMET;
+        status = fit_anywhere(snapshot, request) ? EXIT_MET : EXIT_UNMET;
     return session_close(&session, status);
 }
+
+#define AT(member) offsetof(struct list_options, member)
+
+static const struct option_spec specs[] = {
+    {"long", 'l', NULL, OPTION_FLAG, AT(detailed), "a row for each GPU and process"},
+};
+
+static const struct command_options groups[] = {
+    {&request_group, AT(request), HELP_EXPLAINS},
+    {&wait_group, AT(session), HELP_EXPLAINS},
+    {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
+    {&json_group, AT(json), HELP_EXPLAINS},
+    {&max_age_group, AT(session), HELP_NAMES},
+    {&from_group, AT(session), HELP_NAMES},
+    {&hosts_group, AT(session), HELP_NAMES},
+    {&rules_group, AT(session), HELP_NAMES},
+    {NULL},
+};
 
 const struct command command_list = {
     .name = "list",
@@ -63,8 +94,7 @@ const struct command command_list = {
     .examples = "gpufind\n"
                 "gpufind list --long 'gpu[01-04]'\n"
                 "gpufind -q -n 4 && echo four are free\n",
-    .topics = TOPICS_FLEET | TOPIC_FROM | TOPIC_MAX_AGE | TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON |
-              TOPIC_LONG,
-    .described = TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON | TOPIC_LONG,
+    .options_size = sizeof(struct list_options),
+    .options = groups,
     .run = run,
 };

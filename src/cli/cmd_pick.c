@@ -1,39 +1,51 @@
+#include <stdio.h>
 #include <string.h>
 #include <strings.h>
 #include <unistd.h>
 
-#include "gpufind/base/buffer.h"
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/option_groups.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/session.h"
+#include "gpufind/cli/verdict.h"
+#include "gpufind/config/request_options.h"
 #include "gpufind/fleet/document.h"
 #include "gpufind/fleet/partition.h"
 #include "gpufind/fleet/place.h"
+#include "gpufind/poll/poller.h"
+#include "gpufind/source/sources.h"
+
+struct pick_options {
+    struct session_options session;
+    struct request_options request;
+    bool environment, host_only, json;
+};
 
 static bool is_this_machine(const struct host *host)
 {
     char own[256] = "";
     gethostname(own, sizeof own - 1);
     size_t length = strcspn(own, ".");
-    return host->source == SOURCE_LOCAL ||
+    return host->via == VIA_LOCAL ||
            (strcspn(host->name, ".") == length && strncasecmp(own, host->name, length) == 0);
 }
 
-static void print_export(const char *name, const char *value)
+static void print_export(const char *variable)
 {
-    struct buffer line = {0};
-    buffer_add_always_quoted(&line, value);
-    output_line("export %s=%s", name, line.data);
-    buffer_clear(&line);
+    int length = (int)strcspn(variable, "=");
+    struct buffer value = {0};
+    buffer_add_always_quoted(&value, variable + length + 1);
+    output_line("export %.*s=%s", length, variable, value.data);
+    buffer_clear(&value);
 }
 
 static void print_environment(const struct place *place)
 {
-    char *devices = place_visible_devices(place);
-    print_export("GPUFIND_HOST", place->host->name);
-    print_export("CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-    print_export("CUDA_VISIBLE_DEVICES", devices);
-    free(devices);
+    struct strings variables = {0};
+    sources_add_variables(place, &variables);
+    for (size_t i = 0; i < variables.count; i++)
+        print_export(variables.items[i]);
+    strings_free(&variables);
     if (isatty(STDERR_FILENO) && !is_this_machine(place->host))
         output_note("these GPUs are on %s, not here; to run there: gpufind run -- COMMAND",
                     place->host->name);
@@ -61,7 +73,7 @@ static void print_json(const struct snapshot *snapshot, const struct placement *
     output_json(document);
 }
 
-static void print_place(const struct options *options, const struct place *place)
+static void print_place(const struct pick_options *options, const struct place *place)
 {
     char *indices = place_indices(place);
     if (options->environment)
@@ -73,10 +85,10 @@ static void print_place(const struct options *options, const struct place *place
     free(indices);
 }
 
-static void print_placement(const struct options *options, const struct snapshot *snapshot)
+static void print_placement(const struct pick_options *options, const struct snapshot *snapshot)
 {
     struct placement placement;
-    place_request(snapshot, &options->request, &placement);
+    place_request(snapshot, &options->request.request, &placement);
     if (options->json)
         print_json(snapshot, &placement);
     for (size_t i = 0; !options->json && i < placement.count; i++)
@@ -84,13 +96,13 @@ static void print_placement(const struct options *options, const struct snapshot
     placement_free(&placement);
 }
 
-static void print_offer(const struct options *options, const struct snapshot *snapshot)
+static void print_partition(const struct pick_options *options, const struct snapshot *snapshot)
 {
     struct partition_choice choice;
-    if (!partition_choose(snapshot, &options->request, &choice))
+    if (!partition_choose(snapshot, &options->request.request, &choice))
         return;
     struct strings words = {0};
-    partition_options(&choice, &options->request, &words);
+    partition_options(&choice, &options->request.request, &words);
 
     json_t *document = document_new(snapshot->time);
     json_object_update_new(document,
@@ -104,24 +116,69 @@ static void print_offer(const struct options *options, const struct snapshot *sn
     strings_free(&words);
 }
 
-static int run(struct options *options)
+static int check(const struct pick_options *options)
 {
-    if (options->selection.cluster && (options->environment || options->host_only))
+    struct error error;
+    bool on_cluster = options->session.selection.cluster != NULL;
+    if (on_cluster && !partition_check_request(&options->request.request, &error))
+        return output_fail(EXIT_USAGE, "%s", error.text);
+    if (on_cluster && (options->environment || options->host_only))
         return output_fail(EXIT_USAGE,
                            "--slurm prints options for srun; leave out --env and --host-only");
     if (options->environment + options->host_only + options->json > 1)
         return output_fail(EXIT_USAGE, "choose one of --env, --host-only and --json");
-    if (options->environment && options->request.nodes > 1)
+    if (options->environment && options->request.request.nodes > 1)
         return output_fail(EXIT_USAGE, "--env describes one host; leave out --nodes, or --env");
-    struct session session;
-    int status = session_open(&session, options, 0);
+    return EXIT_MET;
+}
+
+static int run(void *given, const struct operands *operands)
+{
+    (void)operands;
+    const struct pick_options *options = given;
+    struct session session = {0};
+    int status = check(options);
+    if (status == EXIT_MET)
+        status = session_open(&session, &options->session, (struct poll_options){0});
     if (status != EXIT_MET)
         return session_close(&session, status);
-    session.enough_to_fit = true;
+
+    bool on_cluster = options->session.selection.cluster != NULL;
+    session_note_age(&session);
+    session_look_for(&session, &options->request.request,
+                     on_cluster ? partition_possible : place_possible);
+    session.stops_early = true;
     const struct snapshot *snapshot = session_await(&session);
-    (options->selection.cluster ? print_offer : print_placement)(options, snapshot);
-    return session_close(&session, session_verdict(&session, snapshot));
+    (on_cluster ? print_partition : print_placement)(options, snapshot);
+    return session_close(&session, verdict_on_request(&session, snapshot));
 }
+
+/* Makes eval "$(gpufind pick --env)" fail too. */
+static void on_failure(const void *options)
+{
+    if (((const struct pick_options *)options)->environment)
+        puts("false");
+}
+
+#define AT(member) offsetof(struct pick_options, member)
+
+static const struct option_spec specs[] = {
+    {"env", 0, NULL, OPTION_FLAG, AT(environment), "print export lines for eval"},
+    {"host-only", 0, NULL, OPTION_FLAG, AT(host_only), "print the host's name alone"},
+};
+
+static const struct command_options groups[] = {
+    {&request_group, AT(request), HELP_EXPLAINS},
+    {&slurm_group, AT(session), HELP_EXPLAINS},
+    {&wait_group, AT(session), HELP_EXPLAINS},
+    {&json_group, AT(json), HELP_NAMES},
+    {&max_age_group, AT(session), HELP_NAMES},
+    {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
+    {&from_group, AT(session), HELP_NAMES},
+    {&hosts_group, AT(session), HELP_NAMES},
+    {&rules_group, AT(session), HELP_NAMES},
+    {NULL},
+};
 
 const struct command command_pick = {
     .name = "pick",
@@ -130,8 +187,8 @@ const struct command command_pick = {
     .examples = "gpufind pick -n 2 -m 20G\n"
                 "ssh \"$(gpufind pick --host-only)\" hostname\n"
                 "eval \"$(gpufind pick --env)\" && echo \"$GPUFIND_HOST\"\n",
-    .topics = TOPICS_FLEET | TOPIC_FROM | TOPIC_MAX_AGE | TOPIC_REQUEST | TOPIC_WAIT | TOPIC_JSON |
-              TOPIC_PICK | TOPIC_SLURM,
-    .described = TOPIC_REQUEST | TOPIC_WAIT | TOPIC_PICK | TOPIC_SLURM,
+    .options_size = sizeof(struct pick_options),
+    .options = groups,
     .run = run,
+    .on_failure = on_failure,
 };

@@ -1,13 +1,24 @@
+#include "gpufind/claim/change.h"
 #include "gpufind/claim/update.h"
 #include "gpufind/cli/claiming.h"
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/option_groups.h"
 #include "gpufind/cli/output.h"
+#include "gpufind/cli/session.h"
+#include "gpufind/poll/poller.h"
 
-static int release(struct poller *poller, const char *id)
+struct release_options {
+    struct session_options session;
+    bool all;
+};
+
+static int release(struct session *session, const char *id)
 {
     struct strings released = {0};
+    struct changes changes = {0};
     struct error error;
-    bool done = claim_release(poller, id, &released, &error);
+    bool done = claim_release(poller_remote(session->poller), id, &changes, &released, &error) &&
+                claiming_complete(session, &changes, &error);
     for (size_t i = 0; done && i < released.count; i++)
         output_line("released %s", released.items[i]);
     if (done && released.count == 0)
@@ -16,21 +27,34 @@ static int release(struct poller *poller, const char *id)
     return done ? EXIT_MET : output_fail(EXIT_UNMET, "%s", error.text);
 }
 
-static int run(struct options *options)
+static int run(void *given, const struct operands *operands)
 {
-    if (options->all == (options->arguments.count > 0))
+    struct release_options *options = given;
+    if (options->all == (operands->words.count > 0))
         return output_fail(EXIT_USAGE, "give either the ids that gpufind claims shows, or --all");
     struct session session;
-    int status = claiming_open_and_read(&session, options);
+    int status = claiming_open_and_read(&session, &options->session);
     if (status != EXIT_MET)
         return session_close(&session, status);
     if (options->all)
-        status = release(session.poller, NULL);
-    for (size_t i = 0; i < options->arguments.count; i++)
-        if (release(session.poller, options->arguments.items[i]) != EXIT_MET)
+        status = release(&session, NULL);
+    for (size_t i = 0; i < operands->words.count; i++)
+        if (release(&session, operands->words.items[i]) != EXIT_MET)
             status = EXIT_UNMET;
     return session_close(&session, status);
 }
+
+#define AT(member) offsetof(struct release_options, member)
+
+static const struct option_spec specs[] = {
+    {"all", 0, NULL, OPTION_FLAG, AT(all), "every claim of mine"},
+};
+
+static const struct command_options groups[] = {
+    {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
+    {&hosts_group, AT(session), HELP_EXPLAINS},
+    {NULL},
+};
 
 const struct command command_release = {
     .name = "release",
@@ -39,7 +63,7 @@ const struct command command_release = {
     .examples = "gpufind release \"$(gpufind claim | cut -d' ' -f1)\"\n"
                 "gpufind release --all\n",
     .operands = OPERANDS_OWN,
-    .topics = TOPIC_HOSTS | TOPIC_RELEASE,
-    .described = TOPIC_HOSTS | TOPIC_RELEASE,
+    .options_size = sizeof(struct release_options),
+    .options = groups,
     .run = run,
 };

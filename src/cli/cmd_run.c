@@ -1,26 +1,43 @@
-#include <math.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
-#include "gpufind/base/clock.h"
+#include "gpufind/base/destination.h"
 #include "gpufind/base/interrupt.h"
 #include "gpufind/base/text.h"
 #include "gpufind/base/utf8.h"
-#include "gpufind/claim/update.h"
+#include "gpufind/claim/spec.h"
 #include "gpufind/cli/claiming.h"
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/job_start.h"
+#include "gpufind/cli/option_groups.h"
 #include "gpufind/cli/output.h"
-#include "gpufind/fleet/partition.h"
+#include "gpufind/cli/session.h"
+#include "gpufind/config/request_options.h"
+#include "gpufind/fleet/place.h"
+#include "gpufind/job/executor.h"
+#include "gpufind/job/executors.h"
+#include "gpufind/job/job.h"
+#include "gpufind/job/launch.h"
 #include "gpufind/job/relay.h"
-#include "gpufind/source/claims/claims.h"
+#include "gpufind/poll/poller.h"
 
-struct runner {
+struct run_options {
+    struct session_options session;
+    struct request_options request;
+    struct job_options job;
+    const char *claim;
+    bool detach, dry_run;
+};
+
+struct run {
+    const struct run_options *options;
+    const struct strings *words; /* the user's command */
+    const struct executor *executor;
     struct session session;
     struct job_setup setup;
-    struct strings words; /* the command as it is run */
-    bool with_terminal;
-    bool job_ran; /* so the status is the job's own */
+    struct assignment assignment;
+    bool job_ran; /* so the exit status is the job's own */
 };
 
 static void print_remote_command(const char *label, const struct destination *destination,
@@ -40,193 +57,151 @@ static void print_remote_command(const char *label, const struct destination *de
     free(ssh);
 }
 
-static int detach(struct runner *runner, const struct launch *job, struct error *error)
+static void print_started(const struct launch *launch, const struct launch_answer *answer)
 {
-    struct token id = text_random();
-    char *log =
-        launch_log_path(runner->session.options->job.items[0], units_label("%.8s", id.text).text);
-    char *answer = NULL;
-    struct launch *launch =
-        &(struct launch){job->setup, job->host, job->part, job->command, .id = id.text, .log = log};
-    bool started = launch_detached(runner->session.poller, launch, &answer, error) == LAUNCH_DONE &&
-                   strchr(answer, ' ');
-    if (started) {
-        const struct destination *destination =
-            &poller_target(runner->session.poller, launch->host)->destination;
-        char *path = utf8_clean(strchr(answer, ' ') + 1);
-        struct buffer follow = {0};
-        buffer_add(&follow, "tail -f ");
-        buffer_add_quoted(&follow, path);
-        output_line("started on %s%s%s", launch->host, launch->part ? " " : "",
-                    launch->part ? launch->part->indices : "");
-        print_remote_command("follow", destination, follow.data);
-        print_remote_command("stop", destination,
-                             units_label("pkill -s %ld", units_leading_number(answer)).text);
-        buffer_clear(&follow);
-        free(path);
-    }
-    free(answer);
-    free(log);
-    return started ? EXIT_MET : -1;
+    const struct destination *destination =
+        &remote_target(launch->remote, launch->assignment->host)->destination;
+    char *place = assignment_describe(launch->assignment);
+    struct buffer follow = {0};
+    buffer_add(&follow, "tail -f ");
+    buffer_add_quoted(&follow, text_or(answer->path, ""));
+    output_line("started on %s", place);
+    print_remote_command("follow", destination, follow.data);
+    print_remote_command("stop", destination, units_label("pkill -s %ld", answer->pid).text);
+    buffer_clear(&follow);
+    free(place);
 }
 
-static char *command_for_host(const struct strings *words, const char *quoted)
+/* Returns as relay_run does. */
+static int detach(struct run *run, struct launch *launch, struct job *job, struct error *error)
 {
-    struct buffer command = {0};
-    buffer_assign(&command, "program", words->items[0]);
-    buffer_format(&command,
-                  "command -v -- \"$program\" >/dev/null || [ -e \"$program\" ] || {\n"
-                  "printf 'gpufind: %%s: not found on %%s; add -e PATH, or use sh -c for shell "
-                  "text\\n' \"$program\" \"$GPUFIND_HOST\" >&2\n"
-                  "exit 127\n}\nexec %s",
-                  quoted);
-    return buffer_detach(&command);
+    job->id = xstrdup(text_random().text);
+    job->log = job_log_path(run->words->items[0], units_label("%.8s", job->id).text);
+    launch_detached(launch, job);
+    while (!launch->task.done)
+        session_tick(&run->session);
+    struct launch_answer answer;
+    if (!launch_finish(launch, &answer, error))
+        return -1;
+    print_started(launch, &answer);
+    launch_answer_free(&answer);
+    return EXIT_MET;
 }
 
-static int start(struct runner *runner, const char *host, const struct allocation_part *part)
+static void announce(const struct run *run)
 {
-    char *words = strings_join_quoted(&runner->words);
-    char *command =
-        part ? command_for_host(&runner->words, words)
-             : xformat("export SLURM_EXIT_IMMEDIATE=124 SLURM_EXIT_ERROR=125; exec \"$srun\" %s",
-                       words);
-    struct launch launch = {
-        .setup = &runner->setup, .host = host, .part = part, .command = command};
+    char *overrides = job_setup_describe_overrides(&run->setup, &run->assignment);
+    char *place = assignment_describe(&run->assignment);
+    if (overrides)
+        output_note("%s", overrides);
+    if (run->assignment.lease.count > 0 && !run->options->detach &&
+        (output_is_verbose() || isatty(STDERR_FILENO)))
+        output_note("running on %s", place);
+    free(place);
+    free(overrides);
+}
+
+static int start(struct run *run, struct job *job, bool with_terminal)
+{
+    struct launch launch = {.remote = poller_remote(run->session.poller),
+                            .setup = &run->setup,
+                            .assignment = &run->assignment};
     struct error error;
-    int status = runner->session.options->detach
-                     ? detach(runner, &launch, &error)
-                     : relay_run(runner->session.poller, &launch, runner->with_terminal, &error);
-    free(command);
-    free(words);
-    runner->job_ran = status >= 0;
-    return runner->job_ran ? status : output_fail(EXIT_USAGE, "%s", error.text);
-}
-
-static int run_on_cluster(struct runner *runner)
-{
-    const struct options *options = runner->session.options;
-    const struct snapshot *snapshot = session_gather(&runner->session);
-    struct partition_choice choice;
-    if (!(options->wait > 0 ? partition_choose_or_queue
-                            : partition_choose)(snapshot, &options->request, &choice)) {
-        if (partition_choose_or_queue(snapshot, &options->request, &choice))
-            return output_fail(EXIT_UNMET, "%s has no room now; add --wait to join its queue",
-                               choice.cluster->name);
-        return session_verdict(&runner->session, snapshot);
-    }
-    strings_add(&runner->words, runner->with_terminal ? "--pty" : "--quit-on-interrupt");
-    partition_options(&choice, &options->request, &runner->words);
-    if (options->wait > 0 && options->wait < 366.0 * DAY)
-        strings_adopt(&runner->words, xformat("--immediate=%ld", lround(ceil(options->wait))));
-    strings_extend(&runner->words, &options->slurm_options);
-    strings_add(&runner->words, "--");
-    strings_extend(&runner->words, &options->job);
-    if (options->dry_run) {
-        char *words = strings_join_quoted(&runner->words);
-        output_line("%s srun %s", choice.cluster->name, words);
-        free(words);
-        return EXIT_MET;
-    }
-    char *cluster = xstrdup(choice.cluster->name);
     interrupt_catch();
-    int status = start(runner, cluster, NULL);
-    free(cluster);
+    announce(run);
+    int status = run->options->detach
+                     ? detach(run, &launch, job, &error)
+                     : relay_run(run->session.poller, &launch, job, with_terminal, &error);
+    run->job_ran = status >= 0;
+    if (!run->job_ran)
+        status = output_fail(EXIT_USAGE, "%s", error.text);
+    /* The wrapper ends the lease, unless it never ran or was killed along with the job. */
+    if (!run->job_ran || status == interrupt_status(SIGKILL))
+        claiming_withdraw(&run->session, &run->assignment.lease);
     return status;
 }
 
-static int hold_within_claim(struct session *session, struct claim_spec *spec,
-                             struct allocation *allocation)
+static int assign_and_start(struct run *run)
 {
-    const struct snapshot *snapshot = session_gather(session);
-    struct found_claim *parts = NULL;
-    size_t count = 0;
-    struct error error;
-    if (!claim_find(snapshot, session->options->claim, &parts, &count, &error)) {
-        int unread = session_report_unread(snapshot);
-        return unread != EXIT_MET ? unread : output_fail(EXIT_USAGE, "%s", error.text);
-    }
-    struct found_claim part = parts[0];
-    free(parts);
-    if (count > 1)
-        return output_fail(EXIT_USAGE, "claim %s spans %zu hosts; choose one, as in -H %s",
-                           part.claim->id, count, part.host->name);
-    if (!claim_holds(part.claim, part.host))
-        return output_fail(EXIT_UNMET, "claim %s begins at %s; run this again then", part.claim->id,
-                           clock_format_local(part.claim->start).text);
-    struct place place = place_of_claim(part.host, part.claim);
-    int status = EXIT_MET;
-    spec->within = session->options->claim;
-    if (place.count != part.claim->uuids.count) {
-        status = output_fail(EXIT_UNMET,
-                             "a GPU of claim %s is broken or gone; see gpufind list --long %s",
-                             part.claim->id, part.host->name);
-    } else if (session->options->dry_run) {
-        char *indices = place_indices(&place);
-        output_line("%s %s", part.host->name, indices);
-        free(indices);
-    } else if (take_hold(session->poller, spec, &(struct placement){&place, 1}, allocation,
-                         &error) != TAKE_HELD) {
-        status = output_fail(EXIT_UNREAD, "%s", error.text);
-    }
-    place_free(&place);
-    return status;
-}
-
-static int run_on_host(struct runner *runner)
-{
-    const struct options *options = runner->session.options;
-    const char *program = strrchr(options->job.items[0], '/');
-    char *note = utf8_clean(units_label("%s", program ? program + 1 : options->job.items[0]).text);
-    struct claim_spec spec = {.request = options->request,
-                              .kind = CLAIM_FOR_JOB,
-                              .seconds = CLAIMS_LEASE_SECONDS,
-                              .note = note};
-    struct allocation allocation = {0};
-    int status = options->claim ? hold_within_claim(&runner->session, &spec, &allocation)
-                                : claiming_take(&runner->session, &spec, &allocation);
+    const struct run_options *options = run->options;
+    const char *slash = strrchr(run->words->items[0], '/');
+    char *note = utf8_clean(units_label("%s", slash ? slash + 1 : run->words->items[0]).text);
+    struct claim_spec lease = claim_spec_for_job(&options->request.request, note);
+    lease.within = options->claim;
+    session_look_for(&run->session, &options->request.request, place_possible);
+    int status =
+        job_start_assign(&run->session, run->executor, &lease, options->dry_run, &run->assignment);
     free(note);
-    if (allocation.count == 0)
+    if (!run->assignment.host)
         return status;
-    interrupt_catch();
-    if (!options->detach && (options->verbose || isatty(STDERR_FILENO)))
-        output_note("running on %s %s", allocation.parts[0].host, allocation.parts[0].indices);
-    strings_extend(&runner->words, &options->job);
-    status = start(runner, allocation.parts[0].host, &allocation.parts[0]);
-    /* The wrapper ends the lease, unless it never ran or was killed with the job. */
-    if (!runner->job_ran || status == interrupt_status(SIGKILL))
-        take_withdraw(runner->session.poller, &allocation);
-    allocation_free(&allocation);
+
+    bool with_terminal = !options->detach && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+    struct job job = {0};
+    char *shown = run->executor->build_command(&job, run->words, &run->assignment, &run->setup,
+                                               with_terminal);
+    if (options->dry_run)
+        output_line("%s%s", run->assignment.host, shown);
+    else
+        status = start(run, &job, with_terminal);
+    free(shown);
+    job_free(&job);
     return status;
 }
 
-static int check(const struct options *options)
+static int check(const struct run *run)
 {
-    if (options->job.count == 0)
+    const struct run_options *options = run->options;
+    if (run->words->count == 0)
         return output_fail(EXIT_USAGE, "there is no command; write: gpufind run -- COMMAND...");
     if (options->claim &&
-        (options->request_was_given || options->wait > 0 || options->selection.cluster))
+        (options->request.given || options->session.wait > 0 || run->executor->scheduler))
         return output_fail(
             EXIT_USAGE,
             "--claim says which GPUs to use; leave out the request, --wait and --slurm");
-    return claiming_check_job_options(options);
+    return EXIT_MET;
 }
 
-static int run(struct options *options)
+extern const struct command command_run;
+
+static int run_command(void *given, const struct operands *operands)
 {
-    struct runner runner = {.with_terminal =
-                                !options->detach && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO)};
-    int status = check(options);
+    struct run_options *options = given;
+    struct request *request = &options->request.request;
+    request->strict = !request->share;
+    struct run run = {.options = options,
+                      .words = &operands->job,
+                      .executor = executor_for(selection_kind(&options->session.selection))};
+    int status = check(&run);
     if (status == EXIT_MET)
-        status = claiming_job_setup(options, &runner.setup);
+        status = job_start_setup(&options->job, run.executor, request, false, &run.setup);
     if (status == EXIT_MET)
-        status = claiming_open(&runner.session, options, 0);
+        status = claiming_open(&run.session, &options->session, 0);
     if (status == EXIT_MET)
-        status = options->selection.cluster ? run_on_cluster(&runner) : run_on_host(&runner);
-    job_setup_free(&runner.setup);
-    strings_free(&runner.words);
-    return session_close(&runner.session,
-                         runner.job_ran ? status : command_own_status(options->command, status));
+        status = assign_and_start(&run);
+    assignment_free(&run.assignment);
+    job_setup_free(&run.setup);
+    return session_close(&run.session,
+                         run.job_ran ? status : command_own_status(&command_run, status));
 }
+
+#define AT(member) offsetof(struct run_options, member)
+
+static const struct option_spec specs[] = {
+    {"claim", 0, "ID", OPTION_TEXT, AT(claim), "use the GPUs of my claim"},
+    {"detach", 0, NULL, OPTION_FLAG, AT(detach), "leave it running, with a log"},
+};
+
+static const struct command_options groups[] = {
+    {&request_group, AT(request), HELP_NAMES},
+    {&slurm_group, AT(session), HELP_EXPLAINS},
+    {&wait_group, AT(session), HELP_EXPLAINS},
+    {&dry_run_group, AT(dry_run), HELP_EXPLAINS},
+    {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
+    {&job_group, AT(job), HELP_EXPLAINS},
+    {&hosts_group, AT(session), HELP_NAMES},
+    {&rules_group, AT(session), HELP_NAMES},
+    {NULL},
+};
 
 const struct command command_run = {
     .name = "run",
@@ -235,8 +210,7 @@ const struct command command_run = {
     .examples = "gpufind run -n 2 -m 20G -e PATH -- python train.py\n"
                 "gpufind run --wait --detach -- python train.py\n",
     .operands = OPERANDS_JOB,
-    .topics = TOPICS_FLEET | TOPIC_REQUEST | TOPIC_WAIT | TOPIC_SLURM | TOPIC_JOB | TOPIC_RUN |
-              TOPIC_DRY_RUN,
-    .described = TOPIC_WAIT | TOPIC_SLURM | TOPIC_JOB | TOPIC_RUN | TOPIC_DRY_RUN,
-    .run = run,
+    .options_size = sizeof(struct run_options),
+    .options = groups,
+    .run = run_command,
 };

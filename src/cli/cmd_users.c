@@ -1,15 +1,25 @@
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/option_groups.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/session.h"
+#include "gpufind/cli/verdict.h"
 #include "gpufind/fleet/document.h"
 #include "gpufind/fleet/usage.h"
+#include "gpufind/poll/poller.h"
 #include "gpufind/view/claims.h"
 #include "gpufind/view/users.h"
 
-static int run(struct options *options)
+struct users_options {
+    struct session_options session;
+    bool json;
+};
+
+static int run(void *given, const struct operands *operands)
 {
+    (void)operands;
+    const struct users_options *options = given;
     struct session session;
-    int status = session_open(&session, options, 0);
+    int status = session_open(&session, &options->session, (struct poll_options){0});
     if (status != EXIT_MET)
         return session_close(&session, status);
     const struct snapshot *snapshot = session_gather(&session);
@@ -17,12 +27,9 @@ static int run(struct options *options)
         struct usage_report report = usage_collect(snapshot);
         json_t *document = document_new(snapshot->time);
         json_object_set_new(document, "users", usage_write(&report));
-        json_t *clusters = json_array();
-        for (size_t i = 0; i < snapshot->count; i++)
-            if (snapshot->hosts[i]->cluster)
-                json_array_append_new(clusters, document_write_cluster(snapshot->hosts[i]));
-        json_object_set_new(document, "clusters", clusters);
+        json_object_set_new(document, "clusters", document_write_clusters(snapshot));
         json_object_set_new(document, "claims", claims_write(snapshot));
+        session_note_age(&session);
         output_json(document);
         usage_free(&report);
     } else if (snapshot_totals(snapshot).hosts_read > 0) {
@@ -30,8 +37,16 @@ static int run(struct options *options)
         users_render(snapshot, output_width(), &page);
         session_print(&session, &page);
     }
-    return session_close(&session, session_report_unread(snapshot));
+    return session_close(&session, verdict_on_hosts(snapshot));
 }
+
+#define AT(member) offsetof(struct users_options, member)
+
+static const struct command_options groups[] = {
+    {&json_group, AT(json), HELP_EXPLAINS},     {&max_age_group, AT(session), HELP_NAMES},
+    {&from_group, AT(session), HELP_NAMES},     {&hosts_group, AT(session), HELP_NAMES},
+    {&rules_group, AT(session), HELP_EXPLAINS}, {NULL},
+};
 
 const struct command command_users = {
     .name = "users",
@@ -39,7 +54,7 @@ const struct command command_users = {
     .summary = "show who holds what, and what sits idle",
     .examples = "gpufind users\n"
                 "gpufind users --json\n",
-    .topics = TOPICS_FLEET | TOPIC_FROM | TOPIC_MAX_AGE | TOPIC_JSON,
-    .described = TOPIC_RULES | TOPIC_JSON,
+    .options_size = sizeof(struct users_options),
+    .options = groups,
     .run = run,
 };

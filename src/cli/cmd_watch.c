@@ -1,6 +1,8 @@
 #include <errno.h>
 #include <math.h>
+#include <poll.h>
 #include <signal.h>
+#include <stdio.h>
 #include <string.h>
 #include <termios.h>
 #include <unistd.h>
@@ -9,21 +11,34 @@
 #include "gpufind/base/interrupt.h"
 #include "gpufind/base/text.h"
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/option_groups.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/session.h"
+#include "gpufind/config/request_options.h"
 #include "gpufind/fleet/document.h"
-#include "gpufind/fleet/partition.h"
-#include "gpufind/fleet/place.h"
+#include "gpufind/fleet/fit.h"
+#include "gpufind/poll/poller.h"
 #include "gpufind/transport/attach.h"
+#include "gpufind/transport/child.h"
+#include "gpufind/view/history.h"
 #include "gpufind/view/screen.h"
 #include "gpufind/view/table.h"
+#include "gpufind/view/watch.h"
 #include "gpufind/view/watch_frame.h"
 
 static const double DEFAULT_INTERVAL = 2;
 static const double MIN_FRAME_INTERVAL = 0.05;
 static const double MAX_FRAME_INTERVAL = 1;
 
+struct watch_options {
+    struct session_options session;
+    struct request_options request;
+    double interval;
+    bool watch, bell, json;
+};
+
 struct live {
+    const struct watch_options *options;
     struct session session;
     struct watch watch;
     bool was_met;
@@ -31,9 +46,9 @@ struct live {
 
 static bool should_ring(struct live *live, const struct snapshot *snapshot)
 {
-    const struct options *options = live->session.options;
+    const struct watch_options *options = live->options;
     bool before = live->was_met;
-    live->was_met = options->bell && match_anywhere(snapshot, &options->request);
+    live->was_met = options->bell && fit_anywhere(snapshot, &options->request.request);
     return live->was_met && !before;
 }
 
@@ -41,7 +56,7 @@ static void print_round(struct live *live, const struct snapshot *snapshot)
 {
     if (should_ring(live, snapshot))
         fputc('\a', stderr);
-    if (live->session.options->json) {
+    if (live->options->json) {
         output_text(document_write(snapshot, false));
         return;
     }
@@ -67,7 +82,7 @@ static int print_rounds(struct live *live, double interval)
     return EXIT_MET;
 }
 
-/* The hosts are read on meanwhile, so that connections and the cache stay fresh. */
+/* The poller keeps running during the login, so that connections and the cache stay fresh. */
 static void log_in(struct live *live)
 {
     struct poller *poller = live->session.poller;
@@ -92,7 +107,7 @@ static void log_in(struct live *live)
     }
     if (interrupt_pending() == SIGINT)
         interrupt_consume();
-    poller_ask(poller, target->name);
+    remote_probe(poller_remote(poller), target->name);
 }
 
 /* False to quit. */
@@ -158,12 +173,13 @@ static void run_screen(struct live *live)
 
 static int show_screen(struct live *live)
 {
-    const struct options *options = live->session.options;
+    const struct watch_options *options = live->options;
     struct error error;
     interrupt_catch();
     if (!screen_open(output_wants_colour(), &error))
         return output_fail(EXIT_USAGE, "%s", error.text);
-    live->watch.request = options->request_was_given || options->bell ? &options->request : NULL;
+    live->watch.request =
+        options->request.given || options->bell ? &options->request.request : NULL;
     live->watch.unicode = screen_has_unicode();
     run_screen(live);
     screen_close();
@@ -171,17 +187,40 @@ static int show_screen(struct live *live)
     return EXIT_MET;
 }
 
-static int run(struct options *options)
+static int run(void *given, const struct operands *operands)
 {
-    struct live live = {0};
+    struct watch_options *options = given;
+    options->session.doubtful_word = operands_doubtful_word(operands);
+    struct live live = {.options = options};
     double interval = options->interval > 0 ? options->interval : DEFAULT_INTERVAL;
-    int status = session_open(&live.session, options, interval);
-    bool has_screen = isatty(STDOUT_FILENO) && !options->json && !options->quiet &&
+    int status =
+        session_open(&live.session, &options->session, (struct poll_options){.interval = interval});
+    bool has_screen = isatty(STDOUT_FILENO) && !options->json && !output_is_quiet() &&
                       !text_equal(getenv("TERM"), "dumb");
+    if (status == EXIT_MET)
+        session_look_for(&live.session, &options->request.request, fit_anywhere);
     if (status == EXIT_MET)
         status = has_screen ? show_screen(&live) : print_rounds(&live, interval);
     return session_close(&live.session, status);
 }
+
+#define AT(member) offsetof(struct watch_options, member)
+
+static const struct option_spec specs[] = {
+    {"watch", 'w', NULL, OPTION_FLAG, AT(watch), "the same as the watch command"},
+    {"bell", 0, NULL, OPTION_FLAG, AT(bell), "ring when the request can first be met"},
+};
+
+static const struct command_options groups[] = {
+    {&request_group, AT(request), HELP_EXPLAINS},
+    {&json_group, AT(json), HELP_EXPLAINS},
+    {&interval_group, AT(interval), HELP_EXPLAINS},
+    {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
+    {&max_age_group, AT(session), HELP_NAMES},
+    {&hosts_group, AT(session), HELP_NAMES},
+    {&rules_group, AT(session), HELP_NAMES},
+    {NULL},
+};
 
 const struct command command_watch = {
     .name = "watch",
@@ -190,8 +229,7 @@ const struct command command_watch = {
     .examples = "gpufind watch\n"
                 "gpufind watch -n 4 -m 20G --bell\n"
                 "gpufind watch --json --interval 10s | head -n 1\n",
-    .topics =
-        TOPICS_FLEET | TOPIC_REQUEST | TOPIC_JSON | TOPIC_INTERVAL | TOPIC_WATCH | TOPIC_MAX_AGE,
-    .described = TOPIC_REQUEST | TOPIC_JSON | TOPIC_INTERVAL | TOPIC_WATCH,
+    .options_size = sizeof(struct watch_options),
+    .options = groups,
     .run = run,
 };

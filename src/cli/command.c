@@ -1,33 +1,17 @@
 #include "gpufind/cli/command.h"
 
-#include "gpufind/base/text.h"
-
-const struct command *const commands[] = {
-    &command_list,   &command_pick,       &command_watch,  &command_users,
-    &command_claim,  &command_claims,     &command_extend, &command_release,
-    &command_run,    &command_batch,      &command_serve,  &command_init,
-    &command_doctor, &command_completion, &command_help,   NULL,
-};
-
-const struct command *command_find(const char *name)
+const char *operands_doubtful_word(const struct operands *operands)
 {
-    for (size_t i = 0; commands[i]; i++)
-        if (text_equal(commands[i]->name, name))
-            return commands[i];
+    return operands->command_was_named || operands->words.count == 0 ? NULL
+                                                                     : operands->words.items[0];
+}
+
+const struct command_options *command_options_with(const struct command *command, const char *name)
+{
+    for (const struct command_options *entry = command->options; entry && entry->group; entry++)
+        if (option_find(entry->group, name))
+            return entry;
     return NULL;
-}
-
-const char *command_suggest(const char *word)
-{
-    struct suggestion suggestion = {.word = word};
-    for (size_t i = 0; commands[i]; i++)
-        text_suggest(&suggestion, commands[i]->name);
-    return suggestion.best;
-}
-
-bool command_takes(const struct command *command, const struct option_spec *spec)
-{
-    return ((command->topics | TOPIC_GENERAL) & spec->topic) != 0;
 }
 
 int command_own_status(const struct command *command, int status)

@@ -8,8 +8,7 @@
 #include "gpufind/base/file.h"
 #include "gpufind/base/range.h"
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/cluster.h"
-#include "gpufind/fleet/document.h"
+#include "gpufind/fleet/document_read.h"
 #include "gpufind/fleet/judge.h"
 
 enum { DOCUMENT_LIMIT = 512 << 20 };
@@ -55,7 +54,7 @@ static struct host *as_last_seen(struct host *host)
     *unread = (struct host){.name = xstrdup(host->name),
                             .group = xstrdup(host->group),
                             .priority = host->priority,
-                            .source = host->source,
+                            .via = host->via,
                             .rules = host->rules,
                             .last_seen = host};
     host_fail(unread, HOST_TIMEOUT, "its reading has expired");
@@ -108,8 +107,8 @@ static bool choose_hosts(const struct selection *selection, struct snapshot *sna
         struct host *host = snapshot->hosts[i];
         bool named = (names[HOSTS].count == 0 || any_matches(&names[HOSTS], host->name)) &&
                      (names[GROUPS].count == 0 || any_matches(&names[GROUPS], host->group));
-        bool of_kind = !selection->cluster || (host->source == SOURCE_SLURM &&
-                                               fnmatch(selection->cluster, host->name, 0) == 0);
+        bool of_kind = !selection->cluster ||
+                       (host_is_cluster(host) && fnmatch(selection->cluster, host->name, 0) == 0);
         if (named && of_kind && !any_matches(&names[EXCLUDED], host->name))
             snapshot->hosts[kept++] = host;
         else
@@ -134,19 +133,19 @@ static void judge_for_me(struct host *host, const struct layer *overrides)
                        overrides->values[KEY_ALLOW_DEGRADED];
     bool other_account = !text_equal(host->login, account_name());
     for (size_t i = 0; other_account && host->cluster && i < host->cluster->node_count; i++)
-        host->cluster->nodes[i].slurm->reserved_for_me = false;
+        host->cluster->nodes[i].reserved_for_me = false;
     host->rules = settings.rules;
     host->judged = fmax(host->judged, clock_wall());
     alloc_replace(&host->login, xstrdup(account_name()));
-    alloc_replace(&host->account, NULL);
+    alloc_replace(&host->machine.account, NULL);
     judge_mine(host, &settings.users);
-    if (other_rules || host->claim_count > 0 || host->cluster)
+    if (other_rules || host->machine.claim_count > 0 || host->cluster)
         judge_host(host);
     judge_totals(host);
     settings_free(&settings);
 }
 
-bool from_document_load(const struct options *options, struct snapshot *snapshot,
+bool from_document_load(const struct session_options *options, struct snapshot *snapshot,
                         struct error *error)
 {
     if (options->wait > 0)

@@ -1,7 +1,5 @@
 #include "gpufind/cli/output.h"
 
-#include <errno.h>
-#include <string.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -10,6 +8,7 @@
 #include "gpufind/cli/command.h"
 
 static bool quiet;
+static bool verbose;
 static bool colour;
 static bool progress_shown;
 
@@ -18,12 +17,23 @@ static bool is_capable_terminal(int fd)
     return isatty(fd) && !text_equal(getenv("TERM"), "dumb");
 }
 
-void output_setup(const struct options *options)
+void output_setup(const struct general_options *options)
 {
+    verbose = options->verbose;
     quiet = options->quiet;
     colour = options->colour == COLOUR_ALWAYS ||
              (options->colour == COLOUR_AUTO && is_capable_terminal(STDOUT_FILENO) &&
               !text_or(getenv("NO_COLOR"), NULL));
+}
+
+bool output_is_quiet(void)
+{
+    return quiet;
+}
+
+bool output_is_verbose(void)
+{
+    return verbose;
 }
 
 bool output_wants_colour(void)

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <unistd.h>
 
+#include "gpufind/base/text.h"
 #include "gpufind/cli/arguments.h"
 #include "gpufind/cli/help.h"
 #include "gpufind/cli/output.h"
@@ -20,41 +21,43 @@ static void occupy_standard_streams(void)
             _exit(EXIT_USAGE);
 }
 
-static int dispatch(struct options *options, int (*serve)(struct options *))
+static int dispatch(const struct arguments *arguments,
+                    int (*serve)(void *options, const struct operands *operands))
 {
-    if (options->version)
+    const struct command *command = arguments->command;
+    if (arguments->general.version)
         output_line("gpufind %s (libssh %s)", GPUFIND_VERSION, ssh_version(0));
-    else if (options->help && options->command_was_named)
-        help_print_command(options->command);
-    else if (options->help)
+    else if (arguments->general.help && arguments->operands.command_was_named)
+        help_print_command(command);
+    else if (arguments->general.help)
         help_print_overview();
+    else if (serve && text_equal(command->name, "serve"))
+        return serve(arguments->options, &arguments->operands);
     else
-        return (serve && options->command == &command_serve ? serve
-                                                            : options->command->run)(options);
+        return command->run(arguments->options, &arguments->operands);
     return EXIT_MET;
 }
 
-int program_run(int count, char **words, int (*serve)(struct options *options))
+int program_run(int count, char **words,
+                int (*serve)(void *options, const struct operands *operands))
 {
     occupy_standard_streams();
     setlocale(LC_CTYPE, "");
-    signal(SIGCHLD, SIG_DFL); /* an ignored one is inherited, and would lose children's statuses */
+    signal(SIGCHLD, SIG_DFL); /* if inherited as ignored, it would lose children's statuses */
     json_object_seed(0);      /* before any thread could race to do it */
-    struct options options;
+    struct arguments arguments;
     struct error error;
-    options_init(&options);
-    options.words = words;
-    bool valid = arguments_parse(count, words, &options, &error);
-    output_setup(&options);
+    bool valid = arguments_parse(count, words, &arguments, &error);
+    output_setup(&arguments.general);
     int status =
-        valid ? dispatch(&options, serve)
-              : command_own_status(options.command, output_fail(EXIT_USAGE, "%s", error.text));
-    if (status != EXIT_MET && options.environment)
-        puts("false"); /* so that eval "$(gpufind pick --env)" fails too */
+        valid ? dispatch(&arguments, serve)
+              : command_own_status(arguments.command, output_fail(EXIT_USAGE, "%s", error.text));
+    if (status != EXIT_MET && arguments.command->on_failure)
+        arguments.command->on_failure(arguments.options);
     status = output_finish(status);
     child_stop_all();
     if (session_left_threads())
         _exit(status);
-    options_free(&options);
+    arguments_free(&arguments);
     return status;
 }

@@ -121,10 +121,10 @@ static void exclude_patterns(const struct config *config, const struct strings *
 
 static bool is_of_wanted_kind(const struct target *target, const struct selection *selection)
 {
-    if (!selection->cluster)
-        return !target->group->is_cluster || !selection->without_clusters;
-    return target->group->is_cluster && (text_equal(selection->cluster, CONFIG_ANY_CLUSTER) ||
-                                         strcasecmp(selection->cluster, target->name) == 0);
+    if (target->group->kind != selection_kind(selection))
+        return !selection->cluster && !selection->one_kind;
+    return !selection->cluster || text_equal(selection->cluster, CONFIG_ANY_CLUSTER) ||
+           strcasecmp(selection->cluster, target->name) == 0;
 }
 
 static bool choose(struct config *config, const struct selection *selection, struct strings *named,
@@ -172,13 +172,18 @@ bool config_select(struct config *config, const struct selection *selection, str
         return error_set(
             error, "no cluster to ask; hosts.conf needs a section [slurm %s] with login = HOST",
             text_equal(selection->cluster, CONFIG_ANY_CLUSTER) ? "NAME" : selection->cluster);
-    if (valid && config->target_count == 0 && selection->without_clusters)
+    if (valid && config->target_count == 0 && selection->one_kind)
         return error_set(error, "no host is left to ask; check --hosts, --group and --exclude, or "
                                 "use --slurm for a cluster");
     if (valid && config->target_count == 0)
         return error_set(error, "no host is left to ask; check --hosts, --group and --exclude");
     config_resolve(config, &selection->overrides);
     return valid;
+}
+
+enum host_kind selection_kind(const struct selection *selection)
+{
+    return selection->cluster ? HOST_KIND_SLURM : HOST_KIND_MACHINE;
 }
 
 void selection_free(struct selection *selection)

@@ -1,7 +1,6 @@
 #include "gpufind/config/parse.h"
 
 #include <string.h>
-#include <strings.h>
 
 #include "gpufind/base/encoding.h"
 #include "gpufind/base/range.h"
@@ -58,7 +57,7 @@ static char *unquote(char *value)
 static void preset(struct group *group)
 {
     struct error unused;
-    if (group->is_cluster) {
+    if (group->kind == HOST_KIND_SLURM) {
         layer_set(&group->layer, KEY_PRIORITY, "low", &unused);
         layer_set(&group->layer, KEY_TIMEOUT, "30s", &unused);
         layer_set(&group->layer, KEY_INTERVAL, "30s", &unused);
@@ -76,16 +75,17 @@ static bool read_section(struct parser *parser, char *name, struct error *error)
         return error_set(error, "a cluster needs a name of one word, as in [slurm campus]");
     if (!*name || strpbrk(name, "[],="))
         return error_set(error, "a section is a name in brackets, as in [high]");
+    enum host_kind kind = is_cluster ? HOST_KIND_SLURM : HOST_KIND_MACHINE;
     char *clean = utf8_clean(name);
     parser->group = config_find_group(parser->config, clean);
     if (!parser->group) {
         parser->group = config_add_group(parser->config, clean);
         parser->group->line = parser->line;
-        parser->group->is_cluster = is_cluster;
+        parser->group->kind = kind;
         preset(parser->group);
     }
     free(clean);
-    return parser->group->is_cluster == is_cluster ||
+    return parser->group->kind == kind ||
            error_set(error, "line %d uses this name too; choose another", parser->group->line);
 }
 
@@ -93,12 +93,12 @@ static bool read_setting(struct parser *parser, char *line, char *equals, struct
 {
     *equals = '\0';
     enum key key = KEY_COUNT;
-    if (!key_find(text_trim(line), &key, error))
+    if (!setting_find(text_trim(line), &key, error))
         return false;
-    if ((key == KEY_LOGIN || key == KEY_PARTITIONS) && !parser->group->is_cluster)
-        return error_set(error, "%s belongs in a [slurm NAME] section", key_name(key));
+    if ((key == KEY_LOGIN || key == KEY_PARTITIONS) && parser->group->kind != HOST_KIND_SLURM)
+        return error_set(error, "%s belongs in a [slurm NAME] section", setting_name(key));
     return layer_set(&parser->group->layer, key, unquote(text_trim(equals + 1)), error) ||
-           error_prefix(error, "%s", key_name(key));
+           error_prefix(error, "%s", setting_name(key));
 }
 
 /* Without this check, "timeout 10s" would be read as two host names. */
@@ -107,10 +107,10 @@ static bool refuse_setting_without_equals(const char *line, struct error *error)
     char *word = xstrndup(line, strcspn(line, " \t:"));
     const char *value = line + strlen(word) + strspn(line + strlen(word), " \t:");
     enum key key = KEY_COUNT;
-    bool is_key = *value && key_find(word, &key, error);
+    bool is_key = *value && setting_find(word, &key, error);
     free(word);
     return !is_key ||
-           error_set(error, "a setting needs '='; write %s = %.80s", key_name(key), value);
+           error_set(error, "a setting needs '='; write %s = %.80s", setting_name(key), value);
 }
 
 static bool read_hosts(struct parser *parser, const char *line, struct error *error)
@@ -118,7 +118,7 @@ static bool read_hosts(struct parser *parser, const char *line, struct error *er
     struct strings names = {0};
     bool valid = refuse_setting_without_equals(line, error) &&
                  range_expand(line, CONFIG_MAX_HOSTS, &names, error);
-    if (valid && parser->group->is_cluster)
+    if (valid && parser->group->kind == HOST_KIND_SLURM)
         valid = error_set(error, "a cluster's nodes are discovered, not listed; write login = "
                                  "HOST, or start a new section");
     parser->names_written += names.count;
@@ -167,8 +167,8 @@ bool config_parse(struct config *config, const char *path, const char *bytes, si
     free(text);
     for (size_t i = 0; valid && i < config->group_count; i++) {
         parser.line = config->groups[i]->line;
-        valid =
-            !config->groups[i]->is_cluster || config_add_cluster(config, config->groups[i], error);
+        valid = config->groups[i]->kind != HOST_KIND_SLURM ||
+                config_add_cluster(config, config->groups[i], error);
     }
     return valid || error_prefix(error, "%s:%d", path, parser.line);
 }

@@ -88,12 +88,7 @@ static bool set_expire(struct settings *settings, const char *value, struct erro
 
 static bool set_allow_degraded(struct settings *settings, const char *value, struct error *error)
 {
-    static const char *const answers[] = {"no", "yes", "false", "true", "off", "on", "0", "1"};
-    char *lower = text_lower(xstrdup(value));
-    int position = text_position(lower, answers, COUNT_OF(answers));
-    free(lower);
-    settings->rules.allow_degraded = position % 2 == 1;
-    return position >= 0 || error_set(error, "'%s' is neither yes nor no", value);
+    return units_parse_flag(value, &settings->rules.allow_degraded, error);
 }
 
 static bool set_claim_folder(struct settings *settings, const char *value, struct error *error)
@@ -162,12 +157,12 @@ static const struct {
     [KEY_PARTITIONS] = {"partitions", set_partitions, NULL},
 };
 
-const char *key_name(enum key key)
+const char *setting_name(enum key key)
 {
     return keys[key].name;
 }
 
-bool key_find(const char *name, enum key *key, struct error *error)
+bool setting_find(const char *name, enum key *key, struct error *error)
 {
     char *plain = text_lower(xstrdup(name));
     for (char *at = plain; (at = strchr(at, '_'));)

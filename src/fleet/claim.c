@@ -1,51 +1,45 @@
 #include "gpufind/fleet/claim.h"
 
-#include "gpufind/base/text.h"
+#include "gpufind/base/units.h"
 
-const char *const claim_kind_names[] = {"claim", "job", NULL};
+/* An unknown kind is written as "claim", because older releases refuse any third name. */
+const char *const claim_kind_names[] = {"claim", "job", "claim", NULL};
+
+static const struct field claim_fields[] = {
+    {FIELD("id", FIELD_TEXT, struct claim, id), .required = true},
+    {FIELD("user", FIELD_TEXT, struct claim, user), .required = true},
+    {FIELD("kind", FIELD_CHOICE, struct claim, kind), .choices = claim_kind_names,
+     .fallback = CLAIM_OTHER},
+    {FIELD("indices", FIELD_TEXTS, struct claim, indices)},
+    {FIELD("uuids", FIELD_TEXTS, struct claim, uuids)},
+    {FIELD("start", FIELD_TIME, struct claim, start)},
+    {FIELD("end", FIELD_TIME, struct claim, end)},
+    {FIELD("note", FIELD_TEXT, struct claim, note)},
+    {FIELD("within", FIELD_TEXT, struct claim, within)},
+    {FIELD("tentative", FIELD_FLAG, struct claim, tentative)},
+    {FIELD("shared", FIELD_FLAG, struct claim, shared)},
+    {FIELD("memory_mib", FIELD_NUMBER, struct claim, memory_mib)},
+    {FIELD("utilization_percent", FIELD_NUMBER, struct claim, utilization_percent)},
+    {FIELD("file", FIELD_TEXT, struct claim, file)},
+};
+const struct schema claim_schema = SCHEMA(struct claim, claim_fields);
+
+static bool lists_device(const struct strings *names, const char *gpu, const char *instance)
+{
+    return strings_contain(names, gpu) || strings_contain(names, instance);
+}
 
 bool claim_covers(const struct claim *claim, const struct gpu *gpu,
                   const struct mig_device *instance)
 {
-    if (strings_contain(&claim->uuids, gpu->uuid) ||
-        (instance && strings_contain(&claim->uuids, instance->uuid)))
-        return true;
-    /* Where -L failed, the index is the best guess, and better than calling the GPU free. */
-    return !gpu->uuid &&
-           (strings_contain(&claim->indices, units_number(gpu->index, "").text) ||
-            (instance &&
-             strings_contain(&claim->indices,
-                             units_label("%ld.%ld", gpu->index, instance->index).text)));
-}
-
-bool claim_is_mine(const struct claim *claim, const struct host *host)
-{
-    return text_equal(claim->user, text_or(host->account, host->login));
-}
-
-bool claim_holds(const struct claim *claim, const struct host *host)
-{
-    return claim->start <= host->judged;
+    if (gpu->uuid && claim->uuids.count > 0)
+        return lists_device(&claim->uuids, gpu->uuid, instance ? instance->uuid : NULL);
+    /* Without UUIDs the index is the best guess, and better than calling the GPU free. */
+    return lists_device(&claim->indices, units_number(gpu->index, "").text,
+                        instance ? units_label("%ld.%ld", gpu->index, instance->index).text : NULL);
 }
 
 bool claim_overlaps(const struct claim *claim, double from, double until)
 {
     return claim->start < until && from < claim->end;
-}
-
-const struct claim *claim_on(const struct host *host, const struct gpu *gpu,
-                             const struct mig_device *instance)
-{
-    for (size_t i = 0; i < host->claim_count; i++)
-        if (claim_holds(&host->claims[i], host) && claim_covers(&host->claims[i], gpu, instance))
-            return &host->claims[i];
-    return NULL;
-}
-
-const struct claim *claim_by_file(const struct host *host, const char *file)
-{
-    for (size_t i = 0; i < host->claim_count; i++)
-        if (text_equal(host->claims[i].file, file))
-            return &host->claims[i];
-    return NULL;
 }

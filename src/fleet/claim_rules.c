@@ -12,8 +12,8 @@ static long devices_at(const struct snapshot *snapshot, const char *user, double
     struct lookup seen = {0};
     long count = 0;
     for (size_t i = 0; i < snapshot->count; i++) {
-        for (size_t j = 0; j < snapshot->hosts[i]->claim_count; j++) {
-            const struct claim *claim = &snapshot->hosts[i]->claims[j];
+        for (size_t j = 0; j < snapshot->hosts[i]->machine.claim_count; j++) {
+            const struct claim *claim = &snapshot->hosts[i]->machine.claims[j];
             bool counts =
                 text_equal(claim->user, user) && claim->start <= moment && moment < claim->end;
             for (size_t k = 0; counts && k < claim->uuids.count; k++)
@@ -29,8 +29,8 @@ long claim_rules_devices_held(const struct snapshot *snapshot, const char *user,
 {
     long max = devices_at(snapshot, user, from);
     for (size_t i = 0; i < snapshot->count; i++) {
-        for (size_t j = 0; j < snapshot->hosts[i]->claim_count; j++) {
-            const struct claim *claim = &snapshot->hosts[i]->claims[j];
+        for (size_t j = 0; j < snapshot->hosts[i]->machine.claim_count; j++) {
+            const struct claim *claim = &snapshot->hosts[i]->machine.claims[j];
             long held = text_equal(claim->user, user) && claim->start > from && claim->start < until
                             ? devices_at(snapshot, user, claim->start)
                             : 0;
@@ -80,18 +80,18 @@ void claim_rules_review(const struct snapshot *snapshot, const struct host *host
                         const struct claim *claim, struct strings *flags)
 {
     const struct rules *rules = &host->rules;
-    if (claim->kind == CLAIM_BY_HAND && rules->max_claim_seconds > 0 &&
+    if (claim->kind != CLAIM_FOR_JOB && rules->max_claim_seconds > 0 &&
         claim->end - claim->start > (double)rules->max_claim_seconds + 1)
         strings_add(flags, "over max-claim-time");
     if (rules->max_claim_gpus > 0 &&
         claim_rules_devices_held(snapshot, claim->user, MAX(claim->start, host->judged),
                                  claim->end) > rules->max_claim_gpus)
         strings_add(flags, "over max-claim-gpus");
-    if (!claim_holds(claim, host))
+    if (!host_claim_holds(host, claim))
         return;
     bool working = claim->kind == CLAIM_FOR_JOB && host->judged - claim->start < JOB_WARM_UP;
-    for (size_t i = 0; i < host->gpu_count; i++) {
-        const struct gpu *gpu = &host->gpus[i];
+    for (size_t i = 0; i < host->machine.gpu_count; i++) {
+        const struct gpu *gpu = &host->machine.gpus[i];
         working = review_device(host, claim, gpu, NULL, flags) || working;
         for (size_t j = 0; j < gpu->mig_count; j++)
             working = review_device(host, claim, gpu, &gpu->mig_devices[j], flags) || working;

@@ -1,158 +1,101 @@
 #include "gpufind/fleet/cluster.h"
 
-#include <string.h>
-
-#include "gpufind/base/lookup.h"
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/judge.h"
 
-/* Anything that this does not know might keep jobs off the node. */
-static bool state_takes_jobs(const char *state, bool reserved_for_me)
+static const struct field node_details_fields[] = {
+    {FIELD("cluster", FIELD_TEXT, struct node, cluster), .required = true},
+    {FIELD("partitions", FIELD_TEXTS, struct node, partitions)},
+    {FIELD("state", FIELD_TEXT, struct node, state)},
+    {FIELD("reason", FIELD_TEXT, struct node, reason)},
+    {FIELD("owner", FIELD_TEXT, struct node, owner)},
+    {FIELD("mcs_label", FIELD_TEXT, struct node, label)},
+    {FIELD("reservation", FIELD_TEXT, struct node, reservation)},
+    {FIELD("reserved_for_me", FIELD_FLAG, struct node, reserved_for_me)},
+    {FIELD("obstacle", FIELD_TEXT, struct node, obstacle)},
+    {FIELD("gpus_total", FIELD_NUMBER, struct node, gpus_total)},
+    {FIELD("gpus_allocated", FIELD_NUMBER, struct node, gpus_allocated)},
+    {FIELD("cpus_total", FIELD_NUMBER, struct node, cpus_total)},
+    {FIELD("cpus_usable", FIELD_NUMBER, struct node, cpus_usable)},
+    {FIELD("cpus_allocated", FIELD_NUMBER, struct node, cpus_allocated)},
+    {FIELD("memory_total_mib", FIELD_NUMBER, struct node, memory_total_mib)},
+    {FIELD("memory_usable_mib", FIELD_NUMBER, struct node, memory_usable_mib)},
+    {FIELD("memory_allocated_mib", FIELD_NUMBER, struct node, memory_allocated_mib)},
+    {FIELD("power_watts", FIELD_NUMBER, struct node, power_watts)},
+};
+const struct schema node_details_schema = SCHEMA(struct node, node_details_fields);
+
+static const struct field node_fields[] = {
+    {FIELD("name", FIELD_TEXT, struct node, name), .required = true},
+    {FIELD("address", FIELD_TEXT, struct node, address)},
+    {FIELD("gpus", FIELD_RECORDS, struct node, gpus), .schema = &gpu_schema,
+     .count_offset = offsetof(struct node, gpu_count)},
+    {.key = "slurm", .kind = FIELD_GROUP, .schema = &node_details_schema, .required = true},
+};
+const struct schema node_schema = SCHEMA(struct node, node_fields);
+
+static const struct field partition_fields[] = {
+    {FIELD("name", FIELD_TEXT, struct partition, name), .required = true},
+    {FIELD("state", FIELD_TEXT, struct partition, state)},
+    {FIELD("whole_nodes", FIELD_FLAG, struct partition, whole_nodes)},
+    {FIELD("restricted", FIELD_FLAG, struct partition, restricted)},
+    {FIELD("needs_reservation", FIELD_FLAG, struct partition, needs_reservation)},
+    {FIELD("models", FIELD_TEXTS, struct partition, models)},
+    {FIELD("gpus_total", FIELD_NUMBER, struct partition, gpus_total)},
+    {FIELD("gpus_free", FIELD_NUMBER, struct partition, gpus_free)},
+    {FIELD("gpus_unknown", FIELD_NUMBER, struct partition, gpus_unknown)},
+    {FIELD("cpus_total", FIELD_NUMBER, struct partition, cpus_total)},
+    {FIELD("cpus_free", FIELD_NUMBER, struct partition, cpus_free)},
+    {FIELD("memory_total_mib", FIELD_NUMBER, struct partition, memory_total_mib)},
+    {FIELD("memory_free_mib", FIELD_NUMBER, struct partition, memory_free_mib)},
+    {FIELD("pending_gpu_jobs", FIELD_NUMBER, struct partition, pending_gpu_jobs)},
+};
+static const struct schema partition_schema = SCHEMA(struct partition, partition_fields);
+
+static const struct field user_fields[] = {
+    {FIELD("user", FIELD_TEXT, struct cluster_user, user)},
+    {FIELD("gpus", FIELD_NUMBER, struct cluster_user, gpus)},
+    {FIELD("gpus_locked", FIELD_NUMBER, struct cluster_user, gpus_locked)},
+    {FIELD("gpus_locked_idle", FIELD_NUMBER, struct cluster_user, gpus_locked_idle)},
+    {FIELD("cpus", FIELD_NUMBER, struct cluster_user, cpus)},
+    {FIELD("memory_mib", FIELD_NUMBER, struct cluster_user, memory_mib)},
+};
+static const struct schema user_schema = SCHEMA(struct cluster_user, user_fields);
+
+static const struct field cluster_fields[] = {
+    {FIELD("partitions", FIELD_RECORDS, struct cluster, partitions), .schema = &partition_schema,
+     .count_offset = offsetof(struct cluster, partition_count)},
+    {FIELD("users", FIELD_RECORDS, struct cluster, users), .schema = &user_schema,
+     .count_offset = offsetof(struct cluster, user_count)},
+    /* The nodes stay last, because cluster_summary_schema is every field before them. */
+    {FIELD("nodes", FIELD_RECORDS, struct cluster, nodes), .schema = &node_schema,
+     .count_offset = offsetof(struct cluster, node_count)},
+};
+const struct schema cluster_schema = SCHEMA(struct cluster, cluster_fields);
+const struct schema cluster_summary_schema = {sizeof(struct cluster), cluster_fields,
+                                              COUNT_OF(cluster_fields) - 1};
+
+long node_free_gpus(const struct node *node)
 {
-    static const char *const harmless[] = {
-        "IDLE",         "MIXED",          "ALLOCATED", "PLANNED",      "CLOUD",       "DYNAMIC",
-        "DYNAMIC_NORM", "DYNAMIC_FUTURE", "POWER",     "POWERED_DOWN", "POWERING_UP",
-    };
-    struct strings words = {0};
-    strings_split(&words, state, "+~#-");
-    bool takes = words.count > 0;
-    for (size_t i = 0; i < words.count; i++)
-        takes = takes && (text_position(words.items[i], harmless, COUNT_OF(harmless)) >= 0 ||
-                          (reserved_for_me && text_equal(words.items[i], "RESERVED")));
-    strings_free(&words);
-    return takes;
+    long count = 0;
+    for (size_t i = 0; i < node->gpu_count; i++)
+        count += node->gpus[i].state == GPU_FREE;
+    return count;
 }
 
-static bool is_up(const struct partition *partition)
+bool partition_is_open(const struct partition *partition)
 {
-    return !partition->state || text_equal(partition->state, "UP");
+    return (!partition->state || text_equal(partition->state, "UP")) && !partition->restricted;
 }
 
-static bool partition_takes(const struct partition *partition, const struct slurm_node *node)
+bool partition_admits(const struct partition *partition, const struct node *node)
 {
-    return is_up(partition) && !partition->restricted &&
+    return partition_is_open(partition) &&
            (!partition->needs_reservation || node->reserved_for_me) &&
            !(partition->whole_nodes && node->cpus_allocated != 0 && !node->owner);
 }
 
-struct partitions {
-    struct cluster *cluster;
-    struct lookup by_name;
-    bool reported;
-};
-
-static struct partition *partition_of(const struct partitions *partitions, const char *name)
+bool node_serves(const struct node *node, const struct partition *partition)
 {
-    size_t position = 0;
-    return lookup_find(&partitions->by_name, name, &position)
-               ? &partitions->cluster->partitions[position]
-               : NULL;
-}
-
-static bool has_open_partition(const struct partitions *partitions, const struct slurm_node *node)
-{
-    for (size_t i = 0; i < node->partitions.count; i++) {
-        const struct partition *partition = partition_of(partitions, node->partitions.items[i]);
-        if (partition && partition_takes(partition, node))
-            return true;
-    }
-    return !partitions->reported;
-}
-
-static char *find_closure(const struct slurm_node *node, const char *login)
-{
-    if (!state_takes_jobs(node->state, node->reserved_for_me))
-        return xstrdup(text_or(node->reason, "takes no jobs"));
-    if (node->reservation && !node->reserved_for_me)
-        return xformat("reserved: %s", node->reservation);
-    if (node->label)
-        return xformat("locked for %s", node->label);
-    return node->owner && !text_equal(node->owner, login) ? xformat("locked by %s", node->owner)
-                                                          : NULL;
-}
-
-static const char *find_shortage(const struct partitions *partitions, const struct slurm_node *node)
-{
-    if (memory_left(node->cpus_allocated, node->cpus_usable) <= 0)
-        return "no CPU left";
-    if (memory_left(node->memory_allocated_mib, node->memory_usable_mib) == 0)
-        return "no memory left";
-    return has_open_partition(partitions, node) ? NULL : "no partition is open";
-}
-
-static void judge_node(const struct partitions *partitions, struct host *node, const char *login)
-{
-    char *closure = find_closure(node->slurm, login);
-    alloc_replace(&node->slurm->obstacle,
-                  closure ? closure : xstrdup(find_shortage(partitions, node->slurm)));
-    for (size_t i = 0; node->slurm->obstacle && i < node->gpu_count; i++)
-        if (closure || node->gpus[i].state == GPU_FREE)
-            node->gpus[i].state = GPU_UNAVAILABLE;
-    judge_totals(node);
-}
-
-bool cluster_node_serves(const struct host *node, const struct partition *partition)
-{
-    return !node->slurm->obstacle && partition_takes(partition, node->slurm) &&
-           strings_contain(&node->slurm->partitions, partition->name);
-}
-
-static void count_node(struct partition *partition, const struct host *node)
-{
-    const struct slurm_node *facts = node->slurm;
-    bool serves = cluster_node_serves(node, partition);
-    partition->gpus_total += (long)node->gpu_count;
-    partition->cpus_total = figure_sum(partition->cpus_total, facts->cpus_total);
-    partition->memory_total_mib = figure_sum(partition->memory_total_mib, facts->memory_total_mib);
-    for (size_t i = 0; i < node->gpu_count; i++) {
-        if (node->gpus[i].name)
-            strings_add_once(&partition->models, node->gpus[i].name);
-        partition->gpus_unknown += serves && node->gpus[i].state == GPU_UNKNOWN;
-    }
-    if (!serves)
-        return;
-    partition->gpus_free += node->free_gpus;
-    partition->cpus_free =
-        figure_sum(partition->cpus_free, memory_left(facts->cpus_allocated, facts->cpus_usable));
-    partition->memory_free_mib =
-        figure_sum(partition->memory_free_mib,
-                   memory_left(facts->memory_allocated_mib, facts->memory_usable_mib));
-}
-
-static struct partitions reset_partitions(struct cluster *cluster)
-{
-    struct partitions partitions = {.cluster = cluster};
-    for (size_t i = 0; i < cluster->partition_count; i++) {
-        struct partition *partition = &cluster->partitions[i];
-        lookup_add(&partitions.by_name, partition->name, i);
-        partitions.reported = partitions.reported || partition->state;
-        strings_free(&partition->models);
-        partition->gpus_total = partition->gpus_free = partition->gpus_unknown = 0;
-        partition->cpus_total = partition->cpus_free = 0;
-        partition->memory_total_mib = partition->memory_free_mib = 0;
-    }
-    return partitions;
-}
-
-void cluster_judge(struct host *host)
-{
-    struct cluster *cluster = host->cluster;
-    struct partitions partitions = reset_partitions(cluster);
-    for (size_t i = 0; i < cluster->node_count; i++) {
-        struct host *node = &cluster->nodes[i];
-        alloc_replace(&node->group, xstrdup(host->group));
-        alloc_replace(&node->slurm->cluster, xstrdup(host->name));
-        node->priority = host->priority;
-        node->updated = host->updated;
-        node->expires = host->expires;
-        node->rules = host->rules;
-        judge_node(&partitions, node, host->login);
-        for (size_t j = 0; node->gpu_count > 0 && j < node->slurm->partitions.count; j++) {
-            struct partition *partition =
-                partition_of(&partitions, node->slurm->partitions.items[j]);
-            if (partition)
-                count_node(partition, node);
-        }
-    }
-    lookup_free(&partitions.by_name);
+    return !node->obstacle && partition_admits(partition, node) &&
+           strings_contain(&node->partitions, partition->name);
 }

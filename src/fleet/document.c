@@ -3,14 +3,57 @@
 #include "gpufind/base/buffer.h"
 #include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/cluster.h"
-#include "gpufind/fleet/judge.h"
-#include "gpufind/fleet/schema.h"
+
+/* One element of "hosts". The document lists each node of a cluster there as if it were a host. */
+struct entry {
+    struct host host;        /* a shallow copy, which owns nothing */
+    const struct node *node; /* NULL unless the entry is a node */
+};
 
 json_t *document_new(double time)
 {
     return alloc_check(
         json_pack("{si ss}", "schema", DOCUMENT_SCHEMA, "time", clock_format_utc(time).text));
+}
+
+static struct entry node_entry(const struct host *cluster, const struct node *node)
+{
+    long free_gpus = node_free_gpus(node);
+    return (struct entry){
+        .host = {.name = node->name,
+                 .group = cluster->group,
+                 .priority = cluster->priority,
+                 .via = cluster->via,
+                 .rules = cluster->rules,
+                 .address = node->address,
+                 .status = HOST_OK,
+                 .updated = cluster->updated,
+                 .expires = cluster->expires,
+                 .machine = {.gpus = node->gpus, .gpu_count = node->gpu_count},
+                 .free_gpus = free_gpus,
+                 .free_memory_mib = free_gpus > 0 ? UNKNOWN : 0},
+        .node = node,
+    };
+}
+
+static json_t *write_entry(struct entry entry)
+{
+    json_t *object = record_write(&host_schema, &entry.host);
+    if (entry.node)
+        json_object_set_new(object, "slurm", record_write(&node_details_schema, entry.node));
+
+    /* The nodes in a failed cluster's last reading have the form of hosts too. */
+    const struct host *seen = entry.host.last_seen;
+    json_t *nodes =
+        json_object_get(json_object_get(json_object_get(object, "last_seen"), "cluster"), "nodes");
+    for (size_t i = 0; seen && i < json_array_size(nodes); i++)
+        json_array_set_new(nodes, i, write_entry(node_entry(seen, &seen->cluster->nodes[i])));
+    return object;
+}
+
+static int by_rank(const void *a, const void *b)
+{
+    return snapshot_order(&((const struct entry *)a)->host, &((const struct entry *)b)->host);
 }
 
 static void add_element(struct buffer *text, json_t *value, bool indented)
@@ -25,11 +68,35 @@ static void add_element(struct buffer *text, json_t *value, bool indented)
     free(element);
 }
 
-json_t *document_write_cluster(const struct host *host)
+static void add_hosts(struct buffer *text, const struct snapshot *snapshot, bool indented)
 {
-    json_t *entry = record_write(&cluster_heading_schema, host);
-    json_object_update_new(entry, record_write(&cluster_summary_schema, host->cluster));
-    return entry;
+    struct entry *entries = NULL;
+    size_t count = 0;
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const struct host *host = snapshot->hosts[i];
+        if (!host->cluster)
+            APPEND(entries, count)->host = *host;
+        for (size_t j = 0; host->cluster && j < host->cluster->node_count; j++)
+            *APPEND(entries, count) = node_entry(host, &host->cluster->nodes[j]);
+    }
+    sort_items(entries, count, sizeof *entries, by_rank);
+    for (size_t i = 0; i < count; i++)
+        add_element(text, write_entry(entries[i]), indented);
+    free(entries);
+}
+
+json_t *document_write_clusters(const struct snapshot *snapshot)
+{
+    json_t *clusters = alloc_check(json_array());
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const struct host *host = snapshot->hosts[i];
+        if (!host->cluster)
+            continue;
+        json_t *entry = record_write(&cluster_heading_schema, host);
+        json_object_update_new(entry, record_write(&cluster_summary_schema, host->cluster));
+        json_array_append_new(clusters, entry);
+    }
+    return clusters;
 }
 
 char *document_write(const struct snapshot *snapshot, bool indented)
@@ -38,92 +105,12 @@ char *document_write(const struct snapshot *snapshot, bool indented)
     const char *line = indented ? "\n  " : "";
     buffer_format(&text, "{%s\"schema\": %d,%s\"time\": \"%s\",%s\"hosts\": [", line,
                   DOCUMENT_SCHEMA, line, clock_format_utc(snapshot->time).text, line);
-    struct snapshot machines = snapshot_machines(snapshot);
-    for (size_t i = 0; i < machines.count; i++)
-        add_element(&text, record_write(&host_schema, machines.hosts[i]), indented);
-    free(machines.hosts);
+    add_hosts(&text, snapshot, indented);
     buffer_format(&text, "%s],%s\"clusters\": [", line, line);
-    for (size_t i = 0; i < snapshot->count; i++)
-        if (snapshot->hosts[i]->cluster)
-            add_element(&text, document_write_cluster(snapshot->hosts[i]), indented);
+    json_t *clusters = document_write_clusters(snapshot);
+    for (size_t i = 0; i < json_array_size(clusters); i++)
+        add_element(&text, json_incref(json_array_get(clusters, i)), indented);
+    json_decref(clusters);
     buffer_format(&text, "%s]%s}", text_ends(text.data, "[") ? "" : line, indented ? "\n" : "");
     return buffer_detach(&text);
-}
-
-static bool read_clusters(const json_t *clusters, struct snapshot *snapshot, struct error *error)
-{
-    for (size_t i = 0; i < json_array_size(clusters); i++) {
-        struct host *host = host_new();
-        *APPEND(snapshot->hosts, snapshot->count) = host;
-        host->source = SOURCE_SLURM;
-        host->status = HOST_OK;
-        host->cluster = xcalloc(1, sizeof *host->cluster);
-        const json_t *entry = json_array_get(clusters, i);
-        if (!record_read(&cluster_heading_schema, entry, host, error) ||
-            !record_read(&cluster_summary_schema, entry, host->cluster, error))
-            return error_prefix(error, "cluster %zu", i + 1);
-    }
-    return true;
-}
-
-static bool read_host(const json_t *object, struct host *host, struct error *error)
-{
-    if (!record_read(&host_schema, object, host, error))
-        return false;
-    if (host->rules.memory_threshold_mib <= 0 || host->rules.utilization_threshold_percent <= 0)
-        host->rules = RULES_DEFAULT;
-    if (host->cluster || !host_is_coherent(host))
-        return error_set(error, "its status and its figures do not agree");
-    return true;
-}
-
-static bool add_host(struct snapshot *snapshot, struct host *host, struct error *error)
-{
-    if (!host->slurm) {
-        *APPEND(snapshot->hosts, snapshot->count) = host;
-        return true;
-    }
-    const struct host *home = snapshot_find(snapshot, host->slurm->cluster);
-    if (!home || !home->cluster)
-        return error_set(error, "its cluster is not among \"clusters\"");
-    judge_totals(host);
-    *APPEND(home->cluster->nodes, home->cluster->node_count) = *host;
-    free(host);
-    return true;
-}
-
-static bool read_hosts(const json_t *hosts, struct snapshot *snapshot, struct error *error)
-{
-    for (size_t i = 0; i < json_array_size(hosts); i++) {
-        struct host *host = host_new();
-        if (!read_host(json_array_get(hosts, i), host, error) || !add_host(snapshot, host, error)) {
-            host_free(host);
-            return error_prefix(error, "host %zu", i + 1);
-        }
-    }
-    for (size_t i = 0; i < snapshot->count; i++) {
-        snapshot->hosts[i]->judged = snapshot->time;
-        judge_totals(snapshot->hosts[i]);
-    }
-    snapshot_rank(snapshot);
-    return json_is_array(hosts) || error_set(error, "\"hosts\" is missing");
-}
-
-bool document_read(const json_t *document, struct snapshot *snapshot, struct error *error)
-{
-    *snapshot = (struct snapshot){0};
-    json_int_t schema = json_integer_value(json_object_get(document, "schema"));
-    if (schema > DOCUMENT_SCHEMA)
-        return error_set(error,
-                         "it has schema %lld, and this gpufind reads schema %d; upgrade gpufind",
-                         (long long)schema, DOCUMENT_SCHEMA);
-    if (schema < 1 ||
-        !clock_parse_utc(json_string_value(json_object_get(document, "time")), &snapshot->time))
-        return error_set(error,
-                         "it lacks \"schema\" or \"time\"; give the output of gpufind --json");
-    if (read_clusters(json_object_get(document, "clusters"), snapshot, error) &&
-        read_hosts(json_object_get(document, "hosts"), snapshot, error))
-        return true;
-    snapshot_free(snapshot);
-    return error_set(error, "%s; give the unchanged output of gpufind --json", error->text);
 }

@@ -2,18 +2,58 @@
 
 #include "gpufind/base/text.h"
 #include "gpufind/base/utf8.h"
-#include "gpufind/fleet/claim.h"
-#include "gpufind/fleet/cluster.h"
-#include "gpufind/fleet/schema.h"
 
-const char *const gpu_state_names[] = {"unknown", "error",   "unavailable", "mig",
-                                       "busy",    "claimed", "free",        NULL};
-const char *const compute_mode_names[] = {"default", "exclusive", "prohibited", NULL};
 const char *const priority_names[] = {"high", "low", NULL};
-const char *const host_source_names[] = {"ssh", "local", "slurm", NULL};
+const char *const host_via_names[] = {"ssh", "local", "slurm", NULL};
 const char *const host_status_names[] = {"pending",     "ok",   "degraded", "timeout",
                                          "unreachable", "auth", "host-key", "no-driver",
                                          "error",       NULL};
+
+static const struct field heading_fields[] = {
+    {FIELD("name", FIELD_TEXT, struct host, name), .required = true},
+    {FIELD("group", FIELD_TEXT, struct host, group)},
+    {FIELD("priority", FIELD_CHOICE, struct host, priority), .choices = priority_names},
+    {FIELD("login", FIELD_TEXT, struct host, login)},
+    {FIELD("warnings", FIELD_TEXTS, struct host, warnings)},
+    {FIELD("updated", FIELD_TIME, struct host, updated)},
+    {FIELD("expires", FIELD_TIME, struct host, expires)},
+    {FIELD("free_gpus", FIELD_NUMBER, struct host, free_gpus)},
+};
+const struct schema cluster_heading_schema = SCHEMA(struct host, heading_fields);
+
+static const struct field host_fields[] = {
+    {FIELD("name", FIELD_TEXT, struct host, name), .required = true},
+    {FIELD("group", FIELD_TEXT, struct host, group)},
+    {FIELD("priority", FIELD_CHOICE, struct host, priority), .choices = priority_names},
+    {FIELD("source", FIELD_CHOICE, struct host, via), .choices = host_via_names},
+    {FIELD("address", FIELD_TEXT, struct host, address)},
+    {FIELD("login", FIELD_TEXT, struct host, login)},
+    {FIELD("status", FIELD_CHOICE, struct host, status), .choices = host_status_names,
+     .required = true},
+    {FIELD("error", FIELD_TEXT, struct host, error)},
+    {FIELD("warnings", FIELD_TEXTS, struct host, warnings)},
+    {FIELD("updated", FIELD_TIME, struct host, updated)},
+    {FIELD("expires", FIELD_TIME, struct host, expires)},
+    {FIELD("free_gpus", FIELD_NUMBER, struct host, free_gpus)},
+    {FIELD("free_memory_mib", FIELD_NUMBER, struct host, free_memory_mib)},
+    {FIELD("user_memory_mib", FIELD_NUMBER, struct host, user_memory_mib)},
+    {FIELD("lost_gpu", FIELD_FLAG, struct host, machine.lost_gpu)},
+    {FIELD("mem_threshold_mib", FIELD_NUMBER, struct host, rules.memory_threshold_mib)},
+    {FIELD("util_threshold_percent", FIELD_NUMBER, struct host,
+           rules.utilization_threshold_percent)},
+    {FIELD("allow_degraded", FIELD_FLAG, struct host, rules.allow_degraded)},
+    {FIELD("expire_seconds", FIELD_NUMBER, struct host, rules.expire_seconds)},
+    {FIELD("max_claim_gpus", FIELD_NUMBER, struct host, rules.max_claim_gpus)},
+    {FIELD("max_claim_seconds", FIELD_NUMBER, struct host, rules.max_claim_seconds)},
+    {FIELD("account", FIELD_TEXT, struct host, machine.account)},
+    {FIELD("claims", FIELD_RECORDS, struct host, machine.claims), .schema = &claim_schema,
+     .count_offset = offsetof(struct host, machine.claim_count)},
+    {FIELD("gpus", FIELD_RECORDS, struct host, machine.gpus), .schema = &gpu_schema,
+     .count_offset = offsetof(struct host, machine.gpu_count)},
+    {FIELD("cluster", FIELD_RECORD, struct host, cluster), .schema = &cluster_schema},
+    {FIELD("last_seen", FIELD_RECORD, struct host, last_seen), .schema = &host_schema},
+};
+const struct schema host_schema = SCHEMA(struct host, host_fields);
 
 struct host *host_new(void)
 {
@@ -34,22 +74,22 @@ bool host_was_read(const struct host *host)
     return host->status == HOST_OK || host->status == HOST_DEGRADED;
 }
 
+bool host_is_cluster(const struct host *host)
+{
+    return host->via == VIA_SLURM;
+}
+
 bool host_is_coherent(const struct host *host)
 {
-    for (size_t i = 0; host->cluster && i < host->cluster->node_count; i++) {
-        const struct host *node = &host->cluster->nodes[i];
-        if (!node->slurm || node->cluster || !host_is_coherent(node))
-            return false;
-    }
     if (host_was_read(host))
         return !host->last_seen;
-    return host->gpu_count == 0 && !host->cluster && !host->slurm &&
+    return host->machine.gpu_count == 0 && !host->cluster &&
            (!host->last_seen || host_is_coherent(host->last_seen));
 }
 
 long host_gpu_total(const struct host *host)
 {
-    long total = (long)host->gpu_count;
+    long total = (long)host->machine.gpu_count;
     for (size_t i = 0; host->cluster && i < host->cluster->node_count; i++)
         total += (long)host->cluster->nodes[i].gpu_count;
     return total;
@@ -71,10 +111,7 @@ void host_fail(struct host *host, enum host_status status, const char *format, .
     alloc_replace(&host->error, clean_format(format, arguments));
     va_end(arguments);
     host->status = status;
-    while (host->gpu_count > 0)
-        record_clear(&gpu_schema, &host->gpus[--host->gpu_count]);
-    while (host->claim_count > 0)
-        record_clear(&claim_schema, &host->claims[--host->claim_count]);
+    machine_drop_gpus(&host->machine);
     strings_free(&host->warnings);
     if (host->cluster)
         record_clear(&cluster_schema, host->cluster);
@@ -94,42 +131,28 @@ void host_warn(struct host *host, const char *format, ...)
     free(warning);
 }
 
-struct gpu *host_add_gpu(struct host *host, long index)
+const char *host_account(const struct host *host)
 {
-    struct gpu *gpu = APPEND(host->gpus, host->gpu_count);
-    gpu->index = index;
-    gpu->memory_used_mib = gpu->memory_total_mib = gpu->utilization_percent = UNKNOWN;
-    gpu->temperature_celsius = gpu->power_watts = gpu->power_limit_watts = UNKNOWN;
-    return gpu;
+    return text_or(host->machine.account, host->login);
 }
 
-struct process *gpu_add_process(struct gpu *gpu, long pid)
+bool host_claim_is_mine(const struct host *host, const struct claim *claim)
 {
-    struct process *process = APPEND(gpu->processes, gpu->process_count);
-    process->pid = pid;
-    process->memory_mib = process->age_seconds = process->gi = process->ci = UNKNOWN;
-    return process;
+    return text_equal(claim->user, host_account(host));
 }
 
-struct gpu *host_find_gpu(const struct host *host, long index)
+bool host_claim_holds(const struct host *host, const struct claim *claim)
 {
-    for (size_t i = 0; i < host->gpu_count; i++)
-        if (host->gpus[i].index == index)
-            return &host->gpus[i];
+    return claim->start <= host->judged;
+}
+
+const struct claim *host_claim_on(const struct host *host, const struct gpu *gpu,
+                                  const struct mig_device *instance)
+{
+    for (size_t i = 0; i < host->machine.claim_count; i++) {
+        const struct claim *claim = &host->machine.claims[i];
+        if (host_claim_holds(host, claim) && claim_covers(claim, gpu, instance))
+            return claim;
+    }
     return NULL;
-}
-
-bool process_computes(const struct process *process)
-{
-    return !text_equal(process->type, "G");
-}
-
-long memory_left(long used_mib, long total_mib)
-{
-    return used_mib < 0 || total_mib < 0 ? UNKNOWN : MAX(total_mib - used_mib, 0);
-}
-
-long figure_sum(long a, long b)
-{
-    return a < 0 || b < 0 ? UNKNOWN : a + b;
 }

@@ -1,8 +1,7 @@
 #include "gpufind/fleet/judge.h"
 
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/claim.h"
-#include "gpufind/fleet/cluster.h"
+#include "gpufind/fleet/cluster_judge.h"
 
 static bool is_known_desktop(const struct process *process)
 {
@@ -19,9 +18,9 @@ static bool is_known_desktop(const struct process *process)
 
 void judge_desktop(struct host *host, const struct regex *ignore)
 {
-    for (size_t i = 0; i < host->gpu_count; i++) {
-        for (size_t j = 0; j < host->gpus[i].process_count; j++) {
-            struct process *process = &host->gpus[i].processes[j];
+    for (size_t i = 0; i < host->machine.gpu_count; i++) {
+        for (size_t j = 0; j < host->machine.gpus[i].process_count; j++) {
+            struct process *process = &host->machine.gpus[i].processes[j];
             process->desktop =
                 ignore ? regex_matches(ignore, process->name) : is_known_desktop(process);
         }
@@ -30,9 +29,9 @@ void judge_desktop(struct host *host, const struct regex *ignore)
 
 void judge_mine(struct host *host, const struct strings *users)
 {
-    for (size_t i = 0; i < host->gpu_count; i++) {
-        for (size_t j = 0; j < host->gpus[i].process_count; j++) {
-            struct process *process = &host->gpus[i].processes[j];
+    for (size_t i = 0; i < host->machine.gpu_count; i++) {
+        for (size_t j = 0; j < host->machine.gpus[i].process_count; j++) {
+            struct process *process = &host->machine.gpus[i].processes[j];
             process->mine = users->count > 0 ? strings_contain(users, process->user)
                                              : text_equal(process->user, host->login);
         }
@@ -102,7 +101,7 @@ static enum gpu_state gpu_state(const struct host *host, const struct gpu *gpu)
 
 static void judge_gpu(const struct host *host, struct gpu *gpu)
 {
-    const struct claim *claim = claim_on(host, gpu, NULL);
+    const struct claim *claim = host_claim_on(host, gpu, NULL);
     alloc_replace(&gpu->claimed_by, claim ? xstrdup(claim->user) : NULL);
     gpu->state = gpu_state(host, gpu);
     if (gpu->state == GPU_FREE && claim)
@@ -113,7 +112,7 @@ static void judge_gpu(const struct host *host, struct gpu *gpu)
         instance->state = gpu->state == GPU_MIG
                               ? state_by_use(host, instance->memory_used_mib, taken)
                               : gpu->state;
-        if (instance->state == GPU_FREE && claim_on(host, gpu, instance))
+        if (instance->state == GPU_FREE && host_claim_on(host, gpu, instance))
             instance->state = GPU_CLAIMED;
     }
 }
@@ -121,13 +120,12 @@ static void judge_gpu(const struct host *host, struct gpu *gpu)
 void judge_totals(struct host *host)
 {
     host->free_gpus = host->free_memory_mib = host->user_memory_mib = 0;
-    for (size_t i = 0; host->cluster && i < host->cluster->node_count; i++) {
-        host->free_gpus += host->cluster->nodes[i].free_gpus;
-        host->free_memory_mib =
-            figure_sum(host->free_memory_mib, host->cluster->nodes[i].free_memory_mib);
-    }
-    for (size_t i = 0; host_was_read(host) && i < host->gpu_count; i++) {
-        const struct gpu *gpu = &host->gpus[i];
+    for (size_t i = 0; host->cluster && i < host->cluster->node_count; i++)
+        host->free_gpus += node_free_gpus(&host->cluster->nodes[i]);
+    if (host->free_gpus > 0)
+        host->free_memory_mib = UNKNOWN; /* Slurm does not report GPU memory */
+    for (size_t i = 0; host_was_read(host) && i < host->machine.gpu_count; i++) {
+        const struct gpu *gpu = &host->machine.gpus[i];
         if (gpu->state == GPU_FREE) {
             host->free_gpus++;
             host->free_memory_mib = figure_sum(
@@ -143,14 +141,14 @@ void judge_totals(struct host *host)
 void judge_host(struct host *host)
 {
     if (host_was_read(host)) {
-        bool broken = host->lost_gpu;
-        for (size_t i = 0; i < host->gpu_count; i++)
-            broken = broken || host->gpus[i].faulty;
+        bool broken = host->machine.lost_gpu;
+        for (size_t i = 0; i < host->machine.gpu_count; i++)
+            broken = broken || host->machine.gpus[i].faulty;
         host->status = broken ? HOST_DEGRADED : HOST_OK;
     }
-    for (size_t i = 0; i < host->gpu_count; i++)
-        judge_gpu(host, &host->gpus[i]);
+    for (size_t i = 0; i < host->machine.gpu_count; i++)
+        judge_gpu(host, &host->machine.gpus[i]);
     if (host->cluster)
-        cluster_judge(host);
+        cluster_judge(host->cluster, host->name, host->login);
     judge_totals(host);
 }

@@ -1,13 +1,11 @@
 #include "gpufind/fleet/load.h"
 
-#include "gpufind/fleet/cluster.h"
-
 static struct load allocation_of(const struct host *host)
 {
     struct load load = {0};
     long gpus = 0;
     for (size_t i = 0; i < host->cluster->node_count; i++) {
-        const struct slurm_node *node = host->cluster->nodes[i].slurm;
+        const struct node *node = &host->cluster->nodes[i];
         if (node->gpus_total <= 0)
             continue;
         load.memory_used_mib = figure_sum(load.memory_used_mib, node->memory_allocated_mib);
@@ -24,8 +22,8 @@ struct load load_of(const struct host *host)
         return allocation_of(host);
     struct load load = {0};
     long measured = 0;
-    for (size_t i = 0; i < host->gpu_count; i++) {
-        const struct gpu *gpu = &host->gpus[i];
+    for (size_t i = 0; i < host->machine.gpu_count; i++) {
+        const struct gpu *gpu = &host->machine.gpus[i];
         if (gpu->memory_used_mib != UNKNOWN && gpu->memory_total_mib != UNKNOWN) {
             load.memory_used_mib += gpu->memory_used_mib;
             load.memory_total_mib += gpu->memory_total_mib;

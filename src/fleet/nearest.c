@@ -106,7 +106,7 @@ static void left_out(const struct snapshot *snapshot, struct strings *sentences)
     }
     size_t claims = 0;
     for (size_t i = 0; i < snapshot->count; i++)
-        claims += snapshot->hosts[i]->claim_count;
+        claims += snapshot->hosts[i]->machine.claim_count;
     if (claims > 0)
         strings_add(sentences, "some GPUs are claimed or booked (gpufind claims)");
     struct totals totals = snapshot_totals(snapshot);

@@ -1,7 +1,6 @@
 #include "gpufind/fleet/partition.h"
 
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/place.h"
 
 struct search {
     const struct request *request;
@@ -9,13 +8,12 @@ struct search {
 };
 
 static bool node_fits(const struct search *search, const struct partition_choice *choice,
-                      const struct host *node)
+                      const struct node *node)
 {
-    const struct slurm_node *facts = node->slurm;
-    bool same_reservation = facts->reservation == choice->reservation ||
-                            text_equal(facts->reservation, choice->reservation);
-    if (search->queueing ? !strings_contain(&facts->partitions, choice->partition->name)
-                         : !(same_reservation && cluster_node_serves(node, choice->partition)))
+    bool same_reservation = node->reservation == choice->reservation ||
+                            text_equal(node->reservation, choice->reservation);
+    if (search->queueing ? !strings_contain(&node->partitions, choice->partition->name)
+                         : !(same_reservation && node_serves(node, choice->partition)))
         return false;
     long count = 0;
     for (size_t i = 0; i < node->gpu_count; i++)
@@ -33,7 +31,7 @@ static bool has_nodes(const struct search *search, const struct partition_choice
     return fitting == search->request->nodes;
 }
 
-/* One job gets one type of GPU, so a model is tried as each type that it matches. */
+/* A job gets one type of GPU, so each type that matches --model is tried in turn. */
 static bool choose_type(const struct search *search, struct partition_choice *choice)
 {
     const struct strings *models = &choice->partition->models;
@@ -53,7 +51,7 @@ static bool choose_reservation(const struct search *search, struct partition_cho
     const struct cluster *cluster = choice->cluster->cluster;
     bool found = choose_type(search, choice);
     for (size_t i = 0; !found && !search->queueing && i < cluster->node_count; i++) {
-        const struct slurm_node *node = cluster->nodes[i].slurm;
+        const struct node *node = &cluster->nodes[i];
         if (node->reserved_for_me && !text_equal(node->reservation, choice->reservation)) {
             choice->reservation = node->reservation;
             found = choose_type(search, choice);
@@ -64,7 +62,7 @@ static bool choose_reservation(const struct search *search, struct partition_cho
 
 static long merit(const struct search *search, const struct partition *partition)
 {
-    if (partition->restricted || (partition->state && !text_equal(partition->state, "UP")))
+    if (!partition_is_open(partition))
         return 0;
     return search->queueing ? partition->gpus_total : partition->gpus_free;
 }
@@ -100,21 +98,16 @@ bool partition_choose_or_queue(const struct snapshot *snapshot, const struct req
            find(&(struct search){.request = request, .queueing = true}, snapshot, choice);
 }
 
-static bool cluster_known_to_fit(const struct snapshot *snapshot, const struct request *request)
+bool partition_possible(const struct snapshot *snapshot, const struct request *request)
 {
-    return request->memory_mib == 0 && !request->mig &&
-           partition_choose(snapshot, request, &(struct partition_choice){0});
+    return partition_choose(snapshot, request, &(struct partition_choice){0});
 }
 
-bool match_host(const struct host *host, const struct request *request)
+bool partition_check_request(const struct request *request, struct error *error)
 {
-    struct snapshot alone = {.hosts = (struct host **)&host, .count = 1};
-    return host->cluster ? cluster_known_to_fit(&alone, request) : place_host_fits(host, request);
-}
-
-bool match_anywhere(const struct snapshot *snapshot, const struct request *request)
-{
-    return place_possible(snapshot, request) || cluster_known_to_fit(snapshot, request);
+    return (!request->share && !request->mig) ||
+           error_set(error, "Slurm hands out whole devices, so --share and --mig do not apply; "
+                            "choose a type with --model");
 }
 
 void partition_options(const struct partition_choice *choice, const struct request *request,

@@ -1,7 +1,6 @@
 #include "gpufind/fleet/place.h"
 
 #include "gpufind/base/buffer.h"
-#include "gpufind/fleet/claim.h"
 #include "gpufind/fleet/share.h"
 
 static int by_index(const void *left, const void *right)
@@ -74,8 +73,8 @@ static void consider(struct place *place, const struct request *request, struct 
 struct place place_candidates(const struct host *host, const struct request *request)
 {
     struct place place = {.host = host};
-    for (size_t i = 0; i < host->gpu_count; i++) {
-        const struct gpu *gpu = &host->gpus[i];
+    for (size_t i = 0; i < host->machine.gpu_count; i++) {
+        const struct gpu *gpu = &host->machine.gpus[i];
         if (!request->mig)
             consider(&place, request, share_device(request, host, gpu, NULL));
         for (size_t j = 0; request->mig && j < gpu->mig_count; j++)
@@ -88,8 +87,8 @@ struct place place_candidates(const struct host *host, const struct request *req
 struct place place_of_claim(const struct host *host, const struct claim *claim)
 {
     struct place place = {.host = host};
-    for (size_t i = 0; i < host->gpu_count; i++) {
-        const struct gpu *gpu = &host->gpus[i];
+    for (size_t i = 0; i < host->machine.gpu_count; i++) {
+        const struct gpu *gpu = &host->machine.gpus[i];
         for (size_t j = 0; !gpu->faulty && j <= gpu->mig_count; j++) {
             struct device device =
                 device_of(host, gpu, j < gpu->mig_count ? &gpu->mig_devices[j] : NULL);
@@ -170,8 +169,7 @@ bool place_is_final(const struct snapshot *snapshot, const struct request *reque
     /* A pending host may turn out the best of its priority, but never better than that. */
     struct snapshot ahead = *snapshot;
     for (size_t i = 0; i < snapshot->count && ahead.count == snapshot->count; i++) {
-        if (snapshot->hosts[i]->status != HOST_PENDING ||
-            snapshot->hosts[i]->source == SOURCE_SLURM)
+        if (snapshot->hosts[i]->status != HOST_PENDING || host_is_cluster(snapshot->hosts[i]))
             continue;
         ahead.count = 0;
         while (snapshot->hosts[ahead.count]->priority < snapshot->hosts[i]->priority)
@@ -197,7 +195,7 @@ char *place_indices(const struct place *place)
     return join_devices(place, false);
 }
 
-char *place_visible_devices(const struct place *place)
+char *place_uuids(const struct place *place)
 {
     bool all_known = true;
     for (size_t i = 0; i < place->count; i++)

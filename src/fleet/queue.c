@@ -1,6 +1,5 @@
 #include "gpufind/fleet/queue.h"
 
-#include "gpufind/fleet/claim.h"
 #include "gpufind/fleet/judge.h"
 #include "gpufind/fleet/share.h"
 
@@ -17,16 +16,16 @@ static bool would_serve(const struct host *host, const struct request *request,
     if (outlook == IF_ALL_ENDED)
         return !too_small && device_uuid(&device) && !device.gpu->faulty &&
                device.gpu->compute_mode != COMPUTE_PROHIBITED;
-    const struct claim *claim = claim_on(host, device.gpu, device.instance);
+    const struct claim *claim = host_claim_on(host, device.gpu, device.instance);
     return request_accepts(request, host, &device) ||
-           (claim && claim->kind == CLAIM_FOR_JOB && claim_is_mine(claim, host));
+           (claim && claim->kind == CLAIM_FOR_JOB && host_claim_is_mine(host, claim));
 }
 
 static bool would_fit(const struct host *host, const struct request *request, enum outlook outlook)
 {
     long count = 0;
-    for (size_t i = 0; i < host->gpu_count; i++) {
-        const struct gpu *gpu = &host->gpus[i];
+    for (size_t i = 0; i < host->machine.gpu_count; i++) {
+        const struct gpu *gpu = &host->machine.gpus[i];
         count += would_serve(host, request, share_device(request, host, gpu, NULL), outlook);
         for (size_t j = 0; j < gpu->mig_count; j++)
             count += would_serve(host, request,
@@ -86,11 +85,14 @@ bool queue_next(const struct snapshot *snapshot, const struct waiting_job *jobs,
     for (size_t i = 0; !found && i < count; i++) {
         if (refused && request_equal(refused, jobs[i].request))
             continue;
+        struct request leased = *jobs[i].request;
+        leased.from = snapshot->time;
+        leased.until = snapshot->time + limits.lease_seconds;
         *position = i;
-        found = place_within(&open, jobs[i].request, limits, placement);
+        found = place_within(&open, &leased, limits, placement);
         refused = jobs[i].request;
         if (!found && jobs[i].overtaken >= QUEUE_MAX_OVERTAKES)
-            keep_host_for(refused, &open, &limits);
+            keep_host_for(&leased, &open, &limits);
     }
     free(open.hosts);
     return found;

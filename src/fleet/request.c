@@ -2,7 +2,6 @@
 
 #include "gpufind/base/buffer.h"
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/claim.h"
 #include "gpufind/fleet/judge.h"
 
 struct device device_of(const struct host *host, const struct gpu *gpu,
@@ -17,9 +16,10 @@ struct device device_of(const struct host *host, const struct gpu *gpu,
         .has_work = judge_has_work(gpu, instance),
     };
     device.has_others_work = device.has_work;
-    for (size_t i = 0; i < host->claim_count; i++)
-        device.is_booked = device.is_booked || (!claim_holds(&host->claims[i], host) &&
-                                                claim_covers(&host->claims[i], gpu, instance));
+    for (size_t i = 0; i < host->machine.claim_count; i++)
+        device.is_booked =
+            device.is_booked || (!host_claim_holds(host, &host->machine.claims[i]) &&
+                                 claim_covers(&host->machine.claims[i], gpu, instance));
     return device;
 }
 
@@ -89,12 +89,12 @@ static bool state_suits(const struct request *request, const struct host *host,
 const struct claim *request_blocker(const struct request *request, const struct host *host,
                                     const struct device *device)
 {
-    for (size_t i = 0; i < host->claim_count; i++) {
-        const struct claim *claim = &host->claims[i];
+    for (size_t i = 0; i < host->machine.claim_count; i++) {
+        const struct claim *claim = &host->machine.claims[i];
         bool in_the_way =
-            (!request->ahead && claim_holds(claim, host)) ||
+            (!request->ahead && host_claim_holds(host, claim)) ||
             (request->until > 0 && claim_overlaps(claim, request->from, request->until));
-        bool welcome = claim_is_mine(claim, host) &&
+        bool welcome = host_claim_is_mine(host, claim) &&
                        (request->named ? claim->kind == CLAIM_FOR_JOB
                                        : claim->shared && request_joins(request));
         if (in_the_way && !welcome && !text_equal(claim->file, request->own_file) &&
@@ -138,7 +138,7 @@ bool request_equal(const struct request *a, const struct request *b)
     return a->gpus == b->gpus && a->nodes == b->nodes && a->memory_mib == b->memory_mib &&
            a->share == b->share && a->strict == b->strict && a->mig == b->mig &&
            a->utilization_percent == b->utilization_percent &&
-           text_equal(text_or(a->model_text, ""), text_or(b->model_text, ""));
+           text_equal(regex_source(a->model), regex_source(b->model));
 }
 
 char *request_describe(const struct request *request)
@@ -147,7 +147,7 @@ char *request_describe(const struct request *request)
     buffer_format(&text, "%ld %s%s", request->gpus, request->mig ? "MIG instance" : "GPU",
                   text_plural(request->gpus));
     if (request->model)
-        buffer_format(&text, " matching '%s'", request->model_text);
+        buffer_format(&text, " matching '%s'", regex_source(request->model));
     if (request->memory_mib > 0)
         buffer_format(&text, " with %s free", units_size(request->memory_mib).text);
     if (request->nodes > 1)

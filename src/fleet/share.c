@@ -1,7 +1,6 @@
 #include "gpufind/fleet/share.h"
 
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/claim.h"
 
 /* Ages and starts are whole seconds, taken at different moments. */
 static const double CLOCK_SLACK = 3;
@@ -15,9 +14,9 @@ static struct declared sum_declarations(const struct request *request, const str
                                         struct device *device)
 {
     struct declared sum = {0};
-    for (size_t i = 0; i < host->claim_count; i++) {
-        const struct claim *claim = &host->claims[i];
-        if (!claim->shared || !claim_is_mine(claim, host) ||
+    for (size_t i = 0; i < host->machine.claim_count; i++) {
+        const struct claim *claim = &host->machine.claims[i];
+        if (!claim->shared || !host_claim_is_mine(host, claim) ||
             text_equal(claim->file, request->own_file) ||
             !claim_covers(claim, device->gpu, device->instance))
             continue;

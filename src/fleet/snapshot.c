@@ -1,7 +1,6 @@
 #include "gpufind/fleet/snapshot.h"
 
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/cluster.h"
 
 static int health(const struct host *host)
 {
@@ -37,9 +36,9 @@ static void count_gpus(const struct host *host, struct totals *totals)
 {
     totals->gpus += host_gpu_total(host);
     totals->free_gpus += host->free_gpus;
-    for (size_t i = 0; i < host->gpu_count; i++)
-        for (size_t j = 0; j < host->gpus[i].mig_count; j++)
-            totals->free_instances += host->gpus[i].mig_devices[j].state == GPU_FREE;
+    for (size_t i = 0; i < host->machine.gpu_count; i++)
+        for (size_t j = 0; j < host->machine.gpus[i].mig_count; j++)
+            totals->free_instances += host->machine.gpus[i].mig_devices[j].state == GPU_FREE;
 }
 
 struct totals snapshot_totals(const struct snapshot *snapshot)
@@ -56,18 +55,13 @@ struct totals snapshot_totals(const struct snapshot *snapshot)
     return totals;
 }
 
-struct snapshot snapshot_machines(const struct snapshot *snapshot)
+struct snapshot snapshot_without(const struct snapshot *snapshot, const struct strings *names)
 {
-    struct snapshot machines = {.time = snapshot->time};
-    for (size_t i = 0; i < snapshot->count; i++) {
-        const struct cluster *cluster = snapshot->hosts[i]->cluster;
-        if (!cluster)
-            *APPEND(machines.hosts, machines.count) = snapshot->hosts[i];
-        for (size_t j = 0; cluster && j < cluster->node_count; j++)
-            *APPEND(machines.hosts, machines.count) = &cluster->nodes[j];
-    }
-    snapshot_rank(&machines);
-    return machines;
+    struct snapshot rest = {.time = snapshot->time};
+    for (size_t i = 0; i < snapshot->count; i++)
+        if (!strings_contain(names, snapshot->hosts[i]->name))
+            *APPEND(rest.hosts, rest.count) = snapshot->hosts[i];
+    return rest;
 }
 
 struct host *snapshot_find(const struct snapshot *snapshot, const char *name)

@@ -97,8 +97,8 @@ struct usage_report usage_collect(const struct snapshot *snapshot)
 {
     struct collector collector = {0};
     for (size_t i = 0; i < snapshot->count; i++)
-        for (size_t j = 0; j < snapshot->hosts[i]->gpu_count; j++)
-            collect_gpu(&collector, snapshot->hosts[i], &snapshot->hosts[i]->gpus[j]);
+        for (size_t j = 0; j < snapshot->hosts[i]->machine.gpu_count; j++)
+            collect_gpu(&collector, snapshot->hosts[i], &snapshot->hosts[i]->machine.gpus[j]);
     lookup_free(&collector.by_user);
     sort_items(collector.report.users, collector.report.count, sizeof(struct usage), by_gpus_held);
     return collector.report;

@@ -1,27 +1,29 @@
-# shellcheck shell=sh disable=SC2154
-# Three ways to set a wrapper going. Given: $wrapper, its text, which may hold secrets and so is
-# never an argument of a program.
+# shellcheck shell=dash
+# Sets a wrapper going. Its text may hold secrets, so it is never an argument of a program.
 
-# Leaves it in a private file, which it removes, for the user's own connection to run.
+# launch FOLDER FUNCTION WRAPPER ARGUMENT...: calls FUNCTION FOLDER WRAPPER ARGUMENT..., if FOLDER
+# exists. FUNCTION prints "staged PATH", "started PID LOG", "submitted ID", or why it could not.
+launch() {
+    local folder="$1" function="$2"
+    shift 2
+    section launch
+    if (enter_folder "$folder"); then
+        "$function" "$folder" "$@" 2>&1
+    else
+        echo no-folder
+    fi
+}
+
+# stage FOLDER WRAPPER PLACE: leaves the wrapper in a private file in the folder PLACE, for the user's
+# own connection to run. The wrapper removes the file.
 stage() {
-    check_folder || return
-    file=$(mktemp "$1/.gpufind-job.XXXXXXXX") || return
+    local file
+    enter_folder "$3" && file=$(mktemp "$PWD/.gpufind-job.XXXXXXXX") || return
     # shellcheck disable=SC2016
-    printf '%s\n' 'rm -f "$0"' "$wrapper" >"$file" && echo "staged $file"
+    printf '%s\n' 'rm -f "$0"' "$2" >"$file" && echo "staged $file"
 }
 
-# The substitution ends when the wrapper turns its output to the log.
+# detach FOLDER WRAPPER: the substitution ends when the wrapper turns its output to the log.
 detach() {
-    check_folder || return
-    answer=$(printf '{\n%s\n}\n' "$wrapper" | setsid sh -s 2>&1 &)
-    printf '%s\n' "$answer"
+    printf '%s\n' "$(printf '{\n%s\n}\n' "$2" | setsid sh -s 2>&1 &)"
 }
-
-# submit SBATCH_OPTION...
-submit() {
-    check_folder || return
-    answer=$(printf '#!/bin/sh\n%s\n' "$wrapper" | sbatch --parsable --no-requeue --chdir="$folder" --output=/dev/null "$@") &&
-        echo "submitted ${answer%%;*}"
-}
-
-section launch

@@ -2,156 +2,148 @@
 
 #include <string.h>
 
-#include "gpufind/base/text.h"
-#include "gpufind/claim/change.h"
-#include "gpufind/source/claims/claims.h"
-#include "gpufind/source/slurm/slurm.h"
+#include "gpufind/job/executor.h"
+#include "gpufind/job/executors.h"
 
-extern const char embedded_job_common_sh[];
+extern const char embedded_job_record_sh[];
 extern const char embedded_job_wrapper_sh[];
 extern const char embedded_job_launch_sh[];
 
-void launch_add_common(struct buffer *script, const char *folder, bool on_cluster)
+static const struct executor *executor_of(const struct launch *launch)
 {
-    buffer_assign(script, "folder", folder);
-    buffer_add(script, embedded_job_common_sh);
-    if (on_cluster)
-        slurm_add_path_script(script);
+    return executor_of_host(launch->remote, launch->assignment->host);
 }
 
-static void add_export(struct buffer *script, const char *assignment)
+static void add_exports(struct buffer *script, const struct strings *variables)
 {
-    buffer_add(script, "export ");
-    buffer_add_quoted(script, assignment);
-    buffer_add(script, "\n");
+    for (size_t i = 0; i < variables->count; i++)
+        buffer_add_call(script, "export", variables->items[i], NULL);
 }
 
-static void add_job(struct buffer *script, const struct launch *launch)
+/* The job's variables are set last of all, so that no name can disturb the wrapper. */
+static struct buffer begin_wrapper(const struct launch *launch)
 {
-    buffer_assign(script, "lease", launch->part ? launch->part->file : NULL);
-    buffer_assign(script, "greeting", launch->greeting);
-    buffer_assign(script, "job_id", launch->id);
-    buffer_assign(script, "log", launch->log);
-    buffer_format(script, "start_command() {\n%s\n}\n", launch->command);
+    struct buffer wrapper = {0};
+    buffer_add(&wrapper, embedded_job_record_sh);
+    changes_add_functions(&wrapper);
+    executor_of(launch)->add_functions(&wrapper);
+    buffer_add(&wrapper, embedded_job_wrapper_sh);
+    buffer_add(&wrapper, "set_variables() {\ntrue\n");
+    add_exports(&wrapper, &launch->setup->variables);
+    add_exports(&wrapper, &launch->assignment->variables);
+    buffer_add(&wrapper, "}\n");
+    return wrapper;
 }
 
-/* Takes `jobs`, the text that sets a job's own variables. */
-static char *wrapper_text(struct poller *poller, const struct launch *launch, struct buffer *jobs)
+/* Adds the lines that run one job: attached if there is a `greeting`, and otherwise detached. */
+static void add_job(struct buffer *wrapper, const struct launch *launch, const struct job *job,
+                    const char *greeting)
 {
-    struct buffer script = {0};
-    launch_add_common(&script, launch->setup->folder, !launch->part);
-    claims_add_functions(&script, changes_folder(poller, launch->host));
-    if (!launch->part) /* before -e can change the PATH */
-        buffer_add(&script, "srun=$(command -v srun)\n");
-    buffer_format(&script, "%srun_command() {\n", buffer_text(jobs));
-    for (size_t i = 0; i < launch->setup->environment.count; i++)
-        add_export(&script, launch->setup->environment.items[i]);
-    if (launch->part) {
-        char *uuids = strings_join(&launch->part->uuids, ",");
-        buffer_assign(&script, "export GPUFIND_HOST", launch->host);
-        buffer_assign(&script, "export CUDA_DEVICE_ORDER", "PCI_BUS_ID");
-        buffer_assign(&script, "export CUDA_VISIBLE_DEVICES", uuids);
-        free(uuids);
-    }
-    buffer_format(&script, "start_command\n}\n%s", embedded_job_wrapper_sh);
-    buffer_clear(jobs);
-    return buffer_detach(&script);
+    const struct assignment *assignment = launch->assignment;
+    buffer_add(wrapper, "start_command() {\n");
+    if (job->launcher)
+        buffer_format(wrapper, "set -- \"$(command -v %s)\"\n", job->launcher);
+    buffer_format(wrapper, "set_variables\n%s\n}\n", job->command);
+    buffer_add_call(wrapper, greeting ? "run_attached" : "run_detached",
+                    remote_target(launch->remote, assignment->host)->group->settings.claim_folder,
+                    assignment->lease.count > 0 ? assignment->lease.parts[0].file : "",
+                    units_number(CLAIM_LEASE_SECONDS, "").text, launch->setup->folder,
+                    greeting ? greeting : job->id, greeting ? NULL : job->log, NULL);
 }
 
-static enum launch_result read_answer(const struct launch *launch, const char *output,
-                                      const char *word, char **answer, struct error *error)
+/* Sets the task up to call `function` of job_launch.sh on the wrapper. */
+static void prepare_task(struct launch *launch, const char *function, struct buffer *wrapper)
 {
-    struct strings lines = {0};
-    strings_split(&lines, output, "\r\n");
-    for (size_t i = 0; !*answer && i < lines.count; i++)
-        if (text_starts(lines.items[i], word))
-            *answer = xstrdup(lines.items[i] + strlen(word));
-    const char *complaint = lines.count > 0 ? lines.items[lines.count - 1] : NULL;
-    if (text_equal(complaint, "no-folder"))
-        error_set(error, "%s has no folder %s; choose one with --chdir", launch->host,
-                  launch->setup->folder);
-    else if (complaint)
-        error_set(error, "%s: %s", launch->host,
-                  complaint + (text_starts(complaint, "gpufind: ") ? strlen("gpufind: ") : 0));
-    else
-        error_set(error, "%s did not say whether the job started", launch->host);
-    enum launch_result failure = complaint ? LAUNCH_REFUSED : LAUNCH_UNKNOWN;
-    strings_free(&lines);
-    return *answer ? LAUNCH_DONE : failure;
+    struct task *task = &launch->task;
+    buffer_add(&task->functions, embedded_job_record_sh);
+    buffer_add(&task->functions, embedded_job_launch_sh);
+    executor_of(launch)->add_functions(&task->functions);
+    strings_add_each(&task->call, "launch", launch->setup->folder, function, NULL);
+    strings_adopt(&task->call, buffer_detach(wrapper));
 }
 
-static enum launch_result run(struct poller *poller, const struct launch *launch,
-                              struct buffer *jobs, const char *call, const char *word,
-                              char **answer, struct error *error)
+void launch_staged(struct launch *launch, const struct job *job, const char *greeting)
 {
-    struct buffer script = {0};
-    char *wrapper = wrapper_text(poller, launch, jobs);
-    launch_add_common(&script, launch->setup->folder, !launch->part);
-    buffer_assign(&script, "wrapper", wrapper);
-    buffer_format(&script, "%s%s 2>&1\n", embedded_job_launch_sh, call);
-    free(wrapper);
-    struct task task = {.script = buffer_detach(&script)};
-    poller_send(poller, launch->host, &task);
-    *answer = NULL;
-    enum launch_result result = LAUNCH_UNKNOWN;
-    if (poller_finish(poller, &task))
-        result = read_answer(launch, sections_find(&task.output, "launch"), word, answer, error);
-    else
-        error_set(error, "%s: %s", launch->host, task.error.text);
-    task_clear(&task);
-    return result;
+    struct buffer wrapper = begin_wrapper(launch);
+    add_job(&wrapper, launch, job, greeting);
+    prepare_task(launch, "stage", &wrapper);
+    strings_add(&launch->task.call, executor_of(launch)->staging_folder);
+    remote_send(launch->remote, launch->assignment->host, &launch->task);
 }
 
-enum launch_result launch_stage(struct poller *poller, const struct launch *launch, char **answer,
-                                struct error *error)
+void launch_detached(struct launch *launch, const struct job *job)
 {
-    struct buffer job = {0};
-    add_job(&job, launch);
-    /* A cluster's name may lead to another login node next time, which shares only the home. */
-    return run(poller, launch, &job, launch->part ? "stage /tmp" : "stage \"$HOME\"", "staged ",
-               answer, error);
+    struct buffer wrapper = begin_wrapper(launch);
+    add_job(&wrapper, launch, job, NULL);
+    prepare_task(launch, "detach", &wrapper);
+    remote_send(launch->remote, launch->assignment->host, &launch->task);
 }
 
-enum launch_result launch_detached(struct poller *poller, const struct launch *launch,
-                                   char **answer, struct error *error)
+void launch_submitted(struct launch *launch, const struct job *jobs, size_t count)
 {
-    struct buffer job = {0};
-    add_job(&job, launch);
-    return run(poller, launch, &job, "detach", "started ", answer, error);
-}
-
-enum launch_result launch_array(struct poller *poller, const struct launch *tasks, size_t count,
-                                const struct strings *options, char **answer, struct error *error)
-{
-    struct buffer jobs = {0};
-    buffer_add(&jobs, "case $SLURM_ARRAY_TASK_ID in\n");
+    struct buffer wrapper = begin_wrapper(launch);
+    buffer_format(&wrapper, "case %s in\n", executor_of(launch)->job_index);
     for (size_t i = 0; i < count; i++) {
-        buffer_format(&jobs, "%zu)\n", i);
-        add_job(&jobs, &tasks[i]);
-        buffer_add(&jobs, ";;\n");
+        buffer_format(&wrapper, "%zu)\n", i);
+        add_job(&wrapper, launch, &jobs[i], NULL);
+        buffer_add(&wrapper, ";;\n");
     }
-    buffer_add(&jobs, "esac\n");
-    char *words = strings_join_quoted(options);
-    char *call = xformat("submit %s", words);
-    enum launch_result result = run(poller, tasks, &jobs, call, "submitted ", answer, error);
-    free(call);
-    free(words);
-    return result;
+    buffer_add(&wrapper, "esac\n");
+    prepare_task(launch, "submit_jobs", &wrapper);
+    strings_extend(&launch->task.call, &launch->assignment->options);
+    strings_extend(&launch->task.call, &launch->setup->scheduler_options);
+    remote_send(launch->remote, launch->assignment->host, &launch->task);
 }
 
-char *launch_log_path(const char *name, const char *id)
+static bool read_success(const char *line, struct launch_answer *answer)
 {
-    const char *slash = strrchr(name, '/');
-    char *safe = xstrndup(slash ? slash + 1 : name, 60);
-    for (char *at = safe; *(at += strspn(at, TEXT_ALPHANUMERIC "._-"));)
-        *at = '_';
-    char *path = xformat("gpufind-logs/%s-%s.log", safe, id);
-    free(safe);
-    return path;
+    static struct pattern success = {.source =
+                                         "^(?:(?:staged|started (\\d+)) (.+)|submitted (.+))"};
+    struct match match;
+    if (!pattern_match(&success, line, &match))
+        return false;
+    *answer = (struct launch_answer){.pid = match_number(&match, 1),
+                                     .path = match_text(&match, 2),
+                                     .scheduler_id = match_text(&match, 3)};
+    return true;
 }
 
-void job_setup_free(struct job_setup *setup)
+/* `complaint` is the last line that the host printed, or NULL. */
+static void explain_failure(const struct launch *launch, const char *complaint, struct error *error)
 {
-    free(setup->folder);
-    strings_free(&setup->environment);
+    static const char own_prefix[] = "gpufind: ";
+    const char *host = launch->assignment->host;
+    if (!launch->task.ran)
+        error_set_kind(error, ERROR_NO_ANSWER, "%s: %s", host, launch->task.error.text);
+    else if (!complaint)
+        error_set_kind(error, ERROR_NO_ANSWER, "%s did not say whether the job started", host);
+    else if (text_equal(complaint, "no-folder"))
+        error_set_kind(error, executor_of(launch)->classify_refusal(complaint),
+                       "%s has no folder %s; choose one with --chdir", host, launch->setup->folder);
+    else
+        error_set_kind(error, executor_of(launch)->classify_refusal(complaint), "%s: %s", host,
+                       complaint + (text_starts(complaint, own_prefix) ? strlen(own_prefix) : 0));
+}
+
+bool launch_finish(struct launch *launch, struct launch_answer *answer, struct error *error)
+{
+    *answer = (struct launch_answer){0};
+    struct strings lines = {0};
+    strings_split(&lines, launch->task.ran ? sections_find(&launch->task.output, "launch") : NULL,
+                  "\r\n");
+    bool launched = false;
+    for (size_t i = 0; !launched && i < lines.count; i++)
+        launched = read_success(lines.items[i], answer);
+    if (!launched)
+        explain_failure(launch, lines.count > 0 ? lines.items[lines.count - 1] : NULL, error);
+    strings_free(&lines);
+    task_clear(&launch->task);
+    return launched;
+}
+
+void launch_answer_free(struct launch_answer *answer)
+{
+    free(answer->path);
+    free(answer->scheduler_id);
+    *answer = (struct launch_answer){0};
 }

@@ -1,6 +1,7 @@
 #include "gpufind/job/relay.h"
 
 #include <errno.h>
+#include <math.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,124 +9,128 @@
 #include "gpufind/base/clock.h"
 #include "gpufind/base/file.h"
 #include "gpufind/base/interrupt.h"
-#include "gpufind/base/text.h"
 #include "gpufind/base/utf8.h"
+#include "gpufind/job/control.h"
 #include "gpufind/transport/attach.h"
+#include "gpufind/transport/child.h"
 #include "gpufind/transport/socket.h"
 
 enum { MAX_NOISE = 1 << 20, INTERRUPTS_BEFORE_KILL = 3 };
-
 static const double START_TIMEOUT = 60;
 
 struct relay {
     struct poller *poller;
-    const struct launch *launch;
+    const char *host;
+    struct token greeting; /* the wrapper's first word, after which the output is the job's */
     struct child ssh;
-    int fd;
+    int fd; /* ssh's standard output */
     bool with_terminal;
-    struct buffer noise; /* what came before the greeting */
-    char *process;       /* "PID BOOT", once it has greeted */
+    struct buffer received;
+    struct strings job; /* "PID:BOOT" alone, once the wrapper has greeted */
     int interrupts;
 };
 
+static void run_until_done(struct poller *poller, const struct task *task)
+{
+    while (!task->done)
+        poller_step(poller, INFINITY, -1);
+}
+
+/* What start-up files printed before the greeting is dropped. */
 static void find_greeting(struct relay *relay)
 {
-    struct buffer *noise = &relay->noise;
-    const char *token = relay->launch->greeting;
-    const char *found = memmem(buffer_text(noise), noise->length, token, strlen(token));
+    struct buffer *received = &relay->received;
+    const char *word = relay->greeting.text;
+    const char *found = memmem(buffer_text(received), received->length, word, strlen(word));
     const char *end =
-        found ? memchr(found, '\n', noise->length - (size_t)(found - noise->data)) : NULL;
+        found ? memchr(found, '\n', received->length - (size_t)(found - received->data)) : NULL;
     if (!end)
         return;
-    relay->process = utf8_clean_bytes(found + strlen(token), (size_t)(end - found) - strlen(token));
-    buffer_drop_front(noise, (size_t)(end + 1 - noise->data));
+    found += strlen(word);
+    char *process = utf8_clean_bytes(found, (size_t)(end - found));
+    const char *boot = strchr(process, ':');
+    /* Process ids 0 and 1 would mean far more than the job to kill. */
+    strings_adopt(&relay->job, xformat("%ld%s", MAX(units_leading_number(text_trim(process)), 2),
+                                       boot ? boot : ":unknown"));
+    free(process);
+    buffer_drop_front(received, (size_t)(end + 1 - received->data));
 }
 
 /* False at the end of the output. */
 static bool pass_output(struct relay *relay)
 {
-    bool open = socket_receive(relay->fd, &relay->noise);
-    if (!relay->process)
+    bool open = socket_receive(relay->fd, &relay->received);
+    if (relay->job.count == 0)
         find_greeting(relay);
-    if (!relay->process)
-        return open && relay->noise.length < MAX_NOISE;
-    open = file_write_all(STDOUT_FILENO, relay->noise.data, relay->noise.length) && open;
-    buffer_drop_front(&relay->noise, relay->noise.length);
+    if (relay->job.count == 0)
+        return open && relay->received.length < MAX_NOISE;
+    open = file_write_all(STDOUT_FILENO, relay->received.data, relay->received.length) && open;
+    buffer_drop_front(&relay->received, relay->received.length);
     return open;
 }
 
-/* Without a terminal ssh carries no signals, so they go over the probe's connection. */
-static bool pass_signal(struct relay *relay, int number)
+/* Without a terminal ssh carries no signals, so they go over the poller's connection. */
+static bool pass_signal(struct relay *relay, const char *name)
 {
-    if (!relay->process)
+    if (relay->job.count == 0)
         return false;
-    const char *name = number == SIGINT ? "INT" : "TERM";
-    struct strings words = {0};
-    strings_split(&words, relay->process, " ");
-    struct buffer script = {0};
-    launch_add_common(&script, "", false);
-    buffer_assign(&script, "started_in", words.count == 2 ? words.items[1] : NULL);
-    buffer_format(&script, "[ \"$boot\" = \"$started_in\" ] && signal_job %s %ld && section sent\n",
-                  ++relay->interrupts >= INTERRUPTS_BEFORE_KILL ? "KILL" : name,
-                  words.count == 2 ? MAX(units_leading_number(words.items[0]), 2) : 2);
-    struct task task = {.script = buffer_detach(&script)};
-    poller_send(relay->poller, relay->launch->host, &task);
-    bool sent = poller_finish(relay->poller, &task) && sections_find(&task.output, "sent");
+    struct task task = {0};
+    job_signal(&task, poller_remote(relay->poller), relay->host, &relay->job, name);
+    run_until_done(relay->poller, &task);
+    bool sent = job_was_signalled(&task);
     task_clear(&task);
-    strings_free(&words);
     return sent;
+}
+
+static const char *signal_for(struct relay *relay, int number)
+{
+    if (++relay->interrupts >= INTERRUPTS_BEFORE_KILL)
+        return "KILL";
+    return number == SIGINT ? "INT" : "TERM";
 }
 
 static int follow(struct relay *relay, struct error *error)
 {
     double deadline = clock_now() + START_TIMEOUT;
-    while (pass_output(relay) && (relay->process || clock_now() < deadline)) {
+    while (pass_output(relay) && (relay->job.count > 0 || clock_now() < deadline)) {
         poller_step(relay->poller, clock_now() + 0.5, relay->fd);
         int number = interrupt_consume();
-        if (number && !pass_signal(relay, number)) {
+        if (number && !pass_signal(relay, signal_for(relay, number))) {
             attach_hang_up(&relay->ssh); /* the wrapper then ends the job */
             return interrupt_status(number);
         }
     }
-    if (relay->process) {
+    if (relay->job.count > 0) {
         socket_close(&relay->fd);
         return child_wait(&relay->ssh);
     }
     attach_hang_up(&relay->ssh);
-    error_set(error, "the job did not start on %s; check that ssh to it works. %.300s",
-              relay->launch->host, text_trim(relay->noise.data ? relay->noise.data : (char[]){""}));
+    error_set(error, "the job did not start on %s; check that ssh to it works. %.300s", relay->host,
+              text_trim(relay->received.data ? relay->received.data : (char[]){""}));
     return -1;
 }
 
-static void signal_children(pid_t parent)
-{
-    struct strings command = {0};
-    struct child pkill;
-    strings_add_each(&command, "pkill", "-P", units_number(parent, "").text, NULL);
-    if (child_start_on(&pkill, &command, (int[]){-1, -1, -1}, false))
-        child_wait(&pkill);
-    strings_free(&command);
-}
-
-/* On this machine's own terminal the job needs no relay, and gets Ctrl-C by itself. */
+/* A local job on the user's terminal writes to it directly, and gets Ctrl-C from it. */
 static int wait_on_terminal(struct relay *relay)
 {
+    strings_adopt(&relay->job, xformat("%ld:", (long)relay->ssh.pid));
     while (child_is_running(&relay->ssh)) {
         poller_step(relay->poller, clock_now() + 0.05, -1);
         int number = interrupt_consume();
         if (number && number != SIGINT)
-            signal_children(relay->ssh.pid);
+            pass_signal(relay, "TERM");
     }
     return child_wait(&relay->ssh);
 }
 
-static int attach(struct relay *relay, const char *path, bool direct, struct error *error)
+static int attach(struct relay *relay, const struct destination *destination, const char *path,
+                  bool direct, struct error *error)
 {
     int ends[2] = {-1, -1};
     if (!text_made_of(path, TEXT_ALPHANUMERIC "/._-@+")) {
         error_set(error,
                   "the home folder's name on %s is too odd to pass to its shell; use --detach",
-                  relay->launch->host);
+                  relay->host);
         return -1;
     }
     if (!direct && !socket_pair(ends)) {
@@ -133,10 +138,9 @@ static int attach(struct relay *relay, const char *path, bool direct, struct err
         return -1;
     }
     char *command = xformat("exec sh %s", path);
-    const struct target *target = poller_target(relay->poller, relay->launch->host);
     bool started =
-        attach_command(poller_transport(relay->poller), &target->destination, command,
-                       relay->with_terminal, direct ? STDOUT_FILENO : ends[1], &relay->ssh, error);
+        attach_command(poller_transport(relay->poller), destination, command, relay->with_terminal,
+                       direct ? STDOUT_FILENO : ends[1], &relay->ssh, error);
     free(command);
     socket_close(&ends[1]);
     relay->fd = ends[0];
@@ -145,36 +149,39 @@ static int attach(struct relay *relay, const char *path, bool direct, struct err
     return direct ? wait_on_terminal(relay) : follow(relay, error);
 }
 
-int relay_run(struct poller *poller, const struct launch *launch, bool with_terminal,
-              struct error *error)
+static void remove_staged_wrapper(struct relay *relay, const char *path)
 {
-    bool direct =
-        with_terminal && destination_is_local(&poller_target(poller, launch->host)->destination);
-    struct token token = text_random();
-    struct launch greeting = *launch;
-    greeting.greeting = direct ? "-" : token.text;
+    struct task task = {0};
+    strings_add_each(&task.call, "rm", "-f", path, NULL);
+    remote_send(poller_remote(relay->poller), relay->host, &task);
+    run_until_done(relay->poller, &task);
+    task_clear(&task);
+}
+
+int relay_run(struct poller *poller, struct launch *launch, const struct job *job,
+              bool with_terminal, struct error *error)
+{
     struct relay relay = {.poller = poller,
-                          .launch = &greeting,
+                          .host = launch->assignment->host,
+                          .greeting = text_random(),
                           .ssh = CHILD_NONE,
                           .fd = -1,
                           .with_terminal = with_terminal};
-    char *path = NULL;
+    const struct destination *destination = &remote_target(launch->remote, relay.host)->destination;
+    bool direct = with_terminal && destination_is_local(destination);
+    poller_focus(poller, relay.host);
+    launch_staged(launch, job, direct ? "" : relay.greeting.text);
+    run_until_done(poller, &launch->task);
+
+    struct launch_answer staged;
     int status = -1;
-    poller_focus(poller, launch->host);
-    if (launch_stage(poller, &greeting, &path, error) == LAUNCH_DONE)
-        status = attach(&relay, path, direct, error);
-    if (path && !direct && !relay.process) {
-        struct buffer script = {0};
-        buffer_add(&script, "rm -f ");
-        buffer_add_quoted(&script, path);
-        struct task task = {.script = buffer_detach(&script)};
-        poller_send(poller, launch->host, &task);
-        poller_finish(poller, &task);
-        task_clear(&task);
-    }
+    if (launch_finish(launch, &staged, error) && staged.path)
+        status = attach(&relay, destination, staged.path, direct, error);
+    if (staged.path && relay.job.count == 0)
+        remove_staged_wrapper(&relay, staged.path);
     socket_close(&relay.fd);
-    buffer_clear(&relay.noise);
-    free(relay.process);
-    free(path);
+    buffer_clear(&relay.received);
+    strings_free(&relay.job);
+    launch_answer_free(&staged);
     return status;
 }

@@ -4,9 +4,8 @@
 
 #include "gpufind/base/file.h"
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/schema.h"
 
-enum { CACHE_VERSION = 1, READING_LIMIT = 256 << 20 };
+enum { CACHE_VERSION = 2, READING_LIMIT = 256 << 20 };
 
 char *cache_path(const char *identity)
 {
@@ -45,7 +44,7 @@ struct host *cache_parse(const char *text, size_t length)
     return NULL;
 }
 
-struct host *cache_recall(const char *path)
+struct host *cache_load(const char *path)
 {
     struct buffer text = {0};
     struct host *host = file_read_own(path, READING_LIMIT, &text)

@@ -4,6 +4,7 @@
 
 #include "gpufind/base/clock.h"
 #include "gpufind/source/claims/claims.h"
+#include "gpufind/source/sources.h"
 
 void polled_host_init(struct polled_host *polled, const struct target *target,
                       struct transport *transport, double interval)
@@ -11,6 +12,7 @@ void polled_host_init(struct polled_host *polled, const struct target *target,
     polled->connection =
         (struct connection){.target = target, .link = link_new(transport, &target->destination)};
     polled->host = probe_unread(target, NULL);
+    polled->report.program = sources_slowest(target->group->kind)->program;
     polled->schedule =
         schedule_new(interval > 0 ? fmax(interval, target->group->settings.min_interval) : 0);
 }
@@ -18,7 +20,7 @@ void polled_host_init(struct polled_host *polled, const struct target *target,
 void polled_host_free(struct polled_host *polled)
 {
     link_free(polled->connection.link);
-    free(polled->connection.gpu_list);
+    sections_free(&polled->connection.memos);
     host_free(polled->host);
     sections_free(&polled->report.output);
 }
@@ -75,7 +77,7 @@ static void end_task(struct polled_host *polled, struct task *task, const struct
     polled_host_forget_task(polled, task);
     task->done = true;
     task->ran = trace->fault == FAULT_NONE;
-    task->error = trace->error;
+    error_set_kind(&task->error, ERROR_NO_ANSWER, "%s", trace->error.text);
 }
 
 static bool is_out_of_reach(const struct polled_host *polled)
@@ -125,11 +127,11 @@ static void finish_probe(struct polled_host *polled, struct worker *worker, bool
     publish(polled, worker->host, &worker->work.attempt.trace);
     worker->host = NULL;
     if (keep_output)
-        polled->report.place =
+        polled->report.endpoint =
             text_digest(text_or(link_facts(polled->connection.link)->endpoint, ""));
     polled->report.carrier = worker->carrier;
     polled->report.reason = worker->reason;
-    polled->report.recalled = worker->recalled;
+    polled->report.cached = worker->cached;
     polled->report.parse_seconds = polled->connection.parse_seconds;
     if (keep_output) {
         sections_free(&polled->report.output);

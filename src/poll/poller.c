@@ -5,10 +5,15 @@
 #include "gpufind/base/clock.h"
 #include "gpufind/poll/admission.h"
 #include "gpufind/poll/polled_host.h"
+#include "gpufind/poll/schedule.h"
+#include "gpufind/poll/worker.h"
+#include "gpufind/poll/worker_pool.h"
+#include "gpufind/transport/link.h"
 
 struct poller {
     const struct config *config;
     struct poll_options options;
+    struct remote remote;
     struct transport *transport;
     struct worker_pool *pool;
     struct polled_host *hosts;
@@ -17,13 +22,53 @@ struct poller {
     struct snapshot snapshot;
     bool ranked;
     bool paused;
+    bool closing;
 };
+
+static struct polled_host *find_host(const struct poller *poller, const char *name)
+{
+    return &poller->hosts[config_find_target(poller->config, name) - poller->config->targets];
+}
+
+static const struct snapshot *get_snapshot(void *poller)
+{
+    return poller_snapshot(poller);
+}
+
+static const struct target *get_target(void *poller, const char *name)
+{
+    return config_find_target(((struct poller *)poller)->config, name);
+}
+
+static void send_task(void *poller, const char *name, struct task *task)
+{
+    polled_host_add_task(find_host(poller, name), task);
+}
+
+static void cancel_task(void *poller, const char *name, struct task *task)
+{
+    polled_host_forget_task(find_host(poller, name), task);
+}
+
+static void probe_soon(void *poller, const char *name)
+{
+    schedule_hurry(&find_host(poller, name)->schedule);
+}
 
 struct poller *poller_new(const struct config *config, const struct poll_options *options)
 {
     struct poller *poller = xcalloc(1, sizeof *poller);
     poller->config = config;
     poller->options = *options;
+    poller->remote = (struct remote){.context = poller,
+                                     .snapshot = get_snapshot,
+                                     .target = get_target,
+                                     .send = send_task,
+                                     .cancel = cancel_task,
+                                     .probe = probe_soon,
+                                     .now = clock_now,
+                                     .wall = clock_wall,
+                                     .random = random_fraction};
     poller->count = poller->snapshot.count = config->target_count;
     size_t connections = admission_max_connections();
     if (options->interval > 0 || options->keep)
@@ -39,11 +84,6 @@ struct poller *poller_new(const struct config *config, const struct poll_options
         poller->hosts[i].keep = i < poller->max_kept;
     }
     return poller;
-}
-
-static struct polled_host *find_host(const struct poller *poller, const char *name)
-{
-    return &poller->hosts[config_find_target(poller->config, name) - poller->config->targets];
 }
 
 /* Returns when the next probe is due. High-priority hosts go first. */
@@ -91,40 +131,23 @@ bool poller_step(struct poller *poller, double until, int wake_fd)
     return news;
 }
 
-void poller_idle(struct poller *poller, double seconds)
+const struct remote *poller_remote(const struct poller *poller)
 {
-    for (double until = clock_now() + seconds; clock_now() < until;)
-        poller_step(poller, until, -1);
+    return &poller->remote;
 }
 
-const struct target *poller_target(const struct poller *poller, const char *name)
+/* A host with a worker is left alone, since the worker owns its connection. */
+static void disconnect_idle_hosts(struct poller *poller, const struct polled_host *except)
 {
-    return config_find_target(poller->config, name);
-}
-
-void poller_send(struct poller *poller, const char *name, struct task *task)
-{
-    polled_host_add_task(find_host(poller, name), task);
-}
-
-bool poller_finish(struct poller *poller, struct task *task)
-{
-    while (!task->done)
-        poller_step(poller, INFINITY, -1);
-    return task->ran;
-}
-
-void poller_forget(struct poller *poller, const char *name, struct task *task)
-{
-    polled_host_forget_task(find_host(poller, name), task);
+    for (size_t i = 0; i < poller->count; i++)
+        if (&poller->hosts[i] != except && !poller->hosts[i].worker)
+            link_close(poller->hosts[i].connection.link);
 }
 
 void poller_focus(struct poller *poller, const char *name)
 {
     poller->paused = true;
-    for (size_t i = 0; i < poller->count; i++)
-        if (&poller->hosts[i] != find_host(poller, name) && !poller->hosts[i].worker)
-            link_close(poller->hosts[i].connection.link);
+    disconnect_idle_hosts(poller, find_host(poller, name));
 }
 
 size_t poller_outstanding(const struct poller *poller)
@@ -142,13 +165,12 @@ bool poller_awaits(const struct poller *poller, enum priority priority)
 {
     for (size_t i = 0; i < poller->count; i++)
         if (poller->hosts[i].host->status == HOST_PENDING &&
-            poller->hosts[i].host->priority == priority &&
-            poller->hosts[i].host->source != SOURCE_SLURM)
+            poller->hosts[i].host->priority == priority && !host_is_cluster(poller->hosts[i].host))
             return true;
     return false;
 }
 
-bool poller_has_future(const struct poller *poller)
+bool poller_will_ask_again(const struct poller *poller)
 {
     for (size_t i = 0; i < poller->count; i++)
         if (poller->hosts[i].worker || !isinf(poller->hosts[i].schedule.due))
@@ -177,16 +199,11 @@ void poller_refresh(struct poller *poller)
     transport_forgive(poller->transport);
     for (size_t i = 0; i < poller->count; i++) {
         struct polled_host *polled = &poller->hosts[i];
-        /* A controller keeps its pace, however keen the user. */
-        if (polled->host->source != SOURCE_SLURM || polled->host->status == HOST_AUTH ||
+        /* A Slurm controller is asked no more often than its interval, whatever the user does. */
+        if (!host_is_cluster(polled->host) || polled->host->status == HOST_AUTH ||
             polled->host->status == HOST_KEY)
             schedule_hurry(&polled->schedule);
     }
-}
-
-void poller_ask(struct poller *poller, const char *name)
-{
-    schedule_hurry(&find_host(poller, name)->schedule);
 }
 
 void poller_pause(struct poller *poller, bool paused)
@@ -214,16 +231,22 @@ void poller_unlock(struct poller *poller)
 
 bool poller_free(struct poller *poller)
 {
-    const double timeout = 0.1;
+    /* Only the first call waits for the workers, so that a second try costs no time. */
+    double timeout = poller->closing ? 0 : 0.1;
+    poller->closing = true;
     worker_pool_cancel(poller->pool);
+    collect(poller);
     double deadline = clock_now() + timeout;
     while (!worker_pool_is_idle(poller->pool) && clock_now() < deadline) {
         worker_pool_wait(poller->pool, deadline, -1);
         if (collect(poller))
             deadline = clock_now() + timeout;
     }
-    if (!worker_pool_free(poller->pool))
+    if (!worker_pool_free(poller->pool)) {
+        disconnect_idle_hosts(poller, NULL);
+        transport_disconnect(poller->transport);
         return false;
+    }
     for (size_t i = 0; i < poller->count; i++)
         polled_host_free(&poller->hosts[i]);
     transport_free(poller->transport);

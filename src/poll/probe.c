@@ -1,13 +1,11 @@
 #include "gpufind/poll/probe.h"
 
-#include <string.h>
-
 #include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/judge.h"
-#include "gpufind/source/claims/claims.h"
-#include "gpufind/source/nvidia/nvidia.h"
-#include "gpufind/source/slurm/slurm.h"
+#include "gpufind/source/reading.h"
+#include "gpufind/source/source.h"
+#include "gpufind/source/sources.h"
 
 void probe_judge(struct host *host, const struct target *target)
 {
@@ -16,22 +14,18 @@ void probe_judge(struct host *host, const struct target *target)
     alloc_replace(&host->group,
                   xstrdup(text_or(target->group->name, priority_names[settings->priority])));
     host->priority = settings->priority;
-    host->source = destination_is_local(&target->destination) ? SOURCE_LOCAL : SOURCE_SSH;
-    if (target->group->is_cluster)
-        host->source = SOURCE_SLURM;
+    host->via = destination_is_local(&target->destination) ? VIA_LOCAL : VIA_SSH;
+    if (target->group->kind == HOST_KIND_SLURM)
+        host->via = VIA_SLURM;
     host->rules = settings->rules;
     host->expires = host->updated > 0 ? host->updated + settings->min_interval +
                                             (double)host->rules.expire_seconds
                                       : 0;
     host->judged = clock_wall();
+    machine_drop_foreign_claims(&host->machine);
     judge_desktop(host, settings->ignore);
     judge_mine(host, &settings->users);
     judge_host(host);
-}
-
-const char *probe_program(const struct target *target)
-{
-    return target->group->is_cluster ? "scontrol" : "nvidia-smi";
 }
 
 struct host *probe_unread(const struct target *target, const struct trace *trace)
@@ -48,97 +42,67 @@ struct host *probe_unread(const struct target *target, const struct trace *trace
         [FAULT_OTHER] = HOST_ERROR,
     };
     struct host *host = host_new();
-    if (trace && trace->fault == FAULT_TIMEOUT && trace->step == STEP_COMMAND)
-        host_fail(host, HOST_TIMEOUT, "%s gave no answer in %s", probe_program(target),
+    if (trace && trace->fault == FAULT_TIMEOUT && trace->step == STEP_COMMAND) {
+        const struct source *source = sources_slowest(target->group->kind);
+        host_fail(host, HOST_TIMEOUT, "%s gave no answer in %s", source->program,
                   units_time(target->group->settings.timeout).text);
-    else if (trace)
+        host->advice = source->timeout_advice;
+    } else if (trace) {
         host_fail(host, statuses[trace->fault], "%s", trace->error.text);
+    }
     probe_judge(host, target);
     return host;
 }
 
-static bool run(struct connection *connection, struct buffer *script, size_t limit,
-                struct sections *output, struct attempt *attempt)
+/* Runs the sources' next script, if they have one, and parses as much as came back. */
+static void run_round(struct connection *connection, struct reading *reading,
+                      struct sections *output, struct attempt *attempt)
 {
-    bool ran = link_run(connection->link, buffer_text(script), limit, output, attempt);
-    buffer_clear(script);
-    return ran;
+    char *script = reading_next_script(reading);
+    if (!script)
+        return;
+    bool whole = link_run(connection->link, script, reading->output_limit, output, attempt);
+    free(script);
+    double began = clock_now();
+    double deadline = attempt->deadline;
+    attempt_extend(attempt); /* a large cluster takes a second to parse */
+    reading_parse(reading, output, whole);
+    connection->parse_seconds = clock_now() - began;
+    if (reading_has_next_script(reading))
+        attempt->deadline = deadline;
 }
 
-/* Indices keep their UUIDs until the driver is reloaded, a GPU is lost or MIG is rearranged. */
-static bool list_holds(const struct host *host, const char *list)
-{
-    size_t listed = 0;
-    for (const char *at = list; at && (at = strstr(at, "(UUID: GPU-")); at++)
-        listed++;
-    bool holds = host_was_read(host) && !host->lost_gpu && listed == host->gpu_count;
-    for (size_t i = 0; i < host->gpu_count; i++)
-        holds = holds && !host->gpus[i].mig && !host->gpus[i].faulty;
-    return holds;
-}
-
-static struct host *read_nvidia(struct connection *connection, struct sections *output,
+static struct host *run_sources(struct connection *connection, struct sections *output,
                                 struct attempt *attempt)
 {
-    bool has_list = connection->gpu_list && link_is_open(connection->link);
-    struct nvidia_options options = {
-        .program = connection->target->group->settings.nvidia_smi,
-        .want_list = !has_list,
-        .was_stuck = connection->was_stuck,
-    };
-    struct buffer script = {0};
-    claims_add_list_script(&script, connection->target->group->settings.claim_folder);
-    nvidia_add_table_script(&script, &options);
-    if (!run(connection, &script, NVIDIA_OUTPUT_LIMIT, output, attempt))
-        return NULL;
-    if (has_list)
-        sections_add(output, "list", connection->gpu_list, strlen(connection->gpu_list));
-    struct host *host = host_new();
-    double began = clock_now();
-    enum nvidia_need need = nvidia_read(output, host);
-    connection->parse_seconds = clock_now() - began;
-    if (need != NVIDIA_NEEDS_NOTHING && link_is_open(connection->link)) {
-        nvidia_add_query_script(&script, &options, need);
-        run(connection, &script, NVIDIA_OUTPUT_LIMIT, output, attempt);
-        attempt_clear_fault(attempt);
-        host_free(host);
-        host = host_new();
-        nvidia_read(output, host);
+    const struct group *group = connection->target->group;
+    if (!link_is_open(connection->link))
+        sections_free(&connection->memos);
+    /* A copy, since the link learns the login anew if it has to reconnect. */
+    char *login = xstrdup(link_facts(connection->link)->login);
+    struct source_call call = {
+        .settings = &group->settings, .login = login, .was_stuck = connection->was_stuck};
+    struct reading reading;
+    reading_start(&reading, sources, group->kind, &call, &connection->memos);
+    run_round(connection, &reading, output, attempt);
+    struct host *failure = probe_unread(connection->target, &attempt->trace);
+    if (link_is_open(connection->link)) {
+        run_round(connection, &reading, output, attempt);
+        attempt_clear_fault(attempt); /* the first round's result stands without the second */
     }
-    claims_read(output, clock_wall(), host);
-    const char *list = sections_find(output, "list");
-    alloc_replace(&connection->gpu_list, list_holds(host, list) ? xstrdup(list) : NULL);
-    return host;
-}
-
-static struct host *read_slurm(struct connection *connection, struct sections *output,
-                               struct attempt *attempt)
-{
-    struct token stamp = text_random();
-    struct slurm_options options = {.stamp = stamp.text,
-                                    .partitions = &connection->target->group->settings.partitions};
-    struct buffer script = {0};
-    slurm_add_script(&script, &options);
-    if (!run(connection, &script, SLURM_OUTPUT_LIMIT, output, attempt))
-        return NULL;
-    attempt_extend(attempt); /* the last byte is in, perhaps at the deadline itself */
-    struct host *host = host_new();
-    double began = clock_now();
-    options.login = link_facts(connection->link)->login;
-    slurm_read(output, &options, host);
-    connection->parse_seconds = clock_now() - began;
+    struct host *host = reading_finish(&reading, failure, &connection->memos);
+    host_free(failure);
+    free(login);
     return host;
 }
 
 struct host *probe_read(struct connection *connection, struct sections *output,
                         struct attempt *attempt)
 {
-    struct host *host = (connection->target->group->is_cluster ? read_slurm : read_nvidia)(
-        connection, output, attempt);
-    if (!host)
-        host = probe_unread(connection->target, &attempt->trace);
+    struct host *host = run_sources(connection, output, attempt);
     if (attempt->trace.step == STEP_COMMAND)
-        connection->was_stuck = host->status == HOST_TIMEOUT;
+        connection->was_stuck =
+            host->status == HOST_TIMEOUT || attempt->trace.fault == FAULT_TIMEOUT;
     const struct link_facts *facts = link_facts(connection->link);
     host->address = xstrdup(facts->address);
     host->login = xstrdup(facts->login);
@@ -149,11 +113,9 @@ struct host *probe_read(struct connection *connection, struct sections *output,
 
 char *probe_identity(const struct connection *connection)
 {
-    const struct settings *settings = &connection->target->group->settings;
-    char *partitions = strings_join(&settings->partitions, ",");
-    char *identity = xformat("%s\n%s\n%s\n%s\n%s", link_facts(connection->link)->endpoint,
-                             settings->claim_folder, probe_program(connection->target),
-                             text_or(settings->nvidia_smi, ""), partitions);
-    free(partitions);
+    const struct group *group = connection->target->group;
+    char *key = sources_cache_key(group->kind, &group->settings);
+    char *identity = xformat("%s\n%s", link_facts(connection->link)->endpoint, key);
+    free(key);
     return identity;
 }

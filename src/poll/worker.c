@@ -5,20 +5,21 @@
 
 enum { TASK_OUTPUT_LIMIT = 16 << 20 };
 
-/* A task that is given up may have been done all the same, so it gets more time than a probe. */
+/* A task that times out may have had its effect all the same, so tasks get more time than probes.
+ */
 static const double MIN_TASK_TIMEOUT = 10;
 
-static struct host *recall(const char *path, const struct target *target)
+static struct host *load_cached(const char *path, const struct target *target)
 {
-    struct host *host = cache_recall(path);
+    struct host *host = cache_load(path);
     if (host)
         probe_judge(host, target);
     return host;
 }
 
-static struct host *recall_young(const char *path, const struct worker *worker)
+static struct host *load_if_young(const char *path, const struct worker *worker)
 {
-    struct host *host = recall(path, worker->connection->target);
+    struct host *host = load_cached(path, worker->connection->target);
     double age = host ? clock_wall() - host->updated : 0;
     if (age >= 0 && age <= worker->max_age)
         return host;
@@ -31,9 +32,9 @@ static void probe(struct worker *worker, const char *path)
     struct connection *connection = worker->connection;
     enum cache_mark mark = cache_get_mark(path);
     if (worker->max_age > 0 && mark == CACHE_CURRENT)
-        worker->host = recall_young(path, worker);
-    worker->recalled = worker->host != NULL;
-    if (worker->recalled)
+        worker->host = load_if_young(path, worker);
+    worker->cached = worker->host != NULL;
+    if (worker->cached)
         return;
     connection->was_stuck = connection->was_stuck || mark == CACHE_STUCK;
     worker->host = probe_read(connection, &worker->output, &worker->work.attempt);
@@ -43,11 +44,11 @@ static void probe(struct worker *worker, const char *path)
         cache_store(path, worker->host);
     } else if (worker->work.attempt.trace.fault != FAULT_CANCELLED) {
         cache_set_mark(path, connection->was_stuck ? CACHE_STUCK : CACHE_OUTDATED);
-        worker->host->last_seen = recall(path, connection->target);
+        worker->host->last_seen = load_cached(path, connection->target);
     }
 }
 
-static void make_worker(struct work *work)
+static void run(struct work *work)
 {
     struct worker *worker = (struct worker *)work;
     struct connection *connection = worker->connection;
@@ -71,12 +72,12 @@ static void make_worker(struct work *work)
 struct worker *worker_new(struct connection *connection, struct task *task)
 {
     struct worker *worker = xcalloc(1, sizeof *worker);
-    worker->work.run = make_worker;
+    worker->work.run = run;
     worker->work.timeout = connection->target->group->settings.timeout;
     worker->connection = connection;
     if (task) {
         worker->task = task;
-        worker->script = xstrdup(task->script);
+        worker->script = task_script(task);
         worker->changes_claims = task->changes_claims;
         worker->work.timeout = MAX(worker->work.timeout, MIN_TASK_TIMEOUT);
     }

@@ -88,7 +88,7 @@ static bool bind_to(struct access *access, const char *wanted, struct error *err
     return bound;
 }
 
-static void add_names(struct access *access, const struct options *options)
+static void add_names(struct access *access, const struct access_options *options)
 {
     char own[256] = "";
     gethostname(own, sizeof own - 1);
@@ -97,7 +97,7 @@ static void add_names(struct access *access, const struct options *options)
         strings_adopt(&access->names, text_lower(xstrdup(options->allowed_hosts.items[i])));
 }
 
-bool access_open(struct access *access, const struct options *options, struct error *error)
+bool access_open(struct access *access, const struct access_options *options, struct error *error)
 {
     *access = (struct access){.listener = -1};
     if (options->password_file && options->no_auth)

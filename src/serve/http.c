@@ -70,7 +70,7 @@ static void note_completion(void *context, struct MHD_Connection *connection, vo
     allow_time(context, connection, TIME_TO_ASK);
 }
 
-void http_cut_dawdlers(struct http *http)
+void http_close_slow_clients(struct http *http)
 {
     double now = clock_now();
     pthread_mutex_lock(&http->lock);

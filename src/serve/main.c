@@ -4,44 +4,69 @@
 
 #include "gpufind/base/clock.h"
 #include "gpufind/base/interrupt.h"
+#include "gpufind/base/text.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/program.h"
+#include "gpufind/cli/serve_options.h"
 #include "gpufind/cli/session.h"
 #include "gpufind/fleet/document.h"
+#include "gpufind/poll/poller.h"
+#include "gpufind/serve/access.h"
 #include "gpufind/serve/http.h"
+#include "gpufind/serve/site.h"
 
 static const double DEFAULT_INTERVAL = 4;
 static const double MIN_PUBLISH_INTERVAL = 0.25;
 static const double MAX_PUBLISH_INTERVAL = 1;
 
-static struct session *open_session(struct options *options)
+struct server {
+    const struct serve_options *options;
+    struct session *session;
+    /* Earlier sessions that a stuck thread, such as a name look-up, has kept from being freed. */
+    struct session **closing;
+    size_t closing_count;
+};
+
+static struct session *open_session(const struct serve_options *options)
 {
     struct session *session = xcalloc(1, sizeof *session);
-    if (session_open(session, options,
-                     options->interval > 0 ? options->interval : DEFAULT_INTERVAL) == EXIT_MET)
+    double interval = options->interval > 0 ? options->interval : DEFAULT_INTERVAL;
+    if (session_open(session, &options->session, (struct poll_options){.interval = interval}) ==
+        EXIT_MET)
         return session;
     session_close(session, EXIT_USAGE);
     free(session);
     return NULL;
 }
 
-static void close_session(struct session *session)
+static void free_closed_sessions(struct server *server)
 {
-    session_close(session, EXIT_MET);
-    if (!session_left_threads()) /* a stuck thread still reads its configuration */
-        free(session);
+    size_t kept = 0;
+    for (size_t i = 0; i < server->closing_count; i++) {
+        if (session_try_close(server->closing[i]))
+            free(server->closing[i]);
+        else
+            server->closing[kept++] = server->closing[i];
+    }
+    server->closing_count = kept;
 }
 
-static bool reload(struct session **session)
+static void retire_session(struct server *server, struct session *next)
 {
-    struct session *fresh = open_session((*session)->options);
+    *APPEND(server->closing, server->closing_count) = server->session;
+    server->session = next;
+    free_closed_sessions(server);
+}
+
+static bool reload(struct server *server)
+{
+    struct session *fresh = open_session(server->options);
     if (!fresh) {
         output_note("keeping the old configuration");
         return false;
     }
-    close_session(*session);
-    *session = fresh;
+    retire_session(server, fresh);
     output_note("reloaded: %zu host%s", fresh->config.target_count,
                 text_plural((long)fresh->config.target_count));
     return true;
@@ -55,15 +80,15 @@ static double publish(struct site *site, struct poller *poller)
     return fmax(MIN_PUBLISH_INTERVAL, 10 * (clock_now() - began));
 }
 
-static void keep_fresh(struct session **session, struct site *site, struct http *http)
+static void keep_fresh(struct server *server, struct site *site, struct http *http)
 {
     double earliest = 0;
     double latest = 0;
     double hold_until = 0; /* after a reload, the old edition stands while the hosts answer */
     for (int number; (number = interrupt_consume()) == 0 || number == SIGHUP;) {
-        if (number == SIGHUP && reload(session))
+        if (number == SIGHUP && reload(server))
             hold_until = clock_now() + DEFAULT_INTERVAL;
-        struct poller *poller = (*session)->poller;
+        struct poller *poller = server->session->poller;
         if (poller_step(poller,
                         fmin(fmax(latest, clock_now() + 0.01), clock_now() + MIN_PUBLISH_INTERVAL),
                         -1))
@@ -75,20 +100,21 @@ static void keep_fresh(struct session **session, struct site *site, struct http 
         double pause = publish(site, poller);
         earliest = clock_now() + pause;
         latest = clock_now() + fmax(pause, MAX_PUBLISH_INTERVAL);
-        http_cut_dawdlers(http);
+        http_close_slow_clients(http);
+        free_closed_sessions(server);
     }
 }
 
-static int serve_on(struct access *access, struct session **session)
+static int serve_on(struct access *access, struct server *server)
 {
     struct site *site = site_new();
-    publish(site, (*session)->poller);
+    publish(site, server->session->poller);
     signal(SIGHUP, SIG_DFL); /* under nohup too, it means reload */
     interrupt_catch();
     struct http *http = http_start(access, site);
     if (http) {
         output_note("serving %s", access->url);
-        keep_fresh(session, site, http);
+        keep_fresh(server, site, http);
         http_stop(http);
     }
     site_free(site);
@@ -97,17 +123,22 @@ static int serve_on(struct access *access, struct session **session)
                               "libmicrohttpd would not start; check the limit on open files");
 }
 
-static int serve(struct options *options)
+static int serve(void *options, const struct operands *operands)
 {
-    struct session *session = open_session(options);
-    if (!session)
+    (void)operands;
+    struct server server = {.options = options, .session = open_session(options)};
+    if (!server.session)
         return EXIT_USAGE;
     struct access access;
     struct error error;
-    int status = access_open(&access, options, &error) ? serve_on(&access, &session)
-                                                       : output_fail(EXIT_USAGE, "%s", error.text);
+    int status = access_open(&access, &server.options->access, &error)
+                     ? serve_on(&access, &server)
+                     : output_fail(EXIT_USAGE, "%s", error.text);
     access_free(&access);
-    close_session(session);
+    retire_session(&server, NULL);
+    for (size_t i = 0; i < server.closing_count; i++)
+        session_close(server.closing[i], status);
+    free(server.closing);
     return status;
 }
 

@@ -4,13 +4,13 @@
 #include <pthread.h>
 #include <string.h>
 
-#include "gpufind/base/buffer.h"
 #include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
 #include "gpufind/base/utf8.h"
-#include "gpufind/cli/options.h"
+#include "gpufind/config/request_options.h"
 #include "gpufind/fleet/document.h"
-#include "gpufind/fleet/partition.h"
+#include "gpufind/fleet/document_read.h"
+#include "gpufind/fleet/fit.h"
 #include "gpufind/view/metrics.h"
 
 extern const char embedded_page_html[];
@@ -120,24 +120,21 @@ static struct answer say(struct site *site, unsigned status, const char *text)
     return (struct answer){.status = status, .type = PLAIN_TEXT, .body = site->message};
 }
 
-static bool apply_parameter(const char *name, const char *value, struct options *options,
+/* An empty value is what a blank field of the page's form sends, and what a bare flag has. */
+static bool apply_parameter(const char *name, const char *value, struct request_options *options,
                             struct error *error)
 {
-    static const char *const noes[] = {"0", "false", "no", "off"};
     if (strlen(value) > MAX_VALUE_LENGTH)
         return error_set(error, "a parameter's value has at most %d characters", MAX_VALUE_LENGTH);
-    for (size_t i = 0; i < option_spec_count; i++) {
-        const struct option_spec *spec = &option_specs[i];
-        if (spec->topic != TOPIC_REQUEST ||
-            !(text_equal(name, spec->name) ||
-              (spec->letter && text_equal(name, (char[]){spec->letter, '\0'}))))
-            continue;
-        bool unset = spec->value ? !*value : text_position(value, noes, COUNT_OF(noes)) >= 0;
-        return unset || option_apply(spec, spec->value ? value : NULL, options, error);
-    }
-    return error_set(
-        error, "unknown parameter '%.40s'; use gpus, memory, model, nodes, share, strict or mig",
-        name);
+    const struct option_spec *spec = option_find(&request_group, name);
+    if (!spec)
+        return error_set(
+            error,
+            "unknown parameter '%.40s'; use gpus, memory, model, nodes, share, strict or mig",
+            name);
+    return (spec->value && !*value) ||
+           option_apply(&request_group, spec, text_or(value, NULL), options, error) ||
+           error_prefix(error, "--%s", spec->name);
 }
 
 /* The document with only the hosts that meet the request, and whether it can be met as a whole. */
@@ -145,12 +142,12 @@ static char *filtered_document(const struct snapshot *snapshot, const struct req
 {
     struct snapshot fitting = {.time = snapshot->time};
     for (size_t i = 0; i < snapshot->count; i++)
-        if (match_host(snapshot->hosts[i], request))
+        if (fit_host(snapshot->hosts[i], request))
             *APPEND(fitting.hosts, fitting.count) = snapshot->hosts[i];
     char *hosts = document_write(&fitting, false);
     char *wanted = request_describe(request);
     char *verdict = json_finish(json_pack("{so sb}", "description", json_text(wanted), "met",
-                                          match_anywhere(snapshot, request)),
+                                          fit_anywhere(snapshot, request)),
                                 false);
     char *document = xformat("{\"request\": %s,%s", verdict, hosts + 1);
     free(verdict);
@@ -166,13 +163,12 @@ static struct answer answer_query(struct site *site, const char *path, const str
     char *words = strings_join_quoted(query);
     char *question = xformat("%s %s", path, words);
     free(words);
-    struct options options;
+    struct request_options options = {.request = REQUEST_DEFAULT};
     struct error error;
-    options_init(&options);
     bool valid = true;
     for (size_t i = 0; valid && i + 1 < query->count; i += 2)
         valid = apply_parameter(query->items[i], query->items[i + 1], &options, &error);
-    valid = valid && options_finish_request(&options, &error);
+    valid = valid && request_group.check(&options, &error);
     if (valid && !text_equal(question, site->question)) {
         alloc_replace(&site->reply, (text_equal(answer.type, JSON)
                                          ? filtered_document
@@ -180,7 +176,7 @@ static struct answer answer_query(struct site *site, const char *path, const str
         alloc_replace(&site->question, xstrdup(question));
     }
     free(question);
-    options_free(&options);
+    option_group_free(&request_group, &options);
     answer.body = site->reply;
     return valid ? answer : say(site, BAD_REQUEST, error.text);
 }

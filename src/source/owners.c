@@ -4,13 +4,21 @@
 
 #include "gpufind/base/lookup.h"
 #include "gpufind/base/regex.h"
-#include "gpufind/base/text.h"
 #include "gpufind/base/units.h"
+
+extern const char embedded_owners_sh[];
+
+enum { TICKS_A_SECOND = 100 };
 
 struct listing {
     struct strings lines;
     struct lookup by_start;
 };
+
+void owners_add_function(struct buffer *script)
+{
+    buffer_add(script, embedded_owners_sh);
+}
 
 /* What follows `start` on the line that begins with it, or NULL. */
 static const char *find_line(const struct listing *listing, struct label start)
@@ -25,8 +33,10 @@ static void apply_lines(struct process *process, const struct listing *listing)
 {
     static struct pattern account = {.source = "^(\\d+) (?:UNKNOWN|(.+))$"};
     struct match match;
-    process->age_seconds =
-        units_leading_number(find_line(listing, units_label("age %ld ", process->pid)));
+    long now = units_leading_number(find_line(listing, units_label("start self ")));
+    long start = units_leading_number(find_line(listing, units_label("start %ld ", process->pid)));
+    if (now != UNKNOWN && start != UNKNOWN)
+        process->age_seconds = MAX(now - start, 0) / TICKS_A_SECOND;
     if (pattern_match(&account, find_line(listing, units_label("/proc/%ld ", process->pid)),
                       &match))
         alloc_replace(&process->user, match_text(&match, match.start[2] ? 2 : 1));
@@ -41,9 +51,9 @@ static void guess_from_path(struct process *process)
         process->user = match_text(&match, match.start[1] ? 1 : 2);
 }
 
-void owners_apply(const char *text, struct host *host)
+void owners_apply(const char *text, struct machine *machine)
 {
-    static struct pattern start = {.source = "^(?:age |/proc/)\\d+ "};
+    static struct pattern start = {.source = "^(?:start |/proc/)(?:\\d+|self) "};
     struct listing listing = {0};
     strings_split(&listing.lines, text, "\r\n");
     for (size_t i = 0; i < listing.lines.count; i++) {
@@ -52,9 +62,9 @@ void owners_apply(const char *text, struct host *host)
             lookup_add(&listing.by_start,
                        units_label("%.*s", (int)match.length[0], match.start[0]).text, i);
     }
-    for (size_t i = 0; i < host->gpu_count; i++) {
-        for (size_t j = 0; j < host->gpus[i].process_count; j++) {
-            struct process *process = &host->gpus[i].processes[j];
+    for (size_t i = 0; i < machine->gpu_count; i++) {
+        for (size_t j = 0; j < machine->gpus[i].process_count; j++) {
+            struct process *process = &machine->gpus[i].processes[j];
             apply_lines(process, &listing);
             if (!process->user)
                 guess_from_path(process);

@@ -3,8 +3,6 @@
 #include <string.h>
 
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/claim.h"
-#include "gpufind/fleet/cluster.h"
 
 enum { MARK_MINE = GPU_FREE + 1, MARK_COUNT };
 
@@ -53,8 +51,8 @@ void cell_legend(struct line *cell, const struct snapshot *snapshot)
                                    GPU_MIG,  GPU_UNAVAILABLE, GPU_UNKNOWN, GPU_ERROR};
     bool used[MARK_COUNT] = {false};
     for (size_t i = 0; i < snapshot->count; i++)
-        for (size_t j = 0; j < snapshot->hosts[i]->gpu_count; j++)
-            used[mark_of(&snapshot->hosts[i]->gpus[j])] = true;
+        for (size_t j = 0; j < snapshot->hosts[i]->machine.gpu_count; j++)
+            used[mark_of(&snapshot->hosts[i]->machine.gpus[j])] = true;
     for (size_t i = 0; i < COUNT_OF(order); i++) {
         if (!used[order[i]])
             continue;
@@ -74,34 +72,40 @@ const char *cell_short_model(const char *name)
     return name;
 }
 
-void cell_models(struct line *cell, const struct host *host)
+static void add_once(struct line *cell, struct strings *seen, const char *separator,
+                     const char *item, enum style style)
 {
-    struct strings models = {0};
-    for (size_t i = 0; i < host->gpu_count; i++)
-        if (!host->gpus[i].faulty && host->gpus[i].name)
-            strings_add_once(&models, cell_short_model(host->gpus[i].name));
-    for (size_t i = 0; host->cluster && i < host->cluster->partition_count; i++)
-        for (size_t j = 0; j < host->cluster->partitions[i].models.count; j++)
-            strings_add_once(&models, host->cluster->partitions[i].models.items[j]);
-    for (size_t i = 0; i < models.count; i++)
-        line_item(cell, ", ", STYLE_PLAIN, "%s", models.items[i]);
-    strings_free(&models);
+    if (strings_contain(seen, item))
+        return;
+    strings_add(seen, item);
+    line_item(cell, separator, style, "%s", item);
 }
 
-static void add_user(struct line *cell, struct strings *seen, const char *user, enum style style)
+void cell_gpu_models(struct line *cell, const struct gpu *gpus, size_t count)
 {
-    if (strings_contain(seen, user))
-        return;
-    strings_add(seen, user);
-    line_item(cell, " ", style, "%s", user);
+    struct strings seen = {0};
+    for (size_t i = 0; i < count; i++)
+        if (!gpus[i].faulty && gpus[i].name)
+            add_once(cell, &seen, ", ", cell_short_model(gpus[i].name), STYLE_PLAIN);
+    strings_free(&seen);
+}
+
+void cell_models(struct line *cell, const struct host *host)
+{
+    cell_gpu_models(cell, host->machine.gpus, host->machine.gpu_count);
+    struct strings seen = {0};
+    for (size_t i = 0; host->cluster && i < host->cluster->partition_count; i++)
+        for (size_t j = 0; j < host->cluster->partitions[i].models.count; j++)
+            add_once(cell, &seen, ", ", host->cluster->partitions[i].models.items[j], STYLE_PLAIN);
+    strings_free(&seen);
 }
 
 void cell_users(struct line *cell, const struct host *host)
 {
     struct strings seen = {0};
     bool hidden = false;
-    for (size_t i = 0; i < host->gpu_count; i++) {
-        const struct gpu *gpu = &host->gpus[i];
+    for (size_t i = 0; i < host->machine.gpu_count; i++) {
+        const struct gpu *gpu = &host->machine.gpus[i];
         bool listed = false;
         for (size_t j = 0; j < gpu->process_count; j++) {
             const struct process *process = &gpu->processes[j];
@@ -110,21 +114,22 @@ void cell_users(struct line *cell, const struct host *host)
             listed = true;
             hidden = hidden || !process->user;
             if (process->user)
-                add_user(cell, &seen, process->user, process->mine ? STYLE_MINE : STYLE_PLAIN);
+                add_once(cell, &seen, " ", process->user, process->mine ? STYLE_MINE : STYLE_PLAIN);
         }
         hidden = hidden || (!listed && gpu->state == GPU_BUSY &&
                             gpu->memory_used_mib >= host->rules.memory_threshold_mib);
     }
-    for (size_t i = 0; i < host->claim_count; i++) {
-        const struct claim *claim = &host->claims[i];
-        char *user = xformat("%s(%s)", claim->user,
-                             claim_holds(claim, host) ? claim_kind_names[claim->kind] : "booked");
-        if (claim->kind == CLAIM_BY_HAND || !strings_contain(&seen, claim->user))
-            add_user(cell, &seen, user, STYLE_NOTICE);
+    for (size_t i = 0; i < host->machine.claim_count; i++) {
+        const struct claim *claim = &host->machine.claims[i];
+        char *user =
+            xformat("%s(%s)", claim->user,
+                    host_claim_holds(host, claim) ? claim_kind_names[claim->kind] : "booked");
+        if (claim->kind != CLAIM_FOR_JOB || !strings_contain(&seen, claim->user))
+            add_once(cell, &seen, " ", user, STYLE_NOTICE);
         free(user);
     }
     if (hidden)
-        add_user(cell, &seen, "unknown", STYLE_DIM);
+        add_once(cell, &seen, " ", "unknown", STYLE_DIM);
     strings_free(&seen);
 }
 

@@ -3,7 +3,6 @@
 #include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/claim_rules.h"
-#include "gpufind/fleet/schema.h"
 #include "gpufind/view/grid.h"
 
 enum { ID, HOST, GPUS, USER, FROM, UNTIL, NOTE };
@@ -26,9 +25,9 @@ static void add_claim(struct grid *grid, const struct snapshot *snapshot, const 
     line_add(&cells[HOST], STYLE_PLAIN, "%s", host->name);
     for (size_t i = 0; i < claim->indices.count; i++)
         line_item(&cells[GPUS], ",", STYLE_PLAIN, "%s", claim->indices.items[i]);
-    line_add(&cells[USER], claim_is_mine(claim, host) ? STYLE_MINE : STYLE_PLAIN, "%s",
+    line_add(&cells[USER], host_claim_is_mine(host, claim) ? STYLE_MINE : STYLE_PLAIN, "%s",
              claim->user);
-    line_add(&cells[FROM], claim_holds(claim, host) ? STYLE_PLAIN : STYLE_NOTICE, "%s",
+    line_add(&cells[FROM], host_claim_holds(host, claim) ? STYLE_PLAIN : STYLE_NOTICE, "%s",
              clock_format_local(claim->start).text);
     line_add(&cells[UNTIL], STYLE_PLAIN, "%s",
              claim->kind == CLAIM_FOR_JOB ? "job ends" : clock_format_local(claim->end).text);
@@ -49,9 +48,10 @@ void claims_render(const struct snapshot *snapshot, int width, struct page *page
     struct grid grid = GRID(columns);
     grid.wraps = true;
     for (size_t i = 0; i < snapshot->count; i++)
-        for (size_t j = 0; j < snapshot->hosts[i]->claim_count; j++)
-            if (!snapshot->hosts[i]->claims[j].tentative)
-                add_claim(&grid, snapshot, snapshot->hosts[i], &snapshot->hosts[i]->claims[j]);
+        for (size_t j = 0; j < snapshot->hosts[i]->machine.claim_count; j++)
+            if (!snapshot->hosts[i]->machine.claims[j].tentative)
+                add_claim(&grid, snapshot, snapshot->hosts[i],
+                          &snapshot->hosts[i]->machine.claims[j]);
     grid_finish_below(&grid, width, page);
 }
 
@@ -60,12 +60,12 @@ json_t *claims_write(const struct snapshot *snapshot)
     json_t *claims = json_array();
     for (size_t i = 0; i < snapshot->count; i++) {
         const struct host *host = snapshot->hosts[i];
-        for (size_t j = 0; j < host->claim_count; j++) {
-            if (host->claims[j].tentative)
+        for (size_t j = 0; j < host->machine.claim_count; j++) {
+            if (host->machine.claims[j].tentative)
                 continue;
             struct strings flags = {0};
-            claim_rules_review(snapshot, host, &host->claims[j], &flags);
-            json_t *claim = record_write(&claim_schema, &host->claims[j]);
+            claim_rules_review(snapshot, host, &host->machine.claims[j], &flags);
+            json_t *claim = record_write(&claim_schema, &host->machine.claims[j]);
             json_object_update_new(claim, json_pack("{so so}", "host", json_text(host->name),
                                                     "flags", json_texts(&flags)));
             json_array_append_new(claims, claim);

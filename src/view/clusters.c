@@ -1,7 +1,6 @@
 #include "gpufind/view/clusters.h"
 
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/cluster.h"
 #include "gpufind/view/cells.h"
 #include "gpufind/view/grid.h"
 
@@ -75,23 +74,23 @@ void clusters_render_partitions(const struct snapshot *snapshot, int width, stru
     render(snapshot, GRID(columns), add_partitions, width, page);
 }
 
-static void add_node(struct grid *grid, const struct host *node)
+static void add_node(struct grid *grid, const struct node *node)
 {
-    const struct slurm_node *facts = node->slurm;
+    long free_gpus = node_free_gpus(node);
     struct line *cell = grid_add_row(grid);
-    line_add(cell, cell_host_style(node), "%s/%s", facts->cluster, node->name);
-    line_add(++cell, facts->obstacle ? STYLE_NOTICE : STYLE_PLAIN, "%s",
-             text_or(facts->state, "?"));
-    line_add(++cell, STYLE_PLAIN, "%ld", node->free_gpus);
-    line_add(++cell, STYLE_PLAIN, "%s/%ld", units_number(facts->gpus_allocated, "").text,
-             facts->gpus_total);
-    line_add(++cell, STYLE_PLAIN, "%s/%s", units_number(facts->cpus_allocated, "").text,
-             units_number(facts->cpus_total, "").text);
-    cell_memory(++cell, facts->memory_allocated_mib, facts->memory_total_mib);
+    line_add(cell, free_gpus == (long)node->gpu_count ? STYLE_FREE : STYLE_PLAIN, "%s/%s",
+             node->cluster, node->name);
+    line_add(++cell, node->obstacle ? STYLE_NOTICE : STYLE_PLAIN, "%s", text_or(node->state, "?"));
+    line_add(++cell, STYLE_PLAIN, "%ld", free_gpus);
+    line_add(++cell, STYLE_PLAIN, "%s/%ld", units_number(node->gpus_allocated, "").text,
+             node->gpus_total);
+    line_add(++cell, STYLE_PLAIN, "%s/%s", units_number(node->cpus_allocated, "").text,
+             units_number(node->cpus_total, "").text);
+    cell_memory(++cell, node->memory_allocated_mib, node->memory_total_mib);
     line_add(++cell, STYLE_PLAIN, "%s",
-             facts->power_watts == UNKNOWN ? "" : units_number(facts->power_watts, "W").text);
-    cell_models(++cell, node);
-    line_add(++cell, STYLE_NOTICE, "%s", text_or(facts->obstacle, ""));
+             node->power_watts == UNKNOWN ? "" : units_number(node->power_watts, "W").text);
+    cell_gpu_models(++cell, node->gpus, node->gpu_count);
+    line_add(++cell, STYLE_NOTICE, "%s", text_or(node->obstacle, ""));
 }
 
 static void add_nodes(struct grid *grid, const struct host *host)

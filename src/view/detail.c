@@ -81,11 +81,11 @@ static void add_host(struct grid *grid, const struct host *host, double now)
              "%s  ", host->name);
     if (host_was_read(host))
         line_add(heading, STYLE_PLAIN, "%ld/%zu free, %s priority", host->free_gpus,
-                 host->gpu_count, priority_names[host->priority]);
+                 host->machine.gpu_count, priority_names[host->priority]);
     else
         cell_failure(heading, host, now);
-    for (size_t i = 0; i < host->gpu_count; i++)
-        add_gpu(grid, &host->gpus[i]);
+    for (size_t i = 0; i < host->machine.gpu_count; i++)
+        add_gpu(grid, &host->machine.gpus[i]);
 }
 
 void detail_render(const struct snapshot *snapshot, int width, struct page *page)

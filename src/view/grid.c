@@ -9,6 +9,13 @@ struct line *grid_add_row(struct grid *grid)
     return APPEND(grid->rows, grid->row_count)->cells;
 }
 
+void grid_add_filled_row(struct grid *grid, const void *subject)
+{
+    struct line *cells = grid_add_row(grid);
+    for (size_t column = 0; column < grid->column_count; column++)
+        grid->columns[column].fill(&cells[column], subject);
+}
+
 struct line *grid_span(struct grid *grid, size_t column)
 {
     struct row *row = &grid->rows[grid->row_count - 1];

@@ -3,9 +3,7 @@
 #include "gpufind/base/buffer.h"
 #include "gpufind/base/lookup.h"
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/claim.h"
-#include "gpufind/fleet/cluster.h"
-#include "gpufind/fleet/partition.h"
+#include "gpufind/fleet/fit.h"
 #include "gpufind/fleet/usage.h"
 
 enum metric {
@@ -141,11 +139,11 @@ static void add_host(struct samples *samples, const struct host *host,
     add(samples, HOST_GPUS, host_was_read(host) ? host_gpu_total(host) : UNKNOWN, "host", name,
         NULL);
     add(samples, HOST_FREE_GPUS, host->free_gpus, "host", name, NULL);
-    add(samples, HOST_SUITS, request ? match_host(host, request) : UNKNOWN, "host", name, NULL);
-    for (size_t i = 0; i < host->gpu_count; i++)
-        add_gpu(samples, name, &host->gpus[i]);
-    for (size_t i = 0; i < host->claim_count; i++) {
-        const struct claim *claim = &host->claims[i];
+    add(samples, HOST_SUITS, request ? fit_host(host, request) : UNKNOWN, "host", name, NULL);
+    for (size_t i = 0; i < host->machine.gpu_count; i++)
+        add_gpu(samples, name, &host->machine.gpus[i]);
+    for (size_t i = 0; i < host->machine.claim_count; i++) {
+        const struct claim *claim = &host->machine.claims[i];
         add(samples, CLAIM_END, claim->tentative ? UNKNOWN : (long)claim->end, "host", name, "id",
             claim->id, "user", claim->user, "kind", claim_kind_names[claim->kind], "note",
             claim->note, NULL);
@@ -159,7 +157,7 @@ char *metrics_render(const struct snapshot *snapshot, const struct request *requ
     struct samples samples = {0};
     for (size_t i = 0; i < snapshot->count; i++)
         add_host(&samples, snapshot->hosts[i], request);
-    add(&samples, REQUEST_MET, request ? match_anywhere(snapshot, request) : UNKNOWN, NULL);
+    add(&samples, REQUEST_MET, request ? fit_anywhere(snapshot, request) : UNKNOWN, NULL);
     struct usage_report report = usage_collect(snapshot);
     for (size_t i = 0; i < report.count; i++) {
         const struct usage *usage = &report.users[i];

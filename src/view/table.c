@@ -5,28 +5,60 @@
 #include "gpufind/view/detail.h"
 #include "gpufind/view/grid.h"
 
-enum { HOST, FREE, FREE_MEMORY, MINE, MODEL, GPUS, USERS };
-
-static const struct column columns[] = {
-    [HOST] = {"HOST"},
-    [FREE] = {"FREE", .right = true},
-    [FREE_MEMORY] = {"FREE MEM", .right = true, .droppable = 1},
-    [MINE] = {"MINE", .right = true, .droppable = 3},
-    [MODEL] = {"MODEL", .min_width = 9, .droppable = 2},
-    [GPUS] = {"GPUS"},
-    [USERS] = {"USERS", .min_width = 14, .droppable = 4},
+/* The subject of a row. */
+struct host_row {
+    const struct host *host;
+    bool with_memory; /* there is room for each GPU's memory */
 };
+
+static const struct host *host_of(const void *row)
+{
+    return ((const struct host_row *)row)->host;
+}
+
+static void fill_name(struct line *cell, const void *row)
+{
+    line_add(cell, cell_host_style(host_of(row)), "%s", host_of(row)->name);
+}
+
+static void fill_free(struct line *cell, const void *row)
+{
+    const struct host *host = host_of(row);
+    line_add(cell, cell_host_style(host), "%ld/%zu", host->free_gpus, host->machine.gpu_count);
+}
+
+static void fill_free_memory(struct line *cell, const void *row)
+{
+    cell_size(cell, STYLE_PLAIN, host_of(row)->free_memory_mib);
+}
+
+static void fill_mine(struct line *cell, const void *row)
+{
+    cell_size(cell, STYLE_MINE, host_of(row)->user_memory_mib);
+}
+
+static void fill_models(struct line *cell, const void *row)
+{
+    cell_models(cell, host_of(row));
+}
+
+static void fill_users(struct line *cell, const void *row)
+{
+    cell_users(cell, host_of(row));
+}
 
 static struct label gibibytes(long mib)
 {
     return units_number(mib == UNKNOWN ? UNKNOWN : (mib + 512) / 1024, "");
 }
 
-static void add_gpus(struct line *cell, const struct host *host, bool with_memory)
+static void fill_gpus(struct line *cell, const void *row)
 {
+    const struct host *host = host_of(row);
+    bool with_memory = ((const struct host_row *)row)->with_memory;
     const int cell_width = 10;
-    for (size_t i = 0; i < host->gpu_count; i++) {
-        const struct gpu *gpu = &host->gpus[i];
+    for (size_t i = 0; i < host->machine.gpu_count; i++) {
+        const struct gpu *gpu = &host->machine.gpus[i];
         if (with_memory && i > 0)
             line_pad_to(cell, MAX((int)i * cell_width, cell->width + 1));
         cell_gpu_mark(cell, gpu);
@@ -36,21 +68,25 @@ static void add_gpus(struct line *cell, const struct host *host, bool with_memor
     }
 }
 
+static const struct column columns[] = {
+    {"HOST", .fill = fill_name},
+    {"FREE", .fill = fill_free, .right = true},
+    {"FREE MEM", .fill = fill_free_memory, .right = true, .droppable = 1},
+    {"MINE", .fill = fill_mine, .right = true, .droppable = 3},
+    {"MODEL", .fill = fill_models, .min_width = 9, .droppable = 2},
+    {"GPUS", .fill = fill_gpus},
+    {"USERS", .fill = fill_users, .min_width = 14, .droppable = 4},
+};
+
 static void add_host(struct grid *grid, const struct host *host, double now, bool with_memory)
 {
-    struct line *cells = grid_add_row(grid);
-    enum style style = cell_host_style(host);
-    line_add(&cells[HOST], style, "%s", host->name);
-    if (!host_was_read(host)) {
-        cell_failure(grid_span(grid, FREE), host, now);
+    struct host_row row = {host, with_memory};
+    if (host_was_read(host)) {
+        grid_add_filled_row(grid, &row);
         return;
     }
-    line_add(&cells[FREE], style, "%ld/%zu", host->free_gpus, host->gpu_count);
-    cell_size(&cells[FREE_MEMORY], STYLE_PLAIN, host->free_memory_mib);
-    cell_size(&cells[MINE], STYLE_MINE, host->user_memory_mib);
-    cell_models(&cells[MODEL], host);
-    add_gpus(&cells[GPUS], host, with_memory);
-    cell_users(&cells[USERS], host);
+    fill_name(grid_add_row(grid), &row);
+    cell_failure(grid_span(grid, 1), host, now);
 }
 
 static struct grid host_grid(const struct snapshot *snapshot, bool with_memory)
@@ -68,8 +104,7 @@ static struct grid host_grid(const struct snapshot *snapshot, bool with_memory)
             continue;
         if (has_low && (!previous || host->priority != previous->priority)) {
             grid_add_row(&grid);
-            line_add(grid_span(&grid, HOST), STYLE_DIM, "%s priority",
-                     priority_names[host->priority]);
+            line_add(grid_span(&grid, 0), STYLE_DIM, "%s priority", priority_names[host->priority]);
         }
         add_host(&grid, host, snapshot->time, with_memory);
         previous = host;

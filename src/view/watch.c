@@ -3,9 +3,8 @@
 #include <string.h>
 
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/fit.h"
 #include "gpufind/fleet/load.h"
-#include "gpufind/fleet/partition.h"
-#include "gpufind/fleet/place.h"
 
 enum { FAR = 1 << 24, MAX_FILTER_LENGTH = 60 };
 
@@ -19,17 +18,17 @@ static bool mentions(const char *text, const char *word)
 static bool host_mentions(const struct host *host, const char *word)
 {
     bool found = mentions(host->name, word) || mentions(host->group, word);
-    for (size_t i = 0; !found && i < host->gpu_count; i++) {
-        found = mentions(host->gpus[i].name, word);
-        for (size_t j = 0; !found && j < host->gpus[i].process_count; j++)
-            found = mentions(host->gpus[i].processes[j].user, word);
+    for (size_t i = 0; !found && i < host->machine.gpu_count; i++) {
+        found = mentions(host->machine.gpus[i].name, word);
+        for (size_t j = 0; !found && j < host->machine.gpus[i].process_count; j++)
+            found = mentions(host->machine.gpus[i].processes[j].user, word);
     }
     return found;
 }
 
 static bool is_shown(const struct watch *watch, const struct host *host)
 {
-    if (watch->free_only && !match_host(host, watch->request ? watch->request : &REQUEST_DEFAULT))
+    if (watch->free_only && !fit_host(host, watch->request ? watch->request : &REQUEST_DEFAULT))
         return false;
     return watch->filter.length == 0 || host_mentions(host, watch->filter.data);
 }

@@ -2,8 +2,7 @@
 
 #include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/partition.h"
-#include "gpufind/fleet/place.h"
+#include "gpufind/fleet/fit.h"
 #include "gpufind/view/cells.h"
 #include "gpufind/view/detail.h"
 #include "gpufind/view/users.h"
@@ -45,9 +44,9 @@ static void render_status(const struct watch *watch, const struct snapshot *snap
     if (watch->request) {
         long fitting = 0;
         for (size_t i = 0; i < snapshot->count; i++)
-            fitting += match_host(snapshot->hosts[i], watch->request);
+            fitting += fit_host(snapshot->hosts[i], watch->request);
         char *wanted = request_describe(watch->request);
-        line_add(line, match_anywhere(snapshot, watch->request) ? STYLE_MATCH : STYLE_NOTICE,
+        line_add(line, fit_anywhere(snapshot, watch->request) ? STYLE_MATCH : STYLE_NOTICE,
                  "* %s: %ld host%s", wanted, fitting, text_plural(fitting));
         free(wanted);
     }

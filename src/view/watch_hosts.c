@@ -2,9 +2,8 @@
 
 #include <math.h>
 
+#include "gpufind/fleet/fit.h"
 #include "gpufind/fleet/load.h"
-#include "gpufind/fleet/partition.h"
-#include "gpufind/fleet/place.h"
 #include "gpufind/view/cells.h"
 #include "gpufind/view/gauge.h"
 #include "gpufind/view/grid.h"
@@ -45,8 +44,8 @@ static void add_read_host(struct line *cells, const struct watch *watch, const s
     line_add(&cells[FREE], cell_host_style(host), "%ld/%ld", host->free_gpus, host_gpu_total(host));
     if (host->cluster)
         line_add(&cells[GPUS], STYLE_DIM, "Slurm");
-    for (size_t i = 0; i < host->gpu_count; i++)
-        cell_gpu_mark(&cells[GPUS], &host->gpus[i]);
+    for (size_t i = 0; i < host->machine.gpu_count; i++)
+        cell_gpu_mark(&cells[GPUS], &host->machine.gpus[i]);
     cell_size(&cells[FREE_MEMORY], STYLE_PLAIN, host->free_memory_mib);
     gauge_history(&cells[HISTORY], history_of(&watch->history, host->name), gauge_width(width) + 2,
                   watch->unicode);
@@ -68,7 +67,7 @@ static void add_host(struct grid *grid, const struct watch *watch, const struct 
                      double now, int width)
 {
     bool selected = (long)grid->row_count == watch->cursor;
-    bool fits = watch->request && match_host(host, watch->request);
+    bool fits = watch->request && fit_host(host, watch->request);
     struct line *cells = grid_add_row(grid);
     line_add(&cells[HOST], STYLE_BOLD, "%c%c ", selected ? '>' : ' ', fits ? '*' : ' ');
     line_add(&cells[HOST], fits ? STYLE_MATCH : cell_host_style(host), "%s", host->name);

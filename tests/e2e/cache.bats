@@ -40,7 +40,7 @@
 @test "a damaged, foreign or unwritable cache costs only the cache" {
     try 0
     lab_gpus 1 "$RTX" 24576 9000:0
-    sed -i 's/"version":1/"version":2/' cache/gpufind/readings/*
+    sed -i 's/"version":[0-9]*/"version":99/' cache/gpufind/readings/*
     try 1 --max-age 1h
     truncate -s 200 cache/gpufind/*/*
     try 1 --max-age 1h

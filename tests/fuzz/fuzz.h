@@ -8,6 +8,7 @@
 
 #include "gpufind/base/sections.h"
 #include "gpufind/fleet/document.h"
+#include "gpufind/fleet/document_read.h"
 #include "gpufind/fleet/judge.h"
 #include "gpufind/fleet/nearest.h"
 #include "gpufind/fleet/place.h"
@@ -37,8 +38,9 @@ static inline void fuzz_use_host(struct host *host)
     alloc_replace(&host->name, xstrdup("fuzzed"));
     judge_desktop(host, NULL);
     judge_host(host);
-    for (size_t i = 0; i < host->gpu_count; i++)
-        assert(host->gpus[i].state != GPU_FREE || !(host->gpus[i].faulty || host->gpus[i].mig));
+    for (size_t i = 0; i < host->machine.gpu_count; i++)
+        assert(host->machine.gpus[i].state != GPU_FREE ||
+               !(host->machine.gpus[i].faulty || host->machine.gpus[i].mig));
     struct snapshot snapshot = {.time = 1800000000, .hosts = &host, .count = 1};
     struct page page = {0};
     table_render(&snapshot, false, 80, &page);

@@ -1,4 +1,4 @@
-#include "gpufind/source/nvidia/nvidia.h"
+#include "gpufind/source/nvidia/output.h"
 
 #include "fuzz.h"
 
@@ -7,8 +7,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     static const char *const names[] = {"table", "list", "owners", "gpus", "apps", "status"};
     struct sections output = fuzz_sections(data, size, names, COUNT_OF(names));
     struct host *host = host_new();
-    nvidia_read(&output, host);
-    assert(host_was_read(host) == (host->gpu_count > 0));
+    nvidia_read(&output, sections_find(&output, "list"), host);
+    assert(host_was_read(host) == (host->machine.gpu_count > 0));
     fuzz_use_host(host);
     sections_free(&output);
     return 0;

@@ -1,4 +1,4 @@
-#include "gpufind/source/slurm/slurm.h"
+#include "gpufind/source/slurm/output.h"
 
 #include "fuzz.h"
 

@@ -1,4 +1,5 @@
 #include "gpufind/fleet/document.h"
+#include "gpufind/fleet/document_read.h"
 #include "gpufind/fleet/nearest.h"
 #include "gpufind/fleet/place.h"
 #include "gpufind/fleet/usage.h"
@@ -8,7 +9,7 @@
 static enum gpu_state state_of(struct host *host)
 {
     judge_host(host);
-    return host->gpus[host->gpu_count - 1].state;
+    return host->machine.gpus[host->machine.gpu_count - 1].state;
 }
 
 TEST(the_thresholds_are_inclusive)

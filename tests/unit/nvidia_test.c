@@ -1,4 +1,4 @@
-#include "gpufind/source/nvidia/nvidia.h"
+#include "gpufind/source/nvidia/output.h"
 
 #include "support.h"
 
@@ -23,7 +23,7 @@ static struct host *read_parts(enum nvidia_need *need, ...)
     }
     va_end(parts);
     struct host *host = host_new();
-    enum nvidia_need needed = nvidia_read(&output, host);
+    enum nvidia_need needed = nvidia_read(&output, sections_find(&output, "list"), host);
     if (need)
         *need = needed;
     judge_host(host);
@@ -49,12 +49,12 @@ TEST(figures_survive_any_spacing)
             (int)pick(1, 4), 0, (int)pick(1, 9), used, (int)pick(1, 9), 200000L, (int)pick(1, 7),
             load, one_in(2) ? "N/A  N/A" : "", (int)pick(1, 12), pid, (int)pick(1, 9), used);
         struct host *host = read_table(table);
-        assert_int_equal(host->gpu_count, 1);
-        assert_int_equal(host->gpus[0].memory_used_mib, used);
-        assert_int_equal(host->gpus[0].utilization_percent, load);
-        assert_int_equal(host->gpus[0].processes[0].pid, pid);
-        assert_int_equal(host->gpus[0].processes[0].memory_mib, used);
-        assert_string_equal(host->gpus[0].processes[0].name, "a b | 7MiB");
+        assert_int_equal(host->machine.gpu_count, 1);
+        assert_int_equal(host->machine.gpus[0].memory_used_mib, used);
+        assert_int_equal(host->machine.gpus[0].utilization_percent, load);
+        assert_int_equal(host->machine.gpus[0].processes[0].pid, pid);
+        assert_int_equal(host->machine.gpus[0].processes[0].memory_mib, used);
+        assert_string_equal(host->machine.gpus[0].processes[0].name, "a b | 7MiB");
         host_free(host);
         free(table);
     }
@@ -67,7 +67,7 @@ TEST(a_table_cut_anywhere_is_an_error)
         char *cut = xstrndup(whole, length);
         struct host *host = read_table(cut);
         assert_int_equal(host->status, HOST_ERROR);
-        assert_int_equal(host->gpu_count, 0);
+        assert_int_equal(host->machine.gpu_count, 0);
         host_free(host);
         free(cut);
     }
@@ -97,8 +97,8 @@ TEST(faults_and_modes_are_never_free)
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct host *host = read_table(cases[i].table);
-        assert_true(host->gpu_count > 0);
-        assert_int_equal(host->gpus[0].state, cases[i].state);
+        assert_true(host->machine.gpu_count > 0);
+        assert_int_equal(host->machine.gpus[0].state, cases[i].state);
         host_free(host);
     }
 }
@@ -108,8 +108,8 @@ TEST(compute_instances_share_their_gpu_instances_memory)
     struct host *host =
         read_table(HEADING IDLE_GPU("0") "| MIG devices: |\n|==+==|\n| 0 1 0 0 | 2000MiB / 9000MiB "
                                          "| 14 |\n| 0 1 1 1 | | 14 |\n" NO_PROCESSES);
-    assert_int_equal(host->gpus[0].mig_devices[1].memory_used_mib, 2000);
-    assert_int_equal(host->gpus[0].mig_devices[1].state, GPU_BUSY);
+    assert_int_equal(host->machine.gpus[0].mig_devices[1].memory_used_mib, 2000);
+    assert_int_equal(host->machine.gpus[0].mig_devices[1].state, GPU_BUSY);
     host_free(host);
 }
 
@@ -119,8 +119,8 @@ TEST(owners_come_from_the_host_then_from_the_path)
         NULL, "table",
         HEADING IDLE_GPU("0") PROCESSES(
             "| 0 11 C ...v/bin/python 5MiB |\n| 0 12 C /home/bo/x 5MiB |\n| 0 13 C x 5MiB |\n"),
-        "owners", "age 11 90\n/proc/11 1000 a very.long-name@lab\n", NULL);
-    const struct process *processes = host->gpus[0].processes;
+        "owners", "start 11 1000\nstart self 10000\n/proc/11 1000 a very.long-name@lab\n", NULL);
+    const struct process *processes = host->machine.gpus[0].processes;
     assert_string_equal(processes[0].user, "a very.long-name@lab");
 
     assert_int_equal(processes[0].age_seconds, 90);
@@ -135,13 +135,13 @@ TEST(a_cut_figure_is_completed_by_the_query)
     enum nvidia_need need = NVIDIA_NEEDS_NOTHING;
     struct host *host = read_parts(&need, "table", table, NULL);
     assert_int_equal(need, NVIDIA_NEEDS_APPS);
-    assert_int_equal(host->gpus[0].processes[0].memory_mib, UNKNOWN);
+    assert_int_equal(host->machine.gpus[0].processes[0].memory_mib, UNKNOWN);
     host_free(host);
     host = read_parts(
         NULL, "table", table, "apps",
         "gpu_uuid, pid, used_gpu_memory [MiB], process_name\nGPU-1, 11, 130420 MiB, python\n",
         NULL);
-    assert_int_equal(host->gpus[0].processes[0].memory_mib, 130420);
+    assert_int_equal(host->machine.gpus[0].processes[0].memory_mib, 130420);
     host_free(host);
 }
 

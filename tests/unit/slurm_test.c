@@ -1,5 +1,5 @@
 #include "gpufind/source/slurm/gres.h"
-#include "gpufind/source/slurm/slurm.h"
+#include "gpufind/source/slurm/output.h"
 
 #include "support.h"
 
@@ -28,7 +28,7 @@ static char *states_of(const char *keys)
     char *text =
         xformat("NodeName=n %s CPUAlloc=1 CPUTot=8 RealMemory=100 AllocMem=10 State=MIXED\n", keys);
     struct host *host = read_cluster(text, "");
-    const struct host *node = &host->cluster->nodes[0];
+    const struct node *node = &host->cluster->nodes[0];
     struct buffer states = {0};
     for (size_t i = 0; i < node->gpu_count; i++)
         buffer_format(&states, "%c", "?!xmbcf"[node->gpus[i].state]);

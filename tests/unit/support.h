@@ -60,7 +60,7 @@ static inline struct host *add_host(struct snapshot *snapshot, const char *name)
 /* A GPU of 24000 MiB. */
 static inline struct gpu *add_gpu(struct host *host, long used_mib, long utilization)
 {
-    struct gpu *gpu = host_add_gpu(host, (long)host->gpu_count);
+    struct gpu *gpu = machine_add_gpu(&host->machine, (long)host->machine.gpu_count);
     gpu->name = xstrdup("NVIDIA GeForce RTX 3090");
     gpu->uuid = xformat("GPU-%s-%ld", host->name, gpu->index);
     gpu->memory_used_mib = used_mib;

@@ -67,7 +67,7 @@ TEST(the_cursor_follows_its_host)
     judge_all(&snapshot);
     struct watch watch = {0};
     watch_press(&watch, &snapshot, PRESSED_DOWN);
-    first->gpus[0].utilization_percent = 99;
+    first->machine.gpus[0].utilization_percent = 99;
     judge_all(&snapshot);
     free(render(&watch, &snapshot, 80, 24));
     assert_string_equal(watch.selected, "b");

@@ -20,8 +20,8 @@ void buffer_item(struct buffer *buffer, const char *separator, const char *forma
 void buffer_add_quoted(struct buffer *buffer, const char *word);
 /* Like buffer_add_quoted, but quotes the word even if it needs no quotes. */
 void buffer_add_always_quoted(struct buffer *buffer, const char *word);
-/* Adds the shell line NAME=VALUE; a NULL value assigns the empty string. */
-void buffer_assign(struct buffer *buffer, const char *name, const char *value);
+/* Adds a line that calls a shell function with the arguments, quoted, up to a NULL. */
+void buffer_add_call(struct buffer *buffer, const char *function, ...) __attribute__((sentinel));
 void buffer_drop_front(struct buffer *buffer, size_t length);
 
 const char *buffer_text(const struct buffer *buffer) __attribute__((returns_nonnull));

@@ -15,6 +15,7 @@ enum field_kind {
     FIELD_TIME,    /* double, since 1970; zero is null */
     FIELD_CHOICE,  /* an enum, by its name in `choices` */
     FIELD_TEXTS,   /* struct strings */
+    FIELD_GROUP,   /* more members of the same struct, nested as the object `schema` */
     FIELD_RECORD,  /* a pointer to a `schema`; NULL leaves the key out */
     FIELD_RECORDS, /* an array of `schema`, with a size_t at `count_offset` */
 };
@@ -25,6 +26,7 @@ struct field {
     bool required;
     size_t offset;
     const char *const *choices; /* ends with NULL */
+    unsigned fallback; /* the choice that an unknown name reads as; at 0 such a name is an error */
     const struct schema *schema;
     size_t count_offset;
 };
@@ -43,9 +45,14 @@ struct schema {
     }
 
 json_t *record_write(const struct schema *schema, const void *record);
-/* Fills a zeroed record, which needs record_clear even after a failure. Ignores unknown keys. */
+/*
+ * Fills a zeroed record, which needs record_clear even after a failure. Unknown keys are ignored.
+ * An unknown name for a choice fails with ERROR_UNKNOWN_VALUE.
+ */
 bool record_read(const struct schema *schema, const json_t *object, void *record,
                  struct error *error);
+/* As record_read for flat records, but a field that cannot be read counts as absent. */
+void record_read_leniently(const struct schema *schema, const json_t *object, void *record);
 /* Frees what the fields own. */
 void record_clear(const struct schema *schema, void *record);
 

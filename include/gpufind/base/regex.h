@@ -8,8 +8,7 @@
 
 struct regex;
 
-/* A pattern of the program's own, compiled on first use: static struct pattern p = {.source = ..}
- */
+/* A pattern of the program's own: a static one with `source` set is compiled on first use. */
 struct pattern {
     const char *source;
     _Atomic(struct regex *) compiled;
@@ -17,7 +16,7 @@ struct pattern {
 
 enum { MATCH_GROUPS = 12 };
 
-/* The groups of a match. It points into the subject. */
+/* The groups of a match, which point into the subject. */
 struct match {
     const char *start[MATCH_GROUPS]; /* NULL for a group that took no part */
     size_t length[MATCH_GROUPS];
@@ -26,6 +25,8 @@ struct match {
 /* A user's pattern, which ignores case. */
 struct regex *regex_compile(const char *source, struct error *error);
 bool regex_matches(const struct regex *regex, const char *subject);
+/* The text that the regex was compiled from; "" for NULL. */
+const char *regex_source(const struct regex *regex);
 void regex_free(struct regex *regex);
 
 /* `match` may be NULL. A NULL subject matches nothing. */

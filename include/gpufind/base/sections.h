@@ -20,6 +20,11 @@ void sections_add(struct sections *sections, const char *name, const char *text,
 const char *sections_find(const struct sections *sections, const char *name);
 /* The number that the section begins with, or UNKNOWN. */
 long sections_number(const struct sections *sections, const char *name);
+/* Whether the script got as far as beginning the part. */
+bool sections_have_part(const struct sections *sections, const char *part);
+/* The sections of one part. The result shares their texts; free it with sections_free_view. */
+struct sections sections_of_part(const struct sections *sections, const char *part);
+void sections_free_view(struct sections *view);
 void sections_free(struct sections *sections);
 
 #endif

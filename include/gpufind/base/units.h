@@ -22,7 +22,9 @@ bool units_parse_size(const char *text, long *mib, struct error *error);
 bool units_parse_count(const char *text, long min, long max, long *count, struct error *error);
 /* A whole number from `min` to 100, with or without the sign. */
 bool units_parse_percent(const char *text, long min, long *percent, struct error *error);
-/* The digits at the start of `text`; UNKNOWN where there are none or too many. */
+/* Reads yes, true, on or 1, and no, false, off or 0, in any case. */
+bool units_parse_flag(const char *text, bool *flag, struct error *error);
+/* The digits at the start of `text`; UNKNOWN if there are none or too many. */
 long units_leading_number(const char *text);
 
 /* These give "?" for UNKNOWN. Sizes round down, so that memory is never overstated. */

@@ -2,17 +2,17 @@
 #ifndef GPUFIND_BATCH_JOBFILE_H
 #define GPUFIND_BATCH_JOBFILE_H
 
-#include "gpufind/base/text.h"
 #include "gpufind/fleet/request.h"
 
 enum { JOBFILE_MAX_BYTES = 16 << 20, JOBFILE_MAX_JOBS = 100000 };
 
 struct job_line {
     long number;
-    char *key; /* from its text and occurrence, so that it survives edits to other lines */
+    char *key; /* from the line's text and its occurrence, so that edits to other lines keep it */
     char *command;
     struct request request;
-    char *own_model; /* where the line names one; the request's pattern is then the line's too */
+    bool owns_model; /* the line has its own --model, so the request's pattern is the line's to free
+                      */
 };
 
 struct jobfile {

@@ -1,12 +1,12 @@
 /*
- * What has become of a batch's jobs, as JSON lines that are only appended. A try is on disk before
- * it can start, so a client that comes back always knows where to ask.
+ * What has become of a batch's jobs, as JSON lines that are only ever appended. An attempt is on
+ * disk before it can start, so a client that comes back always knows which host to ask.
  */
 #ifndef GPUFIND_BATCH_JOURNAL_H
 #define GPUFIND_BATCH_JOURNAL_H
 
+#include "gpufind/base/error.h"
 #include "gpufind/base/lookup.h"
-#include "gpufind/base/record.h"
 #include "gpufind/base/strings.h"
 
 enum job_attempt_state {
@@ -17,14 +17,14 @@ enum job_attempt_state {
     ATTEMPT_VOID
 };
 
-/* One try at one job. */
+/* One attempt at running one job. */
 struct job_attempt {
-    char *key; /* the job's */
-    char *id;
+    char *key; /* identifies the job's line; see struct job_line */
+    char *id;  /* names the attempt's record on the host */
     enum job_attempt_state state;
     char *host;
     bool on_cluster;
-    char *slurm_job; /* NULL until Slurm has accepted it */
+    char *scheduler_id; /* NULL unless a scheduler has accepted the job */
     char *lease;
     struct strings devices;
     char *log;
@@ -34,7 +34,7 @@ struct job_attempt {
 struct journal {
     char *path;
     int fd;
-    struct job_attempt *attempts; /* the latest of each job */
+    struct job_attempt *attempts; /* the latest attempt of each job */
     size_t count;
     struct lookup by_key;
 };
@@ -44,18 +44,18 @@ enum journal_access { JOURNAL_OPEN, JOURNAL_IN_USE, JOURNAL_FAILED };
 /* Locks and reads the journal of `identity`. It needs journal_close whatever the result. */
 enum journal_access journal_open(struct journal *journal, const char *identity,
                                  struct error *error);
-/* Returns how many bytes are whole lines. A torn last line is what a crash leaves, and no error. */
+/* Sets `whole` to the length of the complete lines. A crash leaves a torn last line: no error. */
 bool journal_parse(struct journal *journal, const char *text, size_t length, size_t *whole,
                    struct error *error);
 void journal_close(struct journal *journal);
 
 /* NULL for a job that was never tried. Valid until the next journal_note. */
 const struct job_attempt *journal_find(const struct journal *journal, const char *key);
-/* Appends a copy of `try`. It is safe on disk only after journal_sync. */
+/* Appends a copy of `attempt`. It is safe on disk only after journal_sync. */
 bool journal_note(struct journal *journal, const struct job_attempt *attempt, struct error *error);
 bool journal_sync(const struct journal *journal, struct error *error);
 
-/* Asks whoever holds the lock to stop. */
+/* Asks the gpufind that holds the journal's lock to stop. */
 void journal_request_cancel(const struct journal *journal);
 bool journal_cancel_requested(const struct journal *journal);
 

@@ -1,21 +1,24 @@
-/* Follows a batch's open tries by their records on the hosts, each host on its own. */
+/* Follows a batch's open attempts by their records on the hosts, each host on its own. */
 #ifndef GPUFIND_BATCH_TRACKER_H
 #define GPUFIND_BATCH_TRACKER_H
 
 #include "gpufind/batch/batch.h"
 
+/* Set `batch`, and leave the rest zero. */
 struct tracker {
     struct batch *batch;
     struct tracked_host **hosts;
     size_t count;
+    struct changes dropped_leases;
 };
 
-/* Takes the answers that have come, and sends the questions that are due. True after a change. */
+/* Applies the answers that have come, and sends the questions that are due. True after a change. */
 bool tracker_step(struct tracker *tracker);
-/* Has `signal` sent, once, to every open try that was seen running. */
-void tracker_stop_jobs(struct tracker *tracker, const char *signal);
-/* Whether some open try may yet be heard of: its host answers, or has only just gone silent. */
-bool tracker_has_hope(const struct tracker *tracker);
+/* Has `signal` sent once to every open attempt, right after the next look at its record. */
+void tracker_signal_jobs(struct tracker *tracker, const char *signal);
+/* Whether there is news to wait for: an open attempt's host answers, or has only just gone silent.
+ */
+bool tracker_expects_news(const struct tracker *tracker);
 void tracker_free(struct tracker *tracker);
 
 #endif

@@ -1,58 +1,50 @@
-/* Claiming: hold tentatively, check that nobody else is in the way, then confirm or withdraw. */
+/*
+ * Acquires a claim, on all its hosts or on none: holds it tentatively, checks that no other claim
+ * is in the way, and otherwise withdraws it. A claim by hand is then confirmed. A job's lease stays
+ * tentative, for the job's wrapper to confirm.
+ */
 #ifndef GPUFIND_CLAIM_ACQUIRE_H
 #define GPUFIND_CLAIM_ACQUIRE_H
 
-#include "gpufind/base/text.h"
-#include "gpufind/fleet/claim.h"
-#include "gpufind/fleet/place.h"
-#include "gpufind/poll/poller.h"
+#include "gpufind/claim/allocation.h"
 
-/* What to claim. The request's times are set from `delay` and `seconds`. */
-struct claim_spec {
-    struct request request;
-    enum claim_kind kind;
-    double delay, seconds;
-    const char *note;
-    const char *within; /* a claim of mine, inside which no check is needed */
+enum acquire_stage {
+    ACQUIRE_PLACING,
+    ACQUIRE_HOLDING,
+    ACQUIRE_CONFIRMING,
+    ACQUIRE_WITHDRAWING,
+    ACQUIRE_AWAITING_OTHERS, /* other clients' tentative claims may yet be withdrawn */
+    ACQUIRE_RELISTING,
+    ACQUIRE_DONE,
 };
 
-/* One host's part of a claim. Unlike a placement, it outlives the snapshot. */
-struct allocation_part {
-    char *host;
-    char *file;
-    char *indices; /* "0,1" */
-    struct strings uuids;
+struct acquire {
+    const struct remote *remote;
+    struct claim_spec spec;
+    enum acquire_stage stage;
+    struct changes changes;
+    bool retries; /* after a lost race or a failed host, try the next best place */
+    bool stopped;
+    int losses;
+    double resume_at, settle_deadline, deadline;
+    struct strings failed_hosts;
+    struct error first_failure;
+
+    /* The outcome, once acquire_step has returned true. */
+    enum claim_result result;
+    struct allocation allocation; /* the caller's to free; empty unless the claim was granted */
+    struct error error;
 };
 
-struct allocation {
-    struct token id;
-    struct allocation_part *parts;
-    size_t count;
-    double start, end;
-};
-
-enum take_result {
-    TAKE_HELD,
-    TAKE_NO_ROOM,
-    TAKE_REFUSED, /* by the lab's rules */
-    TAKE_FAILED,  /* a host could not record it */
-};
-
-/* The spec's request, for the time that it would be held. */
-struct request take_request(const struct claim_spec *spec);
-/* Places the spec on the hosts whose rules allow it. TAKE_HELD only means that there is room. */
-enum take_result take_place(const struct snapshot *snapshot, const struct claim_spec *spec,
-                            struct placement *placement, struct error *error);
-/* Holds one placement, on all its hosts or on none. TAKE_NO_ROOM where another was faster. */
-enum take_result take_hold(struct poller *poller, const struct claim_spec *spec,
-                           const struct placement *placement, struct allocation *allocation,
-                           struct error *error);
-/* Holds the best place, and the next one after each lost race. */
-enum take_result take_best(struct poller *poller, const struct claim_spec *spec,
-                           struct allocation *allocation, struct error *error);
-/* Makes a held claim last. Where that fails on one host, it is withdrawn on all. */
-bool take_confirm(struct poller *poller, struct allocation *allocation, struct error *error);
-void take_withdraw(struct poller *poller, struct allocation *allocation);
-void allocation_free(struct allocation *allocation);
+/* Begins with the best place. What `spec` points to must last until the end. */
+void acquire_start(struct acquire *acquire, const struct remote *remote,
+                   const struct claim_spec *spec);
+/* Tries only this placement, and ends with CLAIM_NO_ROOM if another client was faster. */
+void acquire_start_at(struct acquire *acquire, const struct remote *remote,
+                      const struct claim_spec *spec, const struct placement *placement);
+/* Does all that can be done without waiting. Returns true at the end, with nothing left to free. */
+bool acquire_step(struct acquire *acquire);
+/* Makes the next steps withdraw whatever is held, and end. */
+void acquire_stop(struct acquire *acquire);
 
 #endif

@@ -1,22 +1,32 @@
-/* Changes to claims, made on several hosts at once. A zeroed set is empty and ready. */
+/* Changes to stored claims, made on several hosts at once. A zeroed set is empty and ready. */
 #ifndef GPUFIND_CLAIM_CHANGE_H
 #define GPUFIND_CLAIM_CHANGE_H
 
-#include "gpufind/poll/poller.h"
+#include "gpufind/poll/remote.h"
+
+enum { CLAIM_LEASE_SECONDS = 60 };
+
+struct change {
+    char *host;
+    struct task task;
+};
 
 struct changes {
-    struct strings hosts;
-    struct task *tasks;
+    struct change **items;
     size_t count;
 };
 
-/* The host's claim-dir. */
-const char *changes_folder(const struct poller *poller, const char *host);
-/* Takes `script`, which comes from claims_change_script. */
-void changes_add(struct changes *changes, const char *host, char *script);
-/* Makes them all and empties the set. The snapshot then shows each host's claims as they are. */
-bool changes_run(struct changes *changes, struct poller *poller, struct error *error);
-/* Whether an error of changes_run is about that host. */
-bool changes_blame(const struct error *error, const char *host);
+/* Defines the shell functions of claim_change.sh. */
+void changes_add_functions(struct buffer *script);
+
+/* Sends a call of one of those functions, with the arguments that follow its DIR and NOW. */
+void changes_send(struct changes *changes, const struct remote *remote, const char *host,
+                  const char *function, ...) __attribute__((sentinel));
+/* Once all are done, the snapshot shows each host's claims as they were just after the change. */
+bool changes_done(const struct changes *changes);
+/* The host of the first change that was not made, with the reason in `error`; NULL if all were. */
+const char *changes_failure(const struct changes *changes, struct error *error);
+/* Empties the set. A change that is still on its way may yet be made. */
+void changes_clear(struct changes *changes, const struct remote *remote);
 
 #endif

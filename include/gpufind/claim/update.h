@@ -1,9 +1,8 @@
-/* Finding, releasing and extending claims that exist. */
+/* Finds, releases and extends claims that exist. */
 #ifndef GPUFIND_CLAIM_UPDATE_H
 #define GPUFIND_CLAIM_UPDATE_H
 
-#include "gpufind/fleet/claim.h"
-#include "gpufind/poll/poller.h"
+#include "gpufind/claim/change.h"
 
 /* One host's part of a claim. It points into the snapshot. */
 struct found_claim {
@@ -11,15 +10,32 @@ struct found_claim {
     const struct claim *claim;
 };
 
-/* The parts of my claim `id`, or for NULL of all that I made by hand. The caller frees the array.
- */
+/* The parts of my claim `id`, or for NULL of all that I made by hand. The caller frees `parts`. */
 bool claim_find(const struct snapshot *snapshot, const char *id, struct found_claim **parts,
                 size_t *count, struct error *error);
-/* Adds "ID HOST GPUS" to `released` for each part. */
-bool claim_release(struct poller *poller, const char *id, struct strings *released,
-                   struct error *error);
-/* On all its hosts or on none. `end` receives its new end. */
-bool claim_extend(struct poller *poller, const char *id, double seconds, double *end,
-                  struct error *error);
+/* Sends the removal of what claim_find finds, and adds "ID HOST GPUS" to `released` for each. */
+bool claim_release(const struct remote *remote, const char *id, struct changes *changes,
+                   struct strings *released, struct error *error);
+
+/*
+ * Extends a claim on all its hosts or on none. A longer copy is held tentatively beside the claim,
+ * and replaces it if no booking is in the way.
+ */
+struct extension {
+    const struct remote *remote;
+    enum { EXTENSION_HOLDING, EXTENSION_CONFIRMING, EXTENSION_WITHDRAWING, EXTENSION_DONE } stage;
+    struct changes changes;
+    struct strings hosts, files, longer_files;
+
+    /* The outcome, once extension_step has returned true. */
+    bool extended;
+    double end; /* the claim's new end */
+    struct error error;
+};
+
+void extension_start(struct extension *extension, const struct remote *remote, const char *id,
+                     double seconds);
+/* Does all that can be done without waiting. Returns true at the end, with nothing left to free. */
+bool extension_step(struct extension *extension);
 
 #endif

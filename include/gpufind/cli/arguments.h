@@ -1,10 +1,19 @@
-/* From the command line to options. */
+/* From the command line to a command and its options. */
 #ifndef GPUFIND_CLI_ARGUMENTS_H
 #define GPUFIND_CLI_ARGUMENTS_H
 
-#include "gpufind/cli/options.h"
+#include "gpufind/cli/command.h"
+#include "gpufind/cli/option_groups.h"
 
-/* Reads on after a mistake, so that `options` knows the command; `error` holds the first. */
-bool arguments_parse(int count, char **words, struct options *options, struct error *error);
+struct arguments {
+    const struct command *command;
+    void *options; /* the command's own struct */
+    struct general_options general;
+    struct operands operands;
+};
+
+/* Reads on after a mistake, so that `arguments` is always complete. `error` holds the first. */
+bool arguments_parse(int count, char **words, struct arguments *arguments, struct error *error);
+void arguments_free(struct arguments *arguments);
 
 #endif

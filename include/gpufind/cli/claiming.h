@@ -1,20 +1,23 @@
-/* What claim, run and batch have in common. Each function prints its own errors. */
+/* What the commands that make or change claims have in common. Each function prints its errors. */
 #ifndef GPUFIND_CLI_CLAIMING_H
 #define GPUFIND_CLI_CLAIMING_H
 
+#include "gpufind/claim/allocation.h"
 #include "gpufind/cli/session.h"
-#include "gpufind/job/launch.h"
 
-/* Opens a session whose connections stay open, on hosts, or with --slurm on clusters. */
-int claiming_open(struct session *session, struct options *options, double interval);
+/* Opens a session whose connections stay open for tasks, on hosts of one kind. */
+int claiming_open(struct session *session, struct session_options *options, double interval);
 /* As claiming_open, and reads every host. */
-int claiming_open_and_read(struct session *session, struct options *options);
-/* Holds the best place, waiting where --wait says so. With --dry-run it only prints the place. */
-int claiming_take(struct session *session, const struct claim_spec *spec,
-                  struct allocation *allocation);
-/* From --chdir and --export. Says so where the job would miss this shell's Python environment. */
-int claiming_job_setup(const struct options *options, struct job_setup *setup);
-/* Refuses what only Slurm, or only hosts, can do. */
-int claiming_check_job_options(const struct options *options);
+int claiming_open_and_read(struct session *session, struct session_options *options);
+/* Acquires the best place, waiting if --wait says so. With `dry_run` it only prints the place. */
+int claiming_acquire(struct session *session, const struct claim_spec *spec, bool dry_run,
+                     struct allocation *allocation);
+/* Acquires a job's lease on the devices of my claim `spec->within`. `dry_run` is as above. */
+int claiming_acquire_within(struct session *session, const struct claim_spec *spec, bool dry_run,
+                            struct allocation *allocation);
+/* Waits for the changes, and empties the set. False, with the reason, unless all were made. */
+bool claiming_complete(struct session *session, struct changes *changes, struct error *error);
+/* Gives the allocation's claims back, and frees it. */
+void claiming_withdraw(struct session *session, struct allocation *allocation);
 
 #endif

@@ -1,38 +1,53 @@
-/* The commands. Each lives in a file of its own, and is listed in command.c. */
+/* What a command is. Each lives in a file of its own, and is listed in commands.c. */
 #ifndef GPUFIND_CLI_COMMAND_H
 #define GPUFIND_CLI_COMMAND_H
 
-#include "gpufind/cli/options.h"
+#include "gpufind/config/option.h"
 
 enum exit_status { EXIT_MET = 0, EXIT_UNMET = 1, EXIT_USAGE = 2, EXIT_UNREAD = 3 };
 
-enum operands { OPERANDS_HOSTS, OPERANDS_OWN, OPERANDS_JOB /* hosts, then -- and a command */ };
+enum operand_kind {
+    OPERANDS_HOSTS, /* each counts as a --hosts option */
+    OPERANDS_OWN,
+    OPERANDS_JOB, /* hosts, then -- and a command */
+};
 
-#define TOPICS_FLEET (TOPIC_HOSTS | TOPIC_RULES)
+/* What the command line holds besides options. */
+struct operands {
+    struct strings words; /* without the command's name, and without a job */
+    struct strings job;   /* the words after --, for OPERANDS_JOB */
+    bool command_was_named;
+    char **argv; /* the whole command line */
+};
+
+enum option_help { HELP_NAMES, HELP_EXPLAINS };
+
+/* A group of options that a command takes, and the member of the command's struct that it fills. */
+struct command_options {
+    const struct option_group *group;
+    size_t offset;
+    enum option_help help; /* how much the command's help says about these options */
+};
 
 struct command {
     const char *name;
     const char *usage; /* what follows the name */
     const char *summary;
     const char *examples;
-    enum operands operands;
-    unsigned topics;    /* the options that apply, besides TOPIC_GENERAL */
-    unsigned described; /* those that its help explains; the rest it only names */
-    int (*run)(struct options *options);
+    enum operand_kind operands;
+    /* The command's own struct of options, which starts as zeros, and the groups that fill it. */
+    size_t options_size;
+    const struct command_options *options; /* ends with a NULL group; NULL for none */
+    int (*run)(void *options, const struct operands *operands);
+    /* Called after any failure, a mistake on the command line included. May be NULL. */
+    void (*on_failure)(const void *options);
 };
 
-extern const struct command command_list, command_pick, command_watch, command_users, command_claim,
-    command_claims, command_extend, command_release, command_run, command_batch, command_serve,
-    command_init, command_doctor, command_completion, command_help;
-
-/* Ends with NULL. */
-extern const struct command *const commands[];
-
-const struct command *command_find(const char *name);
-/* The command that `word` most likely misspells, or NULL. */
-const char *command_suggest(const char *word);
-bool command_takes(const struct command *command, const struct option_spec *spec);
-
+/* The first operand if no command was named, since that word may be a misspelt one; else NULL. */
+const char *operands_doubtful_word(const struct operands *operands);
+/* The entry of `command` that has the option with this long name; NULL if it takes no such option.
+ */
+const struct command_options *command_options_with(const struct command *command, const char *name);
 /* A command that passes on a job's status reports its own failures as 124 and 125. */
 int command_own_status(const struct command *command, int status);
 

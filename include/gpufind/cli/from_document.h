@@ -2,11 +2,11 @@
 #ifndef GPUFIND_CLI_FROM_DOCUMENT_H
 #define GPUFIND_CLI_FROM_DOCUMENT_H
 
-#include "gpufind/cli/options.h"
+#include "gpufind/cli/option_groups.h"
 #include "gpufind/fleet/snapshot.h"
 
-/* Chosen, judged and ranked by the options. Hosts whose reading has expired offer nothing. */
-bool from_document_load(const struct options *options, struct snapshot *snapshot,
+/* The hosts are chosen, judged and ranked by the options. An expired reading offers nothing. */
+bool from_document_load(const struct session_options *options, struct snapshot *snapshot,
                         struct error *error);
 
 #endif

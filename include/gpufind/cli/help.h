@@ -6,5 +6,6 @@
 
 void help_print_overview(void);
 void help_print_command(const struct command *command);
+void help_print_options(void);
 
 #endif

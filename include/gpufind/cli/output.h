@@ -2,11 +2,12 @@
 #ifndef GPUFIND_CLI_OUTPUT_H
 #define GPUFIND_CLI_OUTPUT_H
 
-#include "gpufind/base/record.h"
-#include "gpufind/cli/options.h"
+#include "gpufind/cli/option_groups.h"
 #include "gpufind/view/page.h"
 
-void output_setup(const struct options *options);
+void output_setup(const struct general_options *options);
+bool output_is_quiet(void);
+bool output_is_verbose(void);
 bool output_wants_colour(void);
 /* The terminal's, or $COLUMNS, or PAGE_UNLIMITED. */
 int output_width(void);

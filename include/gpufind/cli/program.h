@@ -2,9 +2,10 @@
 #ifndef GPUFIND_CLI_PROGRAM_H
 #define GPUFIND_CLI_PROGRAM_H
 
-struct options;
+#include "gpufind/cli/command.h"
 
-/* `serve` is the server, in the program that has one; else NULL. */
-int program_run(int count, char **words, int (*serve)(struct options *options));
+/* `serve` runs the serve command, in the program that contains the server; otherwise it is NULL. */
+int program_run(int count, char **words,
+                int (*serve)(void *options, const struct operands *operands));
 
 #endif

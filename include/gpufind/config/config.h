@@ -12,7 +12,9 @@ struct group {
     char *name; /* NULL for the hosts outside any section */
     struct layer layer;
     struct settings settings; /* set by config_resolve */
-    bool is_cluster;          /* then its one target bears its name and leads to its login node */
+    /* A cluster's group has one target, which bears the group's name and leads to the login node.
+     */
+    enum host_kind kind;
     int line;
 };
 

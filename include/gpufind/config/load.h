@@ -15,8 +15,9 @@ struct selection {
     struct strings groups;
     struct strings excluded;
     struct layer overrides;
-    const char *cluster; /* only this cluster; CONFIG_ANY_CLUSTER for only clusters */
-    bool without_clusters;
+    const char
+        *cluster;  /* from --slurm: only this cluster, or CONFIG_ANY_CLUSTER for only clusters */
+    bool one_kind; /* leave the clusters out, unless `cluster` asks for them */
 };
 
 /* Where a user's own file goes. */
@@ -28,6 +29,8 @@ bool config_load(struct config *config, const char *path, struct error *error);
 bool config_add_lab_rules(struct config *config, const char *path, struct error *error);
 /* Leaves the chosen hosts, with settings resolved. With no file and no host, that is localhost. */
 bool config_select(struct config *config, const struct selection *selection, struct error *error);
+/* The kind of host that a job or a claim goes to. */
+enum host_kind selection_kind(const struct selection *selection);
 void selection_free(struct selection *selection);
 
 #endif

@@ -43,9 +43,9 @@ struct settings {
     struct strings partitions;
 };
 
-const char *key_name(enum key key);
+const char *setting_name(enum key key);
 /* Ignores case and reads '_' as '-'. A misspelt name gets a suggestion. */
-bool key_find(const char *name, enum key *key, struct error *error);
+bool setting_find(const char *name, enum key *key, struct error *error);
 
 bool layer_set(struct layer *layer, enum key key, const char *value, struct error *error);
 void layer_free(struct layer *layer);

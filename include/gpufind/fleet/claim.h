@@ -1,41 +1,39 @@
-/* A hold on some of one host's devices. Its times were read by the host's clock, and are ours here.
+/* A hold on some of one machine's devices. Its times have been converted to this machine's clock.
  */
 #ifndef GPUFIND_FLEET_CLAIM_H
 #define GPUFIND_FLEET_CLAIM_H
 
-#include "gpufind/base/error.h"
-#include "gpufind/fleet/snapshot.h"
+#include "gpufind/fleet/gpu.h"
 
-enum claim_kind { CLAIM_BY_HAND, CLAIM_FOR_JOB };
+enum claim_kind {
+    CLAIM_BY_HAND,
+    CLAIM_FOR_JOB, /* a lease, which the job's wrapper renews */
+    CLAIM_OTHER, /* of a kind that only a newer gpufind knows; it holds its devices all the same */
+};
 
 /* Ends with NULL. */
 extern const char *const claim_kind_names[];
 
 struct claim {
-    char *id;   /* the same on each host of one claim */
-    char *file; /* its name on this host */
+    char *id;   /* the same on every host of a claim over several hosts */
+    char *file; /* the claim's name in this host's claim-dir */
     char *user;
     enum claim_kind kind;
     struct strings uuids;
     struct strings indices; /* of the same devices, as people name them */
     double start, end;
     char *note;
-    char *within;                         /* the claim that a job runs under, or NULL */
-    bool tentative;                       /* it is being made, and lapses unless confirmed */
-    bool shared;                          /* its owner's other shared jobs may join it */
-    long memory_mib, utilization_percent; /* as declared; may be UNKNOWN */
+    char *within;   /* the id of the claim that a job runs under, or NULL */
+    bool tentative; /* the claim is still being made, and lapses unless it is confirmed */
+    bool shared;    /* the owner's other shared jobs may use the same devices */
+    long memory_mib, utilization_percent; /* as the job declared them; may be UNKNOWN */
 };
+
+extern const struct schema claim_schema;
 
 /* `instance` may be NULL, for the whole GPU. */
 bool claim_covers(const struct claim *claim, const struct gpu *gpu,
                   const struct mig_device *instance);
-bool claim_is_mine(const struct claim *claim, const struct host *host);
-/* A claim that was live at the reading holds from its start on: it may have been renewed since. */
-bool claim_holds(const struct claim *claim, const struct host *host);
 bool claim_overlaps(const struct claim *claim, double from, double until);
-/* The claim that holds the device now, or NULL. */
-const struct claim *claim_on(const struct host *host, const struct gpu *gpu,
-                             const struct mig_device *instance);
-const struct claim *claim_by_file(const struct host *host, const char *file);
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef GPUFIND_FLEET_CLAIM_RULES_H
 #define GPUFIND_FLEET_CLAIM_RULES_H
 
-#include "gpufind/fleet/claim.h"
+#include "gpufind/fleet/snapshot.h"
 
 /* The most devices that `user` holds at one moment between the two times, on all hosts. */
 long claim_rules_devices_held(const struct snapshot *snapshot, const char *user, double from,

@@ -1,30 +1,29 @@
-/* Where on a Slurm cluster a request could start now. Slurm does the placing. */
+/* Chooses the partition of a Slurm cluster for a request. Slurm itself then chooses the nodes. */
 #ifndef GPUFIND_FLEET_PARTITION_H
 #define GPUFIND_FLEET_PARTITION_H
 
-#include "gpufind/fleet/cluster.h"
 #include "gpufind/fleet/request.h"
 #include "gpufind/fleet/snapshot.h"
 
+/* A choice points into the snapshot that it was made from. */
 struct partition_choice {
     const struct host *cluster;
     const struct partition *partition;
-    const char *gpu_type;    /* NULL for any */
-    const char *reservation; /* NULL where none is needed */
+    const char *gpu_type;    /* NULL for any type */
+    const char *reservation; /* NULL if the job needs no reservation */
 };
 
-/* The partition with the most free GPUs that has the nodes for it. Memory is not considered. */
+/* Refuses a request that Slurm cannot express. */
+bool partition_check_request(const struct request *request, struct error *error);
+/* Of the partitions where the request could start now, the one with the most free GPUs. */
 bool partition_choose(const struct snapshot *snapshot, const struct request *request,
                       struct partition_choice *choice);
-/* As partition_choose, or else the largest partition whose nodes could serve it once they are free.
- */
+/* As partition_choose, or else the largest partition that could serve it after a wait. */
 bool partition_choose_or_queue(const struct snapshot *snapshot, const struct request *request,
                                struct partition_choice *choice);
-/* Whether a host, or a cluster by itself, is known to meet the request's part for one host. */
-bool match_host(const struct host *host, const struct request *request);
-/* Whether hosts or a cluster are known to meet the whole request. */
-bool match_anywhere(const struct snapshot *snapshot, const struct request *request);
-/* Adds the options for srun or sbatch. */
+/* Whether partition_choose would succeed. */
+bool partition_possible(const struct snapshot *snapshot, const struct request *request);
+/* Adds the options that make srun or sbatch follow the choice. */
 void partition_options(const struct partition_choice *choice, const struct request *request,
                        struct strings *options);
 

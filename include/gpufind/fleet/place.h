@@ -30,8 +30,8 @@ bool place_is_final(const struct snapshot *snapshot, const struct request *reque
 
 /* "0,1", or UUIDs for MIG instances. */
 char *place_indices(const struct place *place);
-/* The value for CUDA_VISIBLE_DEVICES: UUIDs where all are known. */
-char *place_visible_devices(const struct place *place);
+/* The devices' UUIDs with commas between them; their indices if any UUID is unknown. */
+char *place_uuids(const struct place *place);
 
 void place_free(struct place *place);
 void placement_free(struct placement *placement);

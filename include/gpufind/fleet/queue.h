@@ -15,9 +15,10 @@ struct waiting_job {
 };
 
 struct queue_limits {
-    long max_devices; /* that may be taken now, beyond those that shared jobs hold already */
-    long own_devices; /* held by the batch now */
-    long my_devices;  /* held by me now, in any way */
+    long max_devices;     /* that may be taken now, beyond those that shared jobs hold already */
+    long own_devices;     /* held by the batch now */
+    double lease_seconds; /* a job avoids devices that are booked within this time */
+    long my_devices;      /* held by me now, in any way */
 };
 
 /* The position of the job to start and its placement; false where none can start now. */

@@ -13,14 +13,13 @@ enum policy {
 };
 
 struct request {
-    long gpus;       /* on each host */
-    long nodes;      /* hosts, all or nothing */
-    long memory_mib; /* free on each device; 0 for any */
-    const struct regex *model;
-    const char *model_text;
-    bool share;  /* a busy device will do where it has the memory */
-    bool strict; /* no device with a compute process */
-    bool mig;    /* MIG instances instead of whole GPUs */
+    long gpus;           /* on each host */
+    long nodes;          /* hosts, all or nothing */
+    long memory_mib;     /* free on each device; 0 for any */
+    struct regex *model; /* NULL for any model */
+    bool share;          /* a busy device will do where it has the memory */
+    bool strict;         /* no device with a compute process */
+    bool mig;            /* MIG instances instead of whole GPUs */
 
     /* For claims. */
     double from, until;          /* wall times; `until` is 0 where nothing is claimed */

@@ -2,7 +2,6 @@
 #ifndef GPUFIND_FLEET_USAGE_H
 #define GPUFIND_FLEET_USAGE_H
 
-#include "gpufind/base/record.h"
 #include "gpufind/fleet/snapshot.h"
 
 struct usage {

@@ -1,45 +1,35 @@
-/* Starting a job on a host or a cluster, inside the wrapper that keeps its lease and its record. */
+/* Starts jobs on a host, inside the wrapper. Each function sends one task, and does not wait. */
 #ifndef GPUFIND_JOB_LAUNCH_H
 #define GPUFIND_JOB_LAUNCH_H
 
-#include "gpufind/base/buffer.h"
-#include "gpufind/claim/acquire.h"
-
-/* What the jobs of one command have in common. */
-struct job_setup {
-    char *folder;
-    struct strings environment; /* NAME=VALUE */
-};
+#include "gpufind/job/job.h"
 
 struct launch {
+    const struct remote *remote;
     const struct job_setup *setup;
-    const char *host;
-    const struct allocation_part *part; /* its GPUs and lease; NULL on a cluster */
-    const char *command;  /* shell text that becomes the job; on a cluster it may use $srun */
-    const char *greeting; /* for an attached job */
-    const char *id;       /* for one that is not */
-    const char *log;      /* relative to the folder */
+    const struct assignment *assignment;
+    struct task task;
 };
 
-enum launch_result {
-    LAUNCH_DONE,
-    LAUNCH_REFUSED, /* it did not start, and would not on a second try */
-    LAUNCH_UNKNOWN, /* no answer came */
+/* What the host said of a launch that succeeded. */
+struct launch_answer {
+    char *path;         /* of the staged wrapper, or of a started job's log */
+    long pid;           /* of a started job's wrapper */
+    char *scheduler_id; /* what the scheduler calls the submitted jobs; otherwise NULL */
 };
 
-/* Each sets `answer`, which the caller frees: the wrapper's path, "PID LOG", or Slurm's job id. */
-enum launch_result launch_stage(struct poller *poller, const struct launch *launch, char **answer,
-                                struct error *error);
-enum launch_result launch_detached(struct poller *poller, const struct launch *launch,
-                                   char **answer, struct error *error);
-/* One array with a task for each of `tasks`, in their order. */
-enum launch_result launch_array(struct poller *poller, const struct launch *tasks, size_t count,
-                                const struct strings *options, char **answer, struct error *error);
+/* Leaves the wrapper in a file for the user's own connection to run. `greeting` may be empty. */
+void launch_staged(struct launch *launch, const struct job *job, const char *greeting);
+/* Starts one job in the background, with a log and a record. */
+void launch_detached(struct launch *launch, const struct job *job);
+/* Hands a batch's jobs to the executor, each with a log and a record. */
+void launch_submitted(struct launch *launch, const struct job *jobs, size_t count);
 
-/* Starts a script with the variables and functions of job_common.sh. */
-void launch_add_common(struct buffer *script, const char *folder, bool on_cluster);
-/* A log's path, from a name that may be any text. */
-char *launch_log_path(const char *name, const char *id);
-void job_setup_free(struct job_setup *setup);
+/*
+ * Reads the answer once the task is done, and clears the task. After ERROR_NO_ANSWER the jobs may
+ * have started; after any other error they have not.
+ */
+bool launch_finish(struct launch *launch, struct launch_answer *answer, struct error *error);
+void launch_answer_free(struct launch_answer *answer);
 
 #endif

@@ -14,8 +14,8 @@ enum cache_mark { CACHE_CURRENT, CACHE_OUTDATED, CACHE_STUCK };
 char *cache_path(const char *identity);
 void cache_store(const char *path, const struct host *host);
 /* NULL where nothing usable is there. The reading still has to be judged. */
-struct host *cache_recall(const char *path);
-/* As cache_recall, for the content of such a file. */
+struct host *cache_load(const char *path);
+/* As cache_load, for the content of such a file. */
 struct host *cache_parse(const char *text, size_t length);
 /* Keeps the reading, as the last one seen, but stops it from standing in for a fresh one. */
 void cache_set_mark(const char *path, enum cache_mark mark);

@@ -1,22 +1,28 @@
-/* A script to run on one host, over the connection that its probes use. */
+/* A call of one shell function on one host, over the connection that the host's probes use. */
 #ifndef GPUFIND_POLL_TASK_H
 #define GPUFIND_POLL_TASK_H
 
+#include "gpufind/base/buffer.h"
 #include "gpufind/base/error.h"
 #include "gpufind/base/sections.h"
 
 struct task {
-    char *script;        /* it may run twice, where a kept connection has died unnoticed */
-    bool changes_claims; /* so the remembered reading no longer holds */
+    /* The call may run twice, if a kept connection turns out to have died. */
+    struct buffer functions; /* shell text that defines the function */
+    struct strings call;     /* the function's name, then its arguments */
+    bool changes_claims;     /* so the host's cached reading no longer holds */
 
     bool done;
     bool ran; /* to its end; otherwise `error` says why not */
     struct error error;
     struct sections output;
-    struct task *next; /* the poller's own */
+
+    struct task *next; /* for the poller's queue */
 };
 
-/* Leaves it zeroed, ready for another script. */
+/* The definitions and the call, as one script. */
+char *task_script(const struct task *task);
+/* Leaves the task zeroed, and ready for another call. */
 void task_clear(struct task *task);
 
 #endif

@@ -1,4 +1,4 @@
-/* One worker's trip to one host: a probe, or a task that runs someone's script there. */
+/* What one thread does on one host: a probe, or a task. */
 #ifndef GPUFIND_POLL_WORKER_H
 #define GPUFIND_POLL_WORKER_H
 
@@ -7,24 +7,23 @@
 #include "gpufind/poll/worker_pool.h"
 
 struct worker {
-    struct work work; /* first, so that the pool's work is the worker */
+    struct work work; /* first, so that the pool's work can be cast to its worker */
     struct connection *connection;
-    struct task *task; /* the coordinator's alone; NULL once nobody waits for it */
-    char *script;      /* the task's, or NULL for a probe */
+    struct task *task; /* only the coordinator touches it; NULL once nobody waits for the result */
+    char *script;      /* the task's script; NULL for a probe */
     bool changes_claims;
-    bool keep; /* leave the connection open */
-
-    double max_age; /* a remembered reading this young will do */
+    bool keep;      /* leave the connection open afterwards */
+    double max_age; /* a cached reading this young will do instead of the probe */
 
     /* Results. */
-    bool recalled;
+    bool cached;
     struct host *host;
     struct sections output;
     enum carrier carrier;
     const char *reason;
 };
 
-/* A probe, where `task` is NULL. */
+/* Makes a worker for a probe if `task` is NULL. */
 struct worker *worker_new(struct connection *connection, struct task *task);
 void worker_free(struct worker *worker);
 

@@ -3,7 +3,7 @@
 #define GPUFIND_SERVE_ACCESS_H
 
 #include "gpufind/base/text.h"
-#include "gpufind/cli/options.h"
+#include "gpufind/cli/serve_options.h"
 
 struct access {
     int listener;
@@ -14,7 +14,7 @@ struct access {
 };
 
 /* Refuses an address beyond loopback that has neither a password nor --no-auth. */
-bool access_open(struct access *access, const struct options *options, struct error *error);
+bool access_open(struct access *access, const struct access_options *options, struct error *error);
 /* In constant time. Either may be NULL. */
 bool access_password_is_right(const struct access *access, const char *user, const char *password);
 /* Keeps another site's page, by a name that it points at us, from reading through a browser. */

@@ -10,7 +10,7 @@ struct http;
 /* Takes the listener over. NULL where the library would not start. */
 struct http *http_start(struct access *access, struct site *site);
 /* Cuts the connections that have taken too long over a request. Call it about once a second. */
-void http_cut_dawdlers(struct http *http);
+void http_close_slow_clients(struct http *http);
 void http_stop(struct http *http);
 
 #endif

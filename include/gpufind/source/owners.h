@@ -1,13 +1,16 @@
-/* Whose each process is. */
+/* Finds the owner and age of each GPU process, for any GPU source. */
 #ifndef GPUFIND_SOURCE_OWNERS_H
 #define GPUFIND_SOURCE_OWNERS_H
 
-#include "gpufind/fleet/host.h"
+#include "gpufind/base/buffer.h"
+#include "gpufind/fleet/machine.h"
 
+/* Defines the shell function `show_owners WORD...`. */
+void owners_add_function(struct buffer *script);
 /*
- * Sets owners and ages from the lines of the script's show_owners, which may be NULL. A hidden
- * owner is taken from a home directory in the process's path.
+ * Sets owners and ages from what show_owners printed. If an owner is hidden, a home directory in
+ * the process's path stands in for it.
  */
-void owners_apply(const char *text, struct host *host);
+void owners_apply(const char *text, struct machine *machine);
 
 #endif

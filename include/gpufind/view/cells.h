@@ -14,6 +14,8 @@ void cell_gpu_mark(struct line *cell, const struct gpu *gpu);
 void cell_legend(struct line *cell, const struct snapshot *snapshot);
 /* Without the maker's name: "RTX 3090". */
 const char *cell_short_model(const char *name);
+/* Each model once. */
+void cell_gpu_models(struct line *cell, const struct gpu *gpus, size_t count);
 void cell_models(struct line *cell, const struct host *host);
 void cell_users(struct line *cell, const struct host *host);
 /* "-" for nothing. */

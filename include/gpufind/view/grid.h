@@ -11,6 +11,8 @@ struct column {
     bool right;
     int min_width; /* how narrow the column may get; 0 if it is never narrowed */
     int droppable; /* columns that do not fit are dropped, highest value first; 0 for never */
+    /* For grid_add_filled_row: writes the column's cell from the row's subject. */
+    void (*fill)(struct line *cell, const void *subject);
 };
 
 struct row {
@@ -31,6 +33,8 @@ struct grid {
 
 /* Returns the new row's cells, which are valid until the next row is added. */
 struct line *grid_add_row(struct grid *grid);
+/* Adds a row, and has each column's `fill` write its cell. */
+void grid_add_filled_row(struct grid *grid, const void *subject);
 /* Makes the last row's cell in `column` run to the right edge, and returns it. */
 struct line *grid_span(struct grid *grid, size_t column);
 int grid_natural_width(const struct grid *grid);

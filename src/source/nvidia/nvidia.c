@@ -2,168 +2,83 @@
 
 #include <string.h>
 
-#include "gpufind/base/regex.h"
 #include "gpufind/base/text.h"
-#include "gpufind/source/nvidia/query.h"
-#include "gpufind/source/nvidia/table.h"
+#include "gpufind/source/nvidia/output.h"
 #include "gpufind/source/owners.h"
 
 extern const char embedded_nvidia_find_sh[];
 extern const char embedded_nvidia_table_sh[];
 extern const char embedded_nvidia_query_sh[];
 
-enum { EXIT_NO_DRIVER = 9, EXIT_GPU_LOST = 15, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
+/* The memo is the output of -L, which spares a kept connection one call of nvidia-smi a probe. */
 
-static struct pattern lost_message = {
-    .source =
-        "(?m)^(Unable to determine the device handle[^\\r\\n]*|[^|\\r\\n]*GPU is lost[^\\r\\n]*)"};
-
-void nvidia_add_table_script(struct buffer *script, const struct nvidia_options *options)
+static void add_functions(struct buffer *script, const char *functions)
 {
-    buffer_assign(script, "smi", options->program);
-    buffer_assign(script, "want_list", options->want_list ? "yes" : NULL);
-    buffer_assign(script, "was_stuck", options->was_stuck ? "yes" : NULL);
+    owners_add_function(script);
     buffer_add(script, embedded_nvidia_find_sh);
-    buffer_add(script, embedded_nvidia_table_sh);
+    buffer_add(script, functions);
 }
 
-void nvidia_add_query_script(struct buffer *script, const struct nvidia_options *options,
-                             enum nvidia_need need)
+static void add_script(struct source_call *call)
 {
-    buffer_assign(script, "smi", options->program);
-    buffer_assign(script, "want_gpus", need == NVIDIA_NEEDS_ALL ? "yes" : NULL);
-    buffer_add(script, embedded_nvidia_find_sh);
-    buffer_add(script, embedded_nvidia_query_sh);
+    add_functions(&call->script, embedded_nvidia_table_sh);
+    buffer_add_call(&call->script, "with_nvidia_smi", text_or(call->settings->nvidia_smi, ""),
+                    "read_table", call->memo ? "" : "yes", call->was_stuck ? "yes" : "", NULL);
 }
 
-static void name_instance(const struct gpu *gpu, const struct match *match)
+static void add_query_script(struct source_call *call, enum nvidia_need need)
 {
-    for (size_t i = 0; i < gpu->mig_count; i++) {
-        struct mig_device *instance = &gpu->mig_devices[i];
-        if (instance->index == match_number(match, 2)) {
-            alloc_replace(&instance->profile, match_text(match, 1));
-            alloc_replace(&instance->uuid, match_text(match, 3));
-        }
-    }
+    add_functions(&call->script, embedded_nvidia_query_sh);
+    buffer_add_call(&call->script, "with_nvidia_smi", text_or(call->settings->nvidia_smi, ""),
+                    "read_queries", need == NVIDIA_NEEDS_ALL ? "yes" : "", NULL);
 }
 
-static void read_list(const char *text, struct host *host)
+/* Indices keep their UUIDs until the driver is reloaded, a GPU is lost or MIG is rearranged. */
+static bool list_stays_true(const struct host *host, const char *list)
 {
-    static struct pattern gpu_line = {
-        .source = "^GPU (\\d+): (.+) \\(UUID: (?:(GPU-[-\\w]+)|[^)]*)\\)\\s*$"};
-    static struct pattern instance_line = {
-        .source = "^\\s+MIG (\\S+)\\s+Device\\s+(\\d+): \\(UUID: (MIG-[-\\w/]+)\\)\\s*$"};
-    struct strings lines = {0};
-    strings_split(&lines, text, "\r\n");
-    struct gpu *gpu = NULL;
-    for (size_t i = 0; i < lines.count; i++) {
-        struct match match;
-        if (pattern_match(&gpu_line, lines.items[i], &match)) {
-            gpu = host_find_gpu(host, match_number(&match, 1));
-            if (gpu && !gpu->faulty)
-                alloc_replace(&gpu->name, match_text(&match, 2));
-            if (gpu)
-                alloc_replace(&gpu->uuid, match_text(&match, 3));
-        } else if (gpu && pattern_match(&instance_line, lines.items[i], &match)) {
-            name_instance(gpu, &match);
-        }
-    }
-    strings_free(&lines);
+    const struct machine *machine = &host->machine;
+    size_t listed = 0;
+    for (const char *at = list; at && (at = strstr(at, "(UUID: GPU-")); at++)
+        listed++;
+    bool stays = host_was_read(host) && !machine->lost_gpu && listed == machine->gpu_count;
+    for (size_t i = 0; i < machine->gpu_count; i++)
+        stays = stays && !machine->gpus[i].mig && !machine->gpus[i].faulty;
+    return stays;
 }
 
-static void note_faults(const struct sections *output, struct host *host)
+static void read_output(struct source_call *call, const struct sections *output, struct host *host)
 {
-    static const char *const parts[] = {"table", "gpus"};
-    for (size_t i = 0; !host->lost_gpu && i < COUNT_OF(parts); i++) {
-        struct match match;
-        host->lost_gpu = pattern_match(&lost_message, sections_find(output, parts[i]), &match);
-        if (host->lost_gpu)
-            host_warn(host, "a GPU is lost: %.*s", (int)match.length[1], match.start[1]);
-    }
-    for (size_t i = 0; i < host->gpu_count; i++) {
-        if (host->gpus[i].faulty)
-            host_warn(host, "GPU %ld reports an error", host->gpus[i].index);
-        if (!host->lost_gpu && !host_find_gpu(host, (long)i)) {
-            host->lost_gpu = true;
-            host_warn(host, "GPU %zu is lost", i);
-        }
-    }
-    if (!host->lost_gpu && sections_number(output, "status") == EXIT_GPU_LOST) {
-        host->lost_gpu = true;
-        host_warn(host, "a GPU is lost");
-    }
+    const char *list = call->memo ? call->memo : sections_find(output, "list");
+    enum nvidia_need need = nvidia_read(output, list, host);
+    if (need != NVIDIA_NEEDS_NOTHING)
+        add_query_script(call, need);
+    if (host->status == HOST_TIMEOUT)
+        host->advice = nvidia_source.timeout_advice;
+    call->absent = nvidia_is_missing(output);
+    alloc_replace(&call->memo, list_stays_true(host, list) ? xstrdup(list) : NULL);
 }
 
-/* Names a failure that no other query can mend; false where the output is only unfamiliar. */
-static bool explain_failure(const char *text, long status, struct host *host)
+static void add_cache_key(const struct settings *settings, struct buffer *key)
 {
-    static struct pattern no_driver = {
-        .source = "(couldn't communicate with the NVIDIA driver|No devices were found|Failed to "
-                  "initialize NVML[^\\r\\n]*|couldn't find libnvidia-ml)"};
-    struct match match;
-    if (status == EXIT_NOT_FOUND || status == EXIT_NOT_EXECUTABLE)
-        host_fail(host, HOST_NO_DRIVER,
-                  "nvidia-smi not found; if it is there, set nvidia-smi = PATH");
-    else if (pattern_match(&no_driver, text, &match))
-        host_fail(host, HOST_NO_DRIVER, "%.*s", (int)match.length[1], match.start[1]);
-    else if (status == EXIT_NO_DRIVER)
-        host_fail(host, HOST_NO_DRIVER, "the NVIDIA driver is not loaded");
-    else if (!text_has(text, "|") && pattern_match(&lost_message, text, &match))
-        host_fail(host, HOST_ERROR, "%.*s", (int)match.length[1], match.start[1]);
-    else
-        return false;
-    return true;
+    buffer_format(key, "nvidia-smi\n%s\n", text_or(settings->nvidia_smi, ""));
 }
 
-static enum nvidia_need read_without_table(const struct sections *output, enum table_result result,
-                                           struct host *host)
+static void add_variables(const struct place *place, struct strings *variables)
 {
-    const char *table = sections_find(output, "table");
-    if (result == TABLE_UNFINISHED) {
-        host_fail(host, HOST_ERROR, "the output of nvidia-smi was cut short");
-        return NVIDIA_NEEDS_NOTHING;
-    }
-    if (explain_failure(table, sections_number(output, "status"), host))
-        return NVIDIA_NEEDS_NOTHING;
-    host_fail(host, HOST_ERROR, "unrecognised"); /* drops the rows that were read */
-    if (nvidia_query_gpus(text_or(sections_find(output, "gpus"), ""), host)) {
-        host->status = HOST_OK;
-        alloc_replace(&host->error, NULL);
-        return NVIDIA_NEEDS_NOTHING;
-    }
-    table += strspn(table, " \r\n");
-    host_fail(host, HOST_ERROR,
-              "cannot read nvidia-smi's output ('%.*s'); see gpufind doctor --raw",
-              (int)MIN(strcspn(table, "\r\n"), 60), table);
-    return NVIDIA_NEEDS_ALL;
+    char *devices = place_uuids(place);
+    strings_add(variables, "CUDA_DEVICE_ORDER=PCI_BUS_ID");
+    strings_adopt(variables, xformat("CUDA_VISIBLE_DEVICES=%s", devices));
+    free(devices);
 }
 
-enum nvidia_need nvidia_read(const struct sections *output, struct host *host)
-{
-    const char *table = sections_find(output, "table");
-    if (!table) {
-        if (sections_find(output, "stuck"))
-            host_fail(host, HOST_TIMEOUT,
-                      "an earlier nvidia-smi is stuck in the driver; the host may need a reboot");
-        else
-            host_fail(host, HOST_ERROR,
-                      "the host's shell gave no result; see gpufind doctor --raw");
-        return NVIDIA_NEEDS_NOTHING;
-    }
-    host->status = HOST_OK;
-    enum table_result result = nvidia_table_parse(table, host);
-    enum nvidia_need need = result == TABLE_FIGURE_CUT ? NVIDIA_NEEDS_APPS : NVIDIA_NEEDS_NOTHING;
-    if (result == TABLE_UNFINISHED || result == TABLE_UNRECOGNISED)
-        need = read_without_table(output, result, host);
-    if (!host_was_read(host))
-        return need;
-    read_list(sections_find(output, "list"), host);
-    if (sections_find(output, "apps"))
-        nvidia_query_apps(sections_find(output, "apps"), host);
-    char *owners = xformat("%s\n%s", text_or(sections_find(output, "owners"), ""),
-                           text_or(sections_find(output, "app-owners"), ""));
-    owners_apply(owners, host);
-    free(owners);
-    note_faults(output, host);
-    return need;
-}
+const struct source nvidia_source = {
+    .name = "nvidia",
+    .kind = HOST_KIND_MACHINE,
+    .output_limit = 1 << 20,
+    .add_script = add_script,
+    .read = read_output,
+    .add_cache_key = add_cache_key,
+    .program = "nvidia-smi",
+    .timeout_advice = "raise --timeout, or have its admin run: nvidia-smi -pm 1",
+    .add_variables = add_variables,
+};

@@ -1,61 +1,65 @@
-# shellcheck shell=sh disable=SC2154
-# The plain table, each process's owner, and -L. Given: $smi, $want_list, $was_stuck.
-set -f
+# shellcheck shell=dash
+# Prints nvidia-smi's plain table, the owner of each process in it, and the output of -L.
 
 # A call that hangs in the driver cannot be killed, so another must not queue behind it.
-if [ -n "$was_stuck" ] && ps -e -o s= -o etimes= -o comm= 2>/dev/null |
-    awk '$1 == "D" && $2 >= 1 && $3 == "nvidia-smi" { found = 1 } END { exit !found }'; then
-    section stuck
-    return
-fi
+driver_is_stuck() {
+    ps -e -o s= -o etimes= -o comm= 2>/dev/null |
+        awk '$1 == "D" && $2 >= 1 && $3 == "nvidia-smi" { found = 1 } END { exit !found }'
+}
 
-# Each write becomes a packet, so lines are passed on in batches. Not all at the end, so that
+# copy_lines FUNCTION: copies its input, then calls FUNCTION with the words of the process table.
+# Each write becomes a packet, so lines go out in batches. They do not all wait for the end, so that
 # endless output meets the client's limit instead of filling the host's memory.
-pass_line() {
-    batch="$batch$line
+copy_lines() {
+    local line lines='' count=0 in_processes=''
+    while IFS= read -r line; do
+        lines="$lines$line
 "
-    [ "${#batch}" -lt 16000 ] || pass_batch
+        if [ $((count += 1)) -ge 200 ]; then
+            printf %s "$lines"
+            lines='' count=0
+        fi
+        # shellcheck disable=SC2086
+        case $in_processes$line in
+        '| Processes:'* | '| Compute processes:'*) in_processes=+ ;;
+        '+|'*) set -- "$@" $line ;;
+        esac
+    done
+    printf %s "$lines"
+    "$@"
 }
 
-pass_batch() {
-    printf %s "$batch"
-    batch=
+# show_table_owners WORD...
+show_table_owners() {
+    section optional
+    section owners
+    show_owners "$@"
 }
 
+# show_table SMI
 show_table() {
+    local status
     section table
     {
-        "$smi" 2>&1 </dev/null
+        "$1" 2>&1 </dev/null
         status=$?
         section status
         echo "$status"
-    } | {
-        in_processes='' batch=''
-        while IFS= read -r line; do
-            pass_line
-            # shellcheck disable=SC2086
-            case $in_processes$line in
-            '| Processes:'* | '| Compute processes:'*) in_processes=+ ;;
-            '+|'*) set -- "$@" $line ;;
-            esac
-        done
-        pass_batch
-        section optional
-        section owners
-        show_owners "$@"
-    }
+    } | copy_lines show_table_owners
 }
 
-if [ -z "$want_list" ]; then
-    show_table
-    return
-fi
-
-# -L runs beside the table, and its output waits in the pipe.
-"$smi" -L 2>/dev/null | {
-    show_table
-    section list
-    batch=
-    while IFS= read -r line; do pass_line; done
-    pass_batch
+# read_table SMI WANT_LIST WAS_STUCK: the last two are "yes" or empty.
+read_table() {
+    if [ -n "$3" ] && driver_is_stuck; then
+        section stuck
+    elif [ -z "$2" ]; then
+        show_table "$1"
+    else
+        # -L runs beside the table, and its output waits in the pipe.
+        "$1" -L 2>/dev/null | {
+            show_table "$1"
+            section list
+            copy_lines true
+        }
+    fi
 }

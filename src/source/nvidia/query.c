@@ -78,9 +78,9 @@ static bool read_gpu(const struct csv *csv, struct host *host)
 {
     static const char *const vital[] = {"name", "memory.used", "memory.total", "utilization.gpu"};
     long index = csv_number(csv, "index");
-    if (index == UNKNOWN || host_find_gpu(host, index))
+    if (index == UNKNOWN || machine_find_gpu(&host->machine, index))
         return false;
-    struct gpu *gpu = host_add_gpu(host, index);
+    struct gpu *gpu = machine_add_gpu(&host->machine, index);
     const char *uuid = csv_text(csv, "uuid");
     gpu->uuid = text_starts(uuid, "GPU-") && text_made_of(uuid, TEXT_ALPHANUMERIC "-")
                     ? utf8_clean(uuid)
@@ -105,7 +105,7 @@ bool nvidia_query_gpus(const char *text, struct host *host)
     bool valid = true;
     while (valid && csv_next(csv))
         valid = read_gpu(csv, host);
-    return csv_close(csv) && valid && host->gpu_count > 0;
+    return csv_close(csv) && valid && host->machine.gpu_count > 0;
 }
 
 static struct process *find_process(const struct gpu *gpu, long pid)
@@ -121,8 +121,8 @@ static struct gpu *gpu_of_app(const struct host *host, const char *uuid, long pi
 {
     struct gpu *listing = NULL;
     size_t listings = 0;
-    for (size_t i = 0; i < host->gpu_count; i++) {
-        struct gpu *gpu = &host->gpus[i];
+    for (size_t i = 0; i < host->machine.gpu_count; i++) {
+        struct gpu *gpu = &host->machine.gpus[i];
         if (text_equal(gpu->uuid, uuid))
             return gpu;
         if (!gpu->uuid && find_process(gpu, pid)) {
@@ -159,6 +159,6 @@ void nvidia_query_apps(const char *text, struct host *host)
     while (csv_next(csv))
         all_placed = read_app(csv, host) && all_placed;
     if (csv_close(csv) && all_placed)
-        for (size_t i = 0; i < host->gpu_count; i++)
-            host->gpus[i].processes_unlisted = false;
+        for (size_t i = 0; i < host->machine.gpu_count; i++)
+            host->machine.gpus[i].processes_unlisted = false;
 }

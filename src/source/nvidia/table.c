@@ -70,12 +70,12 @@ static bool read_name_line(struct reader *reader, char *const cells[CELLS])
         .source = "^(\\d+)\\s+(.*?)\\s*(?:\\b(?:On|Off|N/A|ERR!|WDDM|TCC|MCDM)\\*?)$"};
     struct host *host = reader->host;
     struct match match;
-    if (!pattern_match(&name, cells[0], &match) || host->gpu_count >= MAX_GPUS)
+    if (!pattern_match(&name, cells[0], &match) || host->machine.gpu_count >= MAX_GPUS)
         return false;
     long index = match_number(&match, 1);
-    if (index == UNKNOWN || host_find_gpu(host, index))
+    if (index == UNKNOWN || machine_find_gpu(&host->machine, index))
         return false;
-    struct gpu *gpu = host_add_gpu(host, index);
+    struct gpu *gpu = machine_add_gpu(&host->machine, index);
     gpu->name = match_text(&match, 2);
     gpu->faulty = nvidia_is_fault(gpu->name) || text_has(cells[2], "reset");
     if (units_leading_number(cells[2]) > 0)
@@ -122,7 +122,7 @@ static bool read_gpu_line(struct reader *reader, char *line)
         return false;
     if (reader->line_in_gpu++ == 0)
         return read_name_line(reader, cells);
-    struct gpu *gpu = &reader->host->gpus[reader->host->gpu_count - 1];
+    struct gpu *gpu = &reader->host->machine.gpus[reader->host->machine.gpu_count - 1];
     if (reader->line_in_gpu == 2)
         return read_figures_line(reader->host, gpu, cells);
     gpu->mig = gpu->mig || text_starts(cells[2], "Enabled");
@@ -138,7 +138,7 @@ static bool read_mig_line(struct host *host, char *line)
     struct match match;
     if (split_cells(line, cells) < 2 || !pattern_match(&identifiers, cells[0], &match))
         return true; /* a BAR1 line, or "No MIG devices found" */
-    struct gpu *gpu = host_find_gpu(host, match_number(&match, 1));
+    struct gpu *gpu = machine_find_gpu(&host->machine, match_number(&match, 1));
     if (!gpu || gpu->mig_count >= MAX_INSTANCES)
         return false;
     gpu->mig = true;
@@ -157,9 +157,9 @@ static bool read_mig_line(struct host *host, char *line)
 
 static void mark_unlisted(struct host *host, long index)
 {
-    for (size_t i = 0; i < host->gpu_count; i++)
-        if (index == UNKNOWN || host->gpus[i].index == index)
-            host->gpus[i].processes_unlisted = true;
+    for (size_t i = 0; i < host->machine.gpu_count; i++)
+        if (index == UNKNOWN || host->machine.gpus[i].index == index)
+            host->machine.gpus[i].processes_unlisted = true;
 }
 
 /* A process names itself, so its row is read from both ends and never split at a bar. */
@@ -177,7 +177,7 @@ static void read_process_line(struct reader *reader, const char *line)
     if (pattern_match(&no_process, line, NULL))
         return;
     struct gpu *gpu = pattern_match(&row, line, &match)
-                          ? host_find_gpu(reader->host, match_number(&match, 1))
+                          ? machine_find_gpu(&reader->host->machine, match_number(&match, 1))
                           : NULL;
     if (!gpu) {
         pattern_match(&other, line, &match);
@@ -247,7 +247,7 @@ enum table_result nvidia_table_parse(const char *text, struct host *host)
         return TABLE_UNRECOGNISED;
     if (reader.part != PART_AFTER)
         return TABLE_UNFINISHED;
-    if (host->gpu_count == 0)
+    if (host->machine.gpu_count == 0)
         return TABLE_UNRECOGNISED;
     return reader.figure_cut ? TABLE_FIGURE_CUT : TABLE_WHOLE;
 }

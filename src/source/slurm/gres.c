@@ -5,6 +5,7 @@
 #include "gpufind/base/range.h"
 #include "gpufind/base/regex.h"
 #include "gpufind/base/text.h"
+#include "gpufind/base/units.h"
 
 enum { MAX_GPUS = 256 };
 
@@ -104,17 +105,18 @@ long slurm_gres_count_gpus(const char *text)
     return MAX(count, 0);
 }
 
-static void add_gpus(struct host *node, const char *type, long count)
+static void add_gpus(struct node *node, const char *type, long count)
 {
     for (; count > 0 && node->gpu_count < MAX_GPUS; count--) {
-        struct gpu *gpu = host_add_gpu(node, (long)node->gpu_count);
+        struct gpu *gpu = APPEND(node->gpus, node->gpu_count);
+        *gpu = gpu_new((long)node->gpu_count - 1);
         gpu->name = xstrdup(type);
         gpu->state = GPU_FREE;
         gpu->processes_unlisted = true;
     }
 }
 
-static void add_configured(struct host *node, const struct gres_list *list)
+static void add_configured(struct node *node, const struct gres_list *list)
 {
     for (size_t i = 0; i < list->count; i++)
         if (is_gpu(&list->items[i]) && list->items[i].type)
@@ -122,16 +124,17 @@ static void add_configured(struct host *node, const struct gres_list *list)
     add_gpus(node, NULL, count_of(list, is_gpu) - (long)node->gpu_count);
 }
 
-static bool take(struct gpu *gpu, const char *type, enum gpu_state state)
+/* Gives a free GPU of that type the state; false for any other GPU. */
+static bool mark(struct gpu *gpu, const char *type, enum gpu_state state)
 {
-    bool taken = gpu && gpu->state == GPU_FREE && (!type || text_equal(gpu->name, type));
-    if (taken)
+    bool suits = gpu->state == GPU_FREE && (!type || text_equal(gpu->name, type));
+    if (suits)
         gpu->state = state;
-    return taken;
+    return suits;
 }
 
-/* Takes the GPUs that `gres` names by index, then others of its type, then any. */
-static void take_gpus(struct host *node, const struct gres *gres, long count, enum gpu_state state)
+/* Marks `count` GPUs: first those that `gres` names by index, then others of its type, then any. */
+static void mark_gpus(struct node *node, const struct gres *gres, long count, enum gpu_state state)
 {
     struct strings indices = {0};
     struct error unused;
@@ -139,18 +142,19 @@ static void take_gpus(struct host *node, const struct gres *gres, long count, en
         text_starts(gres->details, "IDX:") ? xformat("[%s]", gres->details + strlen("IDX:")) : NULL;
     if (range)
         range_expand(range, MAX_GPUS, &indices, &unused);
-    for (size_t i = 0; count > 0 && i < indices.count; i++)
-        count -=
-            take(host_find_gpu(node, units_leading_number(indices.items[i])), gres->type, state);
+    for (size_t i = 0; count > 0 && i < indices.count; i++) {
+        size_t index = (size_t)units_leading_number(indices.items[i]);
+        count -= index < node->gpu_count && mark(&node->gpus[index], gres->type, state);
+    }
     for (size_t i = 0; count > 0 && gres->type && i < node->gpu_count; i++)
-        count -= take(&node->gpus[i], gres->type, state);
+        count -= mark(&node->gpus[i], gres->type, state);
     /* Where it is not said which type is taken, no type is known to be free. */
     bool mixed = count > 0 && node->gpu_count > 0 &&
                  !text_equal(node->gpus[0].name, node->gpus[node->gpu_count - 1].name);
     for (size_t i = 0; i < node->gpu_count; i++) {
         if (mixed && node->gpus[i].state == GPU_FREE)
             alloc_replace(&node->gpus[i].name, NULL);
-        count -= count > 0 && take(&node->gpus[i], NULL, state);
+        count -= count > 0 && mark(&node->gpus[i], NULL, state);
     }
     strings_free(&indices);
     free(range);
@@ -171,7 +175,7 @@ static long gpus_under(const struct gres *share)
 }
 
 /* Typed items go first; an untyped one then accounts only for what they left out. */
-static void take_allocated(struct host *node, const struct gres_list *used)
+static void mark_allocated(struct node *node, const struct gres_list *used)
 {
     long typed[2] = {0};
     for (int pass = 0; pass < 2; pass++) {
@@ -185,20 +189,20 @@ static void take_allocated(struct host *node, const struct gres_list *used)
             else
                 rest.count = MAX(gres->count - typed[is_share(gres)], 0);
             long held = is_gpu(gres) ? rest.count : gpus_under(&rest);
-            take_gpus(node, gres, held == UNKNOWN ? 1 : held, GPU_BUSY);
+            mark_gpus(node, gres, held == UNKNOWN ? 1 : held, GPU_BUSY);
             if (held == UNKNOWN)
-                take_gpus(node, gres, rest.count - 1, GPU_UNKNOWN);
+                mark_gpus(node, gres, rest.count - 1, GPU_UNKNOWN);
         }
     }
 }
 
-void slurm_gres_read_node(struct slice record, struct host *node)
+void slurm_gres_read_node(struct slice record, struct node *node)
 {
     struct gres_list configured = list_of(record, "Gres=");
     struct gres_list tracked = list_of(record, "CfgTRES=");
     struct gres_list used = list_of(record, "GresUsed=");
     add_configured(node, count_of(&configured, is_gpu) != UNKNOWN ? &configured : &tracked);
-    bool idle = node->slurm->cpus_allocated == 0 || node->gpu_count == 0;
+    bool idle = node->cpus_allocated == 0 || node->gpu_count == 0;
     bool counted = count_of(&used, is_gpu) != UNKNOWN;
     bool shares_counted =
         counted || count_of(&configured, is_share) <= 0 || count_of(&tracked, is_share) > 0;
@@ -207,11 +211,11 @@ void slurm_gres_read_node(struct slice record, struct host *node)
         used = list_of(record, "AllocTRES=");
         counted = count_of(&tracked, is_gpu) != UNKNOWN && slice_find(record, "AllocTRES=");
     }
-    take_allocated(node, &used);
+    mark_allocated(node, &used);
     for (size_t i = 0; !idle && !(counted && shares_counted) && i < node->gpu_count; i++)
-        take(&node->gpus[i], NULL, GPU_UNKNOWN);
-    node->slurm->gpus_total = (long)node->gpu_count;
-    node->slurm->gpus_allocated = counted || idle ? MAX(count_of(&used, is_gpu), 0) : UNKNOWN;
+        mark(&node->gpus[i], NULL, GPU_UNKNOWN);
+    node->gpus_total = (long)node->gpu_count;
+    node->gpus_allocated = counted || idle ? MAX(count_of(&used, is_gpu), 0) : UNKNOWN;
     list_free(&configured);
     list_free(&tracked);
     list_free(&used);

@@ -8,7 +8,9 @@
 
 #include "gpufind/base/range.h"
 #include "gpufind/base/text.h"
+#include "gpufind/base/units.h"
 #include "gpufind/source/slurm/gres.h"
+#include "gpufind/source/slurm/text.h"
 
 enum { MAX_NODES = 100000 };
 
@@ -189,7 +191,7 @@ static void count_locks_and_rest(struct reader *reader)
     struct cluster *cluster = reader->cluster;
     struct cluster_user rest = {0};
     for (size_t i = 0; i < cluster->node_count; i++) {
-        const struct slurm_node *node = cluster->nodes[i].slurm;
+        const struct node *node = &cluster->nodes[i];
         add_amount(&rest.cpus, node->cpus_allocated);
         add_amount(&rest.memory_mib, node->memory_allocated_mib);
         add_amount(&rest.gpus, node->gpus_allocated);

@@ -5,11 +5,14 @@
  */
 #include "gpufind/source/slurm/nodes.h"
 
+#include <stdint.h>
 #include <string.h>
 
 #include "gpufind/base/text.h"
+#include "gpufind/base/units.h"
 #include "gpufind/base/utf8.h"
 #include "gpufind/source/slurm/gres.h"
+#include "gpufind/source/slurm/text.h"
 
 static struct slice before_free_text(struct slice record)
 {
@@ -31,42 +34,39 @@ static char *read_reason(struct slice record, struct slice keys)
     return reason;
 }
 
-static void read_resources(struct slice keys, struct slurm_node *facts)
+static void read_resources(struct slice keys, struct node *node)
 {
-    facts->cpus_total = slurm_number(keys, "CPUTot=");
-    facts->cpus_allocated = slurm_number(keys, "CPUAlloc=");
+    node->cpus_total = slurm_number(keys, "CPUTot=");
+    node->cpus_allocated = slurm_number(keys, "CPUAlloc=");
     long set_aside = MIN(MAX(slurm_number(keys, "CoreSpecCount="), 0), INT16_MAX) *
                      MIN(MAX(slurm_number(keys, "ThreadsPerCore="), 1), INT16_MAX);
-    facts->cpus_usable = slice_find(keys, "CPUEfctv=") ? slurm_number(keys, "CPUEfctv=")
-                                                       : memory_left(set_aside, facts->cpus_total);
-    facts->memory_total_mib = slurm_number(keys, "RealMemory=");
-    facts->memory_usable_mib =
-        memory_left(MAX(slurm_number(keys, "MemSpecLimit="), 0), facts->memory_total_mib);
-    facts->memory_allocated_mib = slurm_number(keys, "AllocMem=");
-    if (facts->memory_allocated_mib == 0 && facts->cpus_allocated != 0)
-        facts->memory_allocated_mib = UNKNOWN; /* this cluster does not track memory */
+    node->cpus_usable = slice_find(keys, "CPUEfctv=") ? slurm_number(keys, "CPUEfctv=")
+                                                      : memory_left(set_aside, node->cpus_total);
+    node->memory_total_mib = slurm_number(keys, "RealMemory=");
+    node->memory_usable_mib =
+        memory_left(MAX(slurm_number(keys, "MemSpecLimit="), 0), node->memory_total_mib);
+    node->memory_allocated_mib = slurm_number(keys, "AllocMem=");
+    if (node->memory_allocated_mib == 0 && node->cpus_allocated != 0)
+        node->memory_allocated_mib = UNKNOWN; /* this cluster does not track memory */
     long watts = slurm_number(keys, "CurrentWatts=");
-    facts->power_watts = watts > 0 ? watts : UNKNOWN;
+    node->power_watts = watts > 0 ? watts : UNKNOWN;
 }
 
 static void add_node(struct cluster *cluster, struct slice record, struct slice keys)
 {
-    struct host *node = APPEND(cluster->nodes, cluster->node_count);
-    *node = (struct host){.name = slurm_value(keys, "NodeName="),
-                          .address = slurm_value(keys, "NodeAddr="),
-                          .source = SOURCE_SLURM,
-                          .status = HOST_OK};
-    struct slurm_node *facts = node->slurm = xcalloc(1, sizeof *facts);
-    facts->state = slurm_value(keys, "State=");
-    facts->reason = read_reason(record, keys);
-    facts->label = slurm_value(keys, "MCS_label=");
-    facts->owner = slurm_value(keys, "Owner=");
-    if (facts->owner)
-        facts->owner[strcspn(facts->owner, "(")] = '\0';
+    struct node *node = APPEND(cluster->nodes, cluster->node_count);
+    node->name = slurm_value(keys, "NodeName=");
+    node->address = slurm_value(keys, "NodeAddr=");
+    node->state = slurm_value(keys, "State=");
+    node->reason = read_reason(record, keys);
+    node->label = slurm_value(keys, "MCS_label=");
+    node->owner = slurm_value(keys, "Owner=");
+    if (node->owner)
+        node->owner[strcspn(node->owner, "(")] = '\0';
     char *partitions = slurm_value(keys, "Partitions=");
-    strings_split(&facts->partitions, partitions, ",");
+    strings_split(&node->partitions, partitions, ",");
     free(partitions);
-    read_resources(keys, facts);
+    read_resources(keys, node);
     slurm_gres_read_node(keys, node);
 }
 

@@ -1,25 +1,16 @@
-/* The claims on a host: the scripts that list and change them, and what the listing means. */
+/* The source that lists the claims on a machine, and the stored form of a claim. */
 #ifndef GPUFIND_SOURCE_CLAIMS_CLAIMS_H
 #define GPUFIND_SOURCE_CLAIMS_CLAIMS_H
 
-#include "gpufind/base/buffer.h"
-#include "gpufind/base/sections.h"
-#include "gpufind/fleet/claim.h"
+#include "gpufind/source/source.h"
 
-enum { CLAIMS_HOLD_SECONDS = 15, CLAIMS_LEASE_SECONDS = 60, CLAIMS_MAX_NOTE_LENGTH = 200 };
+extern const struct source claims_source;
 
-void claims_add_list_script(struct buffer *script, const char *folder);
-/* Defines the shell functions of claims_change.sh. */
-void claims_add_functions(struct buffer *script, const char *folder);
-/* A script that calls one of those functions with the words up to a NULL, and then lists. */
-char *claims_change_script(const char *folder, ...) __attribute__((sentinel));
-/* The part of a new claim's text that follows its times. */
-char *claims_describe(const struct claim *claim);
-
-/* Whether the change was made; where not, `error` says why. */
-bool claims_changed(const struct sections *output, struct error *error);
-/* Replaces the host's claims with those listed at wall time `now`, where the output has a listing.
- */
+/* Defines the shell function `list_claims DIR`. */
+void claims_add_list_function(struct buffer *script);
+/* Replaces the host's claims with those that list_claims printed at wall time `now`, if it ran. */
 void claims_read(const struct sections *output, double now, struct host *host);
+/* The end of a new claim's JSON text. The host writes the version and the times before it. */
+char *claims_stored_fields(const struct claim *claim);
 
 #endif

@@ -11,7 +11,7 @@ static void lease(const struct place *place, const struct request *request)
 {
     struct host *host = (struct host *)place->host;
     host->login = host->login ? host->login : xstrdup("me");
-    struct claim *claim = APPEND(host->claims, host->claim_count);
+    struct claim *claim = APPEND(host->machine.claims, host->machine.claim_count);
     *claim = (struct claim){.user = xstrdup("me"),
                             .kind = CLAIM_FOR_JOB,
                             .end = 1e10,
@@ -42,13 +42,13 @@ static void assert_within_capacity(const struct host *host, const struct gpu *gp
     long whole = 0;
     long memory = gpu->memory_used_mib;
     long load = 0;
-    for (size_t i = 0; i < host->claim_count; i++) {
-        if (!claim_covers(&host->claims[i], gpu, NULL))
+    for (size_t i = 0; i < host->machine.claim_count; i++) {
+        if (!claim_covers(&host->machine.claims[i], gpu, NULL))
             continue;
         jobs++;
-        whole += !host->claims[i].shared;
-        memory += host->claims[i].memory_mib;
-        load += host->claims[i].utilization_percent;
+        whole += !host->machine.claims[i].shared;
+        memory += host->machine.claims[i].memory_mib;
+        load += host->machine.claims[i].utilization_percent;
     }
     assert_true(memory <= gpu->memory_total_mib);
     assert_true(jobs <= 1 || (whole == 0 && (double)load * alpha <= 100.001 &&
@@ -74,8 +74,8 @@ TEST(no_policy_goes_over_capacity)
             free(where);
         }
         for (size_t i = 0; i < snapshot.count; i++)
-            for (size_t j = 0; j < snapshot.hosts[i]->gpu_count; j++)
-                assert_within_capacity(snapshot.hosts[i], &snapshot.hosts[i]->gpus[j],
+            for (size_t j = 0; j < snapshot.hosts[i]->machine.gpu_count; j++)
+                assert_within_capacity(snapshot.hosts[i], &snapshot.hosts[i]->machine.gpus[j],
                                        request.alpha);
         snapshot_free(&snapshot);
     }
@@ -136,7 +136,7 @@ TEST(small_jobs_pass_a_large_one_only_for_a_while)
     assert_false(queue_next(&snapshot, jobs, 2, limits, &position, &placement));
 
     /* Waiting is of no use while someone else's work is in the way. */
-    snapshot_find(&snapshot, "big")->gpus[2].utilization_percent = 99;
+    snapshot_find(&snapshot, "big")->machine.gpus[2].utilization_percent = 99;
     judge_all(&snapshot);
     assert_true(queue_next(&snapshot, jobs, 2, limits, &position, &placement));
     placement_free(&placement);
@@ -164,6 +164,33 @@ TEST(a_line_may_begin_with_its_own_request)
     jobfile_free(&file);
 }
 
+TEST(a_flag_on_a_line_may_be_yes_or_no)
+{
+    static const struct {
+        const char *line;
+        bool usual, share, mig;
+    } cases[] = {
+        {"--share=no -- a", false, false, false},
+        {"--share=no --mig=off -- a", true, false, false},
+        {"--share=yes --mig=1 -- a", false, true, true},
+        {"--strict=no -- a", true, true, true},
+        {"--strict -- a", true, false, true},
+        {"--strict --share -- a", false, true, false},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct jobfile file;
+        struct error error;
+        struct request usual = {
+            .gpus = 1, .nodes = 1, .memory_mib = 1, .share = cases[i].usual, .mig = cases[i].usual};
+        assert_true(
+            jobfile_parse(&file, "f", cases[i].line, strlen(cases[i].line), &usual, &error));
+        assert_int_equal(file.lines[0].request.share, cases[i].share);
+        assert_int_equal(file.lines[0].request.strict, !cases[i].share);
+        assert_int_equal(file.lines[0].request.mig, cases[i].mig);
+        jobfile_free(&file);
+    }
+}
+
 TEST(a_bad_line_is_named)
 {
     static const char *const cases[][2] = {
@@ -173,6 +200,7 @@ TEST(a_bad_line_is_named)
         {"-n 2 --", "no command"},
         {"# only", "holds no jobs"},
         {"--share -- a", "add -m"},
+        {"--mig=maybe -- a", "--mig: 'maybe' is neither yes nor no"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         struct jobfile file;
@@ -211,7 +239,7 @@ TEST(the_report_counts_a_shared_gpu_once)
     struct strings first = {.items = (char *[]){"a"}, .count = 1};
     struct strings both = {.items = (char *[]){"a", "b"}, .count = 2};
     struct gpu_period periods[] = {{0, HOUR, first, true}, {HOUR / 2.0, 2 * HOUR, both, true}};
-    struct batch batch = {.options = &(struct batch_options){0},
+    struct batch batch = {.settings = &(struct batch_settings){0},
                           .periods = periods,
                           .period_count = 2,
                           .free_at_start = 4};
@@ -231,6 +259,7 @@ int main(void)
         cmocka_unit_test(each_policy_has_its_order),
         cmocka_unit_test(small_jobs_pass_a_large_one_only_for_a_while),
         cmocka_unit_test(a_line_may_begin_with_its_own_request),
+        cmocka_unit_test(a_flag_on_a_line_may_be_yes_or_no),
         cmocka_unit_test(a_bad_line_is_named),
         cmocka_unit_test(a_journal_of_version_1_opens_wherever_it_was_cut),
         cmocka_unit_test(the_report_counts_a_shared_gpu_once),

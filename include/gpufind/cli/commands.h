@@ -1,0 +1,25 @@
+/* The table of commands, and of all their options. */
+#ifndef GPUFIND_CLI_COMMANDS_H
+#define GPUFIND_CLI_COMMANDS_H
+
+#include "gpufind/cli/command.h"
+
+/* In the order of the help. The first is the default, and the list ends with NULL. */
+extern const struct command *const commands[];
+
+const struct command *commands_find(const char *name);
+/* The name of the command that `word` most likely misspells, or NULL. */
+const char *commands_suggest(const char *word);
+
+struct option_list {
+    const struct option_spec **specs;
+    size_t count;
+};
+
+/*
+ * Each option of `command` once, the general ones last; for NULL, those of all commands. The caller
+ * frees `specs`. Options of one name must agree on their letter, and on whether they take a value.
+ */
+struct option_list commands_options(const struct command *command);
+
+#endif

@@ -1,0 +1,45 @@
+/* The groups of options that several commands take, and the structs that they fill. */
+#ifndef GPUFIND_CLI_OPTION_GROUPS_H
+#define GPUFIND_CLI_OPTION_GROUPS_H
+
+#include "gpufind/config/load.h"
+#include "gpufind/config/option.h"
+
+enum colour { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
+
+/* Every command takes these. */
+struct general_options {
+    bool quiet, verbose, help, version;
+    unsigned colour; /* enum colour */
+};
+
+extern const struct option_group general_group;
+
+/* Which hosts are read, and how. Each of the groups below fills its own share of this struct. */
+struct session_options {
+    struct selection selection;
+    const char *ssh_config;
+    unsigned carrier; /* enum carrier */
+    const char *from;
+    double max_age;
+    double wait; /* 0 for no waiting */
+    /* Not an option: the first operand, if it might be a misspelt command; otherwise NULL. */
+    const char *doubtful_word;
+};
+
+extern const struct option_group hosts_group, rules_group, slurm_group, from_group, max_age_group,
+    wait_group;
+
+/* What run and batch give their jobs. */
+struct job_options {
+    struct strings exports, scheduler_options;
+    const char *folder;
+};
+
+extern const struct option_group job_group;
+
+/* Each of these fills a single value. A time is 0 if it was not given. */
+extern const struct option_group json_group, dry_run_group;      /* a bool */
+extern const struct option_group interval_group, duration_group; /* a double */
+
+#endif

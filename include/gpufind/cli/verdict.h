@@ -1,0 +1,15 @@
+/* Turns a reading into an exit status, and says on stderr why a request is not met. */
+#ifndef GPUFIND_CLI_VERDICT_H
+#define GPUFIND_CLI_VERDICT_H
+
+#include "gpufind/cli/session.h"
+
+/* The exit status for the session's request. */
+int verdict_on_request(const struct session *session, const struct snapshot *snapshot);
+/* Says what came nearest to `request`, or that no host was read. Returns the failing status. */
+int verdict_unmet(const struct session *session, const struct snapshot *snapshot,
+                  const struct request *request);
+/* Names the hosts that could not be read. Returns EXIT_UNREAD if none could, else EXIT_MET. */
+int verdict_on_hosts(const struct snapshot *snapshot);
+
+#endif

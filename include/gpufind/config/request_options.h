@@ -1,0 +1,17 @@
+/* The options that make a request, wherever one is written: command line, job file or query. */
+#ifndef GPUFIND_CONFIG_REQUEST_OPTIONS_H
+#define GPUFIND_CONFIG_REQUEST_OPTIONS_H
+
+#include "gpufind/config/option.h"
+#include "gpufind/fleet/request.h"
+
+struct request_options {
+    struct request request;
+    bool given; /* the user gave at least one option of request_group */
+};
+
+/* Both groups fill a struct request_options. */
+extern const struct option_group request_group;
+extern const struct option_group utilization_group; /* --util, which only a batch's jobs take */
+
+#endif

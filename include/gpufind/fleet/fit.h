@@ -1,0 +1,13 @@
+/* Whether a request can be met, by machines and clusters alike. */
+#ifndef GPUFIND_FLEET_FIT_H
+#define GPUFIND_FLEET_FIT_H
+
+#include "gpufind/fleet/request.h"
+#include "gpufind/fleet/snapshot.h"
+
+/* Whether a machine could be one of the request's hosts, or a cluster could meet all of it. */
+bool fit_host(const struct host *host, const struct request *request);
+/* Whether some machines, or one cluster, are known to meet the whole request. */
+bool fit_anywhere(const struct snapshot *snapshot, const struct request *request);
+
+#endif

@@ -1,0 +1,71 @@
+/*
+ * An executor is one way of running jobs: on GPUs that gpufind leases itself, or through a
+ * scheduler. Commands and batches reach it only through this struct.
+ *
+ * Besides its C functions, an executor defines these shell functions:
+ *   prepare_job                                  runs in the wrapper, before the job
+ *   submit_jobs FOLDER WRAPPER OPTION...         starts a batch's jobs; see job_launch.sh
+ *   list_queue                                   prints the QUEUE that the next two get
+ *   is_queued QUEUE ID                           whether a job that has not started still may
+ *   is_running QUEUE ID PID STARTED_IN BOOT      whether a job that has started lives
+ *   signal_recorded RECORDS BOOT SIGNAL ID...    sends the signal to the jobs
+ * QUEUE is "unknown" if the scheduler was not asked this time.
+ */
+#ifndef GPUFIND_JOB_EXECUTOR_H
+#define GPUFIND_JOB_EXECUTOR_H
+
+#include "gpufind/fleet/queue.h"
+#include "gpufind/job/job.h"
+
+/* A batch's waiting jobs, in their order. */
+struct job_queue {
+    const struct waiting_job *jobs;
+    size_t count;
+    long max_gpus;  /* that the batch may hold at once; 0 for no limit */
+    long held_gpus; /* that it holds now */
+};
+
+/* Which waiting jobs start next, and where. */
+struct plan {
+    size_t *positions; /* in the queue */
+    size_t count;
+    struct strings ids;           /* one for each of those jobs */
+    struct placement placement;   /* the GPUs to lease first; empty under a scheduler */
+    struct assignment assignment; /* set under a scheduler; otherwise made from the lease */
+};
+
+struct executor {
+    /* The scheduler's name for messages, or NULL if gpufind places jobs and leases their GPUs. */
+    const char *scheduler;
+    void (*add_functions)(struct buffer *script);
+    const char *staging_folder; /* where an attached job's wrapper waits for its connection */
+    const char *job_index;      /* shell text for a job's position among those submitted together */
+    double status_interval;     /* seconds between two looks at the records */
+    const char *lost_reason;    /* what became of a job that is gone without an end */
+
+    /* Refuse what the executor cannot honour. */
+    bool (*check_request)(const struct request *request, struct error *error);
+    bool (*check_option)(const char *scheduler_option, bool in_batch, struct error *error);
+    /* The kind of error for a launch that the host refused with these words. */
+    enum error_kind (*classify_refusal)(const char *complaint);
+
+    /*
+     * With a scheduler: assigns one job, which may wait in the queue for `wait` seconds. Fails with
+     * ERROR_REJECTED if the job would have to wait and may not.
+     */
+    bool (*schedule)(const struct snapshot *snapshot, const struct request *request, double wait,
+                     struct assignment *assignment, struct error *error);
+    /* Sets the job's command to run `words`. Returns what --dry-run shows after the place. */
+    char *(*build_command)(struct job *job, const struct strings *words,
+                           const struct assignment *assignment, const struct job_setup *setup,
+                           bool with_terminal);
+
+    /* For batches: whether the request could be met if nothing else ran, and what to start now. */
+    bool (*could_run)(const struct snapshot *snapshot, const struct request *request,
+                      struct error *reason);
+    bool (*plan)(const struct snapshot *snapshot, const struct job_queue *queue, struct plan *plan);
+};
+
+void plan_free(struct plan *plan);
+
+#endif

@@ -1,0 +1,48 @@
+/* A job: a command that runs on a host inside a wrapper, which keeps its lease and its record. */
+#ifndef GPUFIND_JOB_JOB_H
+#define GPUFIND_JOB_JOB_H
+
+#include "gpufind/claim/allocation.h"
+
+/* What the jobs of one command have in common. */
+struct job_setup {
+    char *folder;
+    struct strings variables;         /* NAME=VALUE, from -e */
+    struct strings scheduler_options; /* from --slurm-option */
+};
+
+/* Where jobs run: on GPUs that gpufind has leased for them, or wherever a scheduler puts them. */
+struct assignment {
+    char *host;
+    struct allocation lease;  /* empty under a scheduler */
+    struct strings options;   /* for the scheduler */
+    struct strings variables; /* NAME=VALUE that gpufind sets, whatever the user's say */
+};
+
+struct job {
+    /* Shell text that becomes the job. It may use no variable, since -e can set any. */
+    char *command;
+    /* A program that is looked up before -e can change the PATH, and is $1 in `command`; or NULL.
+     */
+    const char *launcher;
+    char *id;  /* names the job's record; NULL for an attached job, which has none */
+    char *log; /* relative to the folder; NULL for an attached job */
+};
+
+void job_setup_free(struct job_setup *setup);
+/* Says which of the user's variables gpufind's own replace; NULL if there is none. */
+char *job_setup_describe_overrides(const struct job_setup *setup,
+                                   const struct assignment *assignment);
+
+/* The assignment to a lease on one host. Takes the allocation over. */
+struct assignment assignment_of_lease(struct allocation *lease);
+/* "gpu01 0,1", or the cluster's name. */
+char *assignment_describe(const struct assignment *assignment);
+/* Frees memory alone: the lease stays on the host. */
+void assignment_free(struct assignment *assignment);
+
+/* A log's path, from a name that may be any text. */
+char *job_log_path(const char *name, const char *suffix);
+void job_free(struct job *job);
+
+#endif

@@ -1,0 +1,20 @@
+/* How the latest probe of a host went, for doctor, init and -v. */
+#ifndef GPUFIND_POLL_REPORT_H
+#define GPUFIND_POLL_REPORT_H
+
+#include "gpufind/base/sections.h"
+#include "gpufind/base/text.h"
+#include "gpufind/transport/transport.h"
+
+struct probe_report {
+    struct trace trace;
+    enum carrier carrier;  /* CARRIER_AUTO if no connection was tried */
+    const char *reason;    /* why libssh was not used, or NULL */
+    const char *program;   /* what the host was asked to run */
+    struct token endpoint; /* the same for two names of one account on one machine */
+    struct sections output;
+    double seconds, parse_seconds;
+    bool cached; /* the reading came from the cache */
+};
+
+#endif

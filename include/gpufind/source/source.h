@@ -1,0 +1,46 @@
+/*
+ * A source is one way of learning about a host, such as nvidia-smi or the claim-dir. It adds a part
+ * to the script that is run on the host, and parses the sections that its part printed. A part runs
+ * in a shell of its own, so that it cannot disturb the others.
+ */
+#ifndef GPUFIND_SOURCE_SOURCE_H
+#define GPUFIND_SOURCE_SOURCE_H
+
+#include "gpufind/base/buffer.h"
+#include "gpufind/base/sections.h"
+#include "gpufind/config/settings.h"
+#include "gpufind/fleet/place.h"
+
+/* One source's share of one reading. */
+struct source_call {
+    const struct settings *settings;
+    const char *login;
+    bool was_stuck; /* the host's last reading timed out inside the script */
+    /* The source's own text, kept for its next call over the same connection. May be NULL. */
+    char *memo;
+    /* The source's part. If `read` adds to it, that is run too, and `read` is called again. */
+    struct buffer script;
+    bool absent; /* set by `read` if the host does not have what the source looks for */
+};
+
+struct source {
+    const char *name;
+    enum host_kind kind; /* of the hosts that it reads */
+    size_t output_limit; /* in bytes; the limits of a host's sources add up */
+    void (*add_script)(struct source_call *call);
+    /*
+     * A GPU source fills a new host of its own, and sets its status or calls host_fail; the result
+     * is merged with the other sources'. Any other source adds to the host itself, and only warns.
+     */
+    void (*read)(struct source_call *call, const struct sections *output, struct host *host);
+    /* Adds each setting that changes what the source finds, so that the cache tells them apart. */
+    void (*add_cache_key)(const struct settings *settings, struct buffer *key);
+
+    /* The rest is for GPU sources, which are those with a `program`. */
+    const char *program;        /* what the part runs, for messages */
+    const char *timeout_advice; /* doctor's fix for a program that does not answer */
+    /* Adds the NAME=VALUE variables that point a job at the GPUs. NULL if a scheduler does that. */
+    void (*add_variables)(const struct place *place, struct strings *variables);
+};
+
+#endif

@@ -1,0 +1,91 @@
+#include "gpufind/config/option.h"
+
+#include "gpufind/base/text.h"
+#include "gpufind/config/config.h"
+
+const struct option_spec *option_find(const struct option_group *group, const char *name)
+{
+    for (size_t i = 0; *name && i < group->count; i++) {
+        const struct option_spec *spec = &group->specs[i];
+        if (name[1] ? text_equal(name, spec->name) : name[0] == spec->letter)
+            return spec;
+    }
+    return NULL;
+}
+
+static bool store_choice(const char *choices, const char *value, unsigned *choice,
+                         struct error *error)
+{
+    struct strings words = {0};
+    strings_split(&words, choices, "|");
+    int position = text_position(value, (const char *const *)words.items, words.count);
+    strings_free(&words);
+    *choice = (unsigned)MAX(position, 0);
+    return position >= 0 || error_set(error, "'%s' is not one of %s", value, choices);
+}
+
+static bool store_pattern(const char *value, struct regex **regex, struct error *error)
+{
+    regex_free(*regex);
+    *regex = regex_compile(value, error);
+    return *regex != NULL;
+}
+
+static bool store(const struct option_spec *spec, const char *value, void *target,
+                  struct error *error)
+{
+    switch (spec->kind) {
+    case OPTION_FLAG:
+        return units_parse_flag(value, target, error);
+    case OPTION_TEXT:
+        *(const char **)target = value;
+        return true;
+    case OPTION_LIST:
+        strings_add(target, value);
+        return true;
+    case OPTION_CHOICE:
+        return store_choice(spec->value, value, target, error);
+    case OPTION_PERCENT:
+        return units_parse_percent(value, 1, target, error);
+    case OPTION_COUNT:
+    case OPTION_REPEATS:
+        return units_parse_count(value, spec->kind == OPTION_COUNT, CONFIG_MAX_HOSTS, target,
+                                 error);
+    case OPTION_SIZE:
+        return units_parse_size(value, target, error);
+    case OPTION_AGE:
+        return units_parse_time(value, target, error);
+    case OPTION_TIME:
+        return units_parse_time(value, target, error) &&
+               (*(double *)target > 0 ||
+                error_set(error, "give a time above zero, or leave the option out"));
+    case OPTION_PATTERN:
+        return store_pattern(value, target, error);
+    default:
+        return layer_set(target, spec->key, value, error);
+    }
+}
+
+bool option_apply(const struct option_group *group, const struct option_spec *spec,
+                  const char *value, void *values, struct error *error)
+{
+    if (!value)
+        value = spec->value ? text_or(spec->bare, "") : "yes";
+    bool stored = store(spec, value, (char *)values + spec->offset, error);
+    if (group->given)
+        group->given(values);
+    return stored;
+}
+
+void option_group_free(const struct option_group *group, void *values)
+{
+    for (size_t i = 0; i < group->count; i++) {
+        void *target = (char *)values + group->specs[i].offset;
+        if (group->specs[i].kind == OPTION_LIST)
+            strings_free(target);
+        if (group->specs[i].kind == OPTION_SETTING)
+            layer_free(target);
+        if (group->specs[i].kind == OPTION_PATTERN)
+            regex_free(*(struct regex **)target);
+    }
+}

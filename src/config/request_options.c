@@ -1,0 +1,43 @@
+#include "gpufind/config/request_options.h"
+
+#define AT(member) offsetof(struct request_options, request.member)
+
+// clang-format off
+static const struct option_spec request_specs[] = {
+    {"gpus", 'n', "N", OPTION_COUNT, AT(gpus), "this many GPUs on one host (1)"},
+    {"memory", 'm', "SIZE", OPTION_SIZE, AT(memory_mib), "each with this much memory free"},
+    {"model", 0, "REGEX", OPTION_PATTERN, AT(model), "each with a matching name, in any case"},
+    {"nodes", 0, "K", OPTION_COUNT, AT(nodes), "on each of K hosts, all or nothing (1)"},
+    {"share", 0, NULL, OPTION_FLAG, AT(share), "accept a busy GPU that has -m free"},
+    {"strict", 0, NULL, OPTION_FLAG, AT(strict), "refuse a GPU with any compute process"},
+    {"mig", 0, NULL, OPTION_FLAG, AT(mig), "MIG instances instead of whole GPUs"},
+};
+
+static const struct option_spec utilization_specs[] = {
+    {"util", 0, "PERCENT", OPTION_PERCENT, AT(utilization_percent), "the utilisation that each job causes"},
+};
+// clang-format on
+
+static void init(void *values)
+{
+    ((struct request_options *)values)->request = REQUEST_DEFAULT;
+}
+
+static void note_given(void *values)
+{
+    ((struct request_options *)values)->given = true;
+}
+
+static bool check(const void *values, struct error *error)
+{
+    const struct request *request = &((const struct request_options *)values)->request;
+    if (request->share && request->strict)
+        return error_set(error, "--share accepts busy GPUs and --strict refuses them; choose one");
+    if (request->share && request->memory_mib == 0)
+        return error_set(error, "--share needs to know how much memory must be free; add -m SIZE");
+    return true;
+}
+
+const struct option_group request_group = {OPTION_SPECS(request_specs), .init = init,
+                                           .given = note_given, .check = check};
+const struct option_group utilization_group = {OPTION_SPECS(utilization_specs)};

@@ -1,0 +1,127 @@
+#include "gpufind/fleet/cluster_judge.h"
+
+#include "gpufind/base/lookup.h"
+#include "gpufind/base/text.h"
+
+/* A state word that is not listed here might keep jobs off the node. */
+static bool state_takes_jobs(const char *state, bool reserved_for_me)
+{
+    static const char *const harmless[] = {
+        "IDLE",         "MIXED",          "ALLOCATED", "PLANNED",      "CLOUD",       "DYNAMIC",
+        "DYNAMIC_NORM", "DYNAMIC_FUTURE", "POWER",     "POWERED_DOWN", "POWERING_UP",
+    };
+    struct strings words = {0};
+    strings_split(&words, state, "+~#-");
+    bool takes = words.count > 0;
+    for (size_t i = 0; i < words.count; i++)
+        takes = takes && (text_position(words.items[i], harmless, COUNT_OF(harmless)) >= 0 ||
+                          (reserved_for_me && text_equal(words.items[i], "RESERVED")));
+    strings_free(&words);
+    return takes;
+}
+
+struct partitions {
+    struct cluster *cluster;
+    struct lookup by_name;
+    bool reported;
+};
+
+static struct partition *partition_of(const struct partitions *partitions, const char *name)
+{
+    size_t position = 0;
+    return lookup_find(&partitions->by_name, name, &position)
+               ? &partitions->cluster->partitions[position]
+               : NULL;
+}
+
+static bool has_open_partition(const struct partitions *partitions, const struct node *node)
+{
+    for (size_t i = 0; i < node->partitions.count; i++) {
+        const struct partition *partition = partition_of(partitions, node->partitions.items[i]);
+        if (partition && partition_admits(partition, node))
+            return true;
+    }
+    return !partitions->reported;
+}
+
+static char *find_closure(const struct node *node, const char *login)
+{
+    if (!state_takes_jobs(node->state, node->reserved_for_me))
+        return xstrdup(text_or(node->reason, "takes no jobs"));
+    if (node->reservation && !node->reserved_for_me)
+        return xformat("reserved: %s", node->reservation);
+    if (node->label)
+        return xformat("locked for %s", node->label);
+    return node->owner && !text_equal(node->owner, login) ? xformat("locked by %s", node->owner)
+                                                          : NULL;
+}
+
+static const char *find_shortage(const struct partitions *partitions, const struct node *node)
+{
+    if (memory_left(node->cpus_allocated, node->cpus_usable) <= 0)
+        return "no CPU left";
+    if (memory_left(node->memory_allocated_mib, node->memory_usable_mib) == 0)
+        return "no memory left";
+    return has_open_partition(partitions, node) ? NULL : "no partition is open";
+}
+
+static void judge_node(const struct partitions *partitions, struct node *node, const char *login)
+{
+    char *closure = find_closure(node, login);
+    alloc_replace(&node->obstacle, closure ? closure : xstrdup(find_shortage(partitions, node)));
+    for (size_t i = 0; node->obstacle && i < node->gpu_count; i++)
+        if (closure || node->gpus[i].state == GPU_FREE)
+            node->gpus[i].state = GPU_UNAVAILABLE;
+}
+
+static void count_node(struct partition *partition, const struct node *node)
+{
+    bool serves = node_serves(node, partition);
+    partition->gpus_total += (long)node->gpu_count;
+    partition->cpus_total = figure_sum(partition->cpus_total, node->cpus_total);
+    partition->memory_total_mib = figure_sum(partition->memory_total_mib, node->memory_total_mib);
+    for (size_t i = 0; i < node->gpu_count; i++) {
+        if (node->gpus[i].name)
+            strings_add_once(&partition->models, node->gpus[i].name);
+        partition->gpus_unknown += serves && node->gpus[i].state == GPU_UNKNOWN;
+    }
+    if (!serves)
+        return;
+    partition->gpus_free += node_free_gpus(node);
+    partition->cpus_free =
+        figure_sum(partition->cpus_free, memory_left(node->cpus_allocated, node->cpus_usable));
+    partition->memory_free_mib =
+        figure_sum(partition->memory_free_mib,
+                   memory_left(node->memory_allocated_mib, node->memory_usable_mib));
+}
+
+static struct partitions reset_partitions(struct cluster *cluster)
+{
+    struct partitions partitions = {.cluster = cluster};
+    for (size_t i = 0; i < cluster->partition_count; i++) {
+        struct partition *partition = &cluster->partitions[i];
+        lookup_add(&partitions.by_name, partition->name, i);
+        partitions.reported = partitions.reported || partition->state;
+        strings_free(&partition->models);
+        partition->gpus_total = partition->gpus_free = partition->gpus_unknown = 0;
+        partition->cpus_total = partition->cpus_free = 0;
+        partition->memory_total_mib = partition->memory_free_mib = 0;
+    }
+    return partitions;
+}
+
+void cluster_judge(struct cluster *cluster, const char *name, const char *login)
+{
+    struct partitions partitions = reset_partitions(cluster);
+    for (size_t i = 0; i < cluster->node_count; i++) {
+        struct node *node = &cluster->nodes[i];
+        alloc_replace(&node->cluster, xstrdup(name));
+        judge_node(&partitions, node, login);
+        for (size_t j = 0; node->gpu_count > 0 && j < node->partitions.count; j++) {
+            struct partition *partition = partition_of(&partitions, node->partitions.items[j]);
+            if (partition)
+                count_node(partition, node);
+        }
+    }
+    lookup_free(&partitions.by_name);
+}

@@ -1,0 +1,21 @@
+#include "gpufind/fleet/fit.h"
+
+#include "gpufind/fleet/partition.h"
+#include "gpufind/fleet/place.h"
+
+/* Slurm reports neither GPU memory nor MIG instances, so it never is known to meet those. */
+static bool cluster_known_to_fit(const struct snapshot *snapshot, const struct request *request)
+{
+    return request->memory_mib == 0 && !request->mig && partition_possible(snapshot, request);
+}
+
+bool fit_host(const struct host *host, const struct request *request)
+{
+    struct snapshot alone = {.hosts = (struct host **)&host, .count = 1};
+    return host->cluster ? cluster_known_to_fit(&alone, request) : place_host_fits(host, request);
+}
+
+bool fit_anywhere(const struct snapshot *snapshot, const struct request *request)
+{
+    return place_possible(snapshot, request) || cluster_known_to_fit(snapshot, request);
+}

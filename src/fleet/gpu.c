@@ -1,0 +1,93 @@
+#include "gpufind/fleet/gpu.h"
+
+#include "gpufind/base/text.h"
+#include "gpufind/base/units.h"
+
+const char *const gpu_state_names[] = {"unknown", "error",   "unavailable", "mig",
+                                       "busy",    "claimed", "free",        NULL};
+const char *const compute_mode_names[] = {"default", "exclusive", "prohibited", NULL};
+
+static const struct field process_fields[] = {
+    {FIELD("pid", FIELD_NUMBER, struct process, pid)},
+    {FIELD("type", FIELD_TEXT, struct process, type)},
+    {FIELD("user", FIELD_TEXT, struct process, user)},
+    {FIELD("name", FIELD_TEXT, struct process, name)},
+    {FIELD("memory_mib", FIELD_NUMBER, struct process, memory_mib)},
+    {FIELD("age_seconds", FIELD_NUMBER, struct process, age_seconds)},
+    {FIELD("gi", FIELD_NUMBER, struct process, gi)},
+    {FIELD("ci", FIELD_NUMBER, struct process, ci)},
+    {FIELD("desktop", FIELD_FLAG, struct process, desktop)},
+};
+static const struct schema process_schema = SCHEMA(struct process, process_fields);
+
+static const struct field mig_fields[] = {
+    {FIELD("index", FIELD_NUMBER, struct mig_device, index)},
+    {FIELD("gi", FIELD_NUMBER, struct mig_device, gi)},
+    {FIELD("ci", FIELD_NUMBER, struct mig_device, ci)},
+    {FIELD("uuid", FIELD_TEXT, struct mig_device, uuid)},
+    {FIELD("profile", FIELD_TEXT, struct mig_device, profile)},
+    {FIELD("state", FIELD_CHOICE, struct mig_device, state), .choices = gpu_state_names},
+    {FIELD("memory_used_mib", FIELD_NUMBER, struct mig_device, memory_used_mib)},
+    {FIELD("memory_total_mib", FIELD_NUMBER, struct mig_device, memory_total_mib)},
+};
+static const struct schema mig_schema = SCHEMA(struct mig_device, mig_fields);
+
+static const struct field gpu_fields[] = {
+    {FIELD("index", FIELD_NUMBER, struct gpu, index), .required = true},
+    {FIELD("uuid", FIELD_TEXT, struct gpu, uuid)},
+    {FIELD("name", FIELD_TEXT, struct gpu, name)},
+    {FIELD("vendor", FIELD_TEXT, struct gpu, vendor)},
+    {FIELD("state", FIELD_CHOICE, struct gpu, state), .choices = gpu_state_names, .required = true},
+    {FIELD("memory_used_mib", FIELD_NUMBER, struct gpu, memory_used_mib)},
+    {FIELD("memory_total_mib", FIELD_NUMBER, struct gpu, memory_total_mib)},
+    {FIELD("utilization_percent", FIELD_NUMBER, struct gpu, utilization_percent)},
+    {FIELD("temperature_celsius", FIELD_NUMBER, struct gpu, temperature_celsius)},
+    {FIELD("power_watts", FIELD_NUMBER, struct gpu, power_watts)},
+    {FIELD("power_limit_watts", FIELD_NUMBER, struct gpu, power_limit_watts)},
+    {FIELD("compute_mode", FIELD_CHOICE, struct gpu, compute_mode), .choices = compute_mode_names},
+    {FIELD("claimed_by", FIELD_TEXT, struct gpu, claimed_by)},
+    {FIELD("faulty", FIELD_FLAG, struct gpu, faulty)},
+    {FIELD("mig", FIELD_FLAG, struct gpu, mig)},
+    {FIELD("processes_unlisted", FIELD_FLAG, struct gpu, processes_unlisted)},
+    {FIELD("processes", FIELD_RECORDS, struct gpu, processes), .schema = &process_schema,
+     .count_offset = offsetof(struct gpu, process_count)},
+    {FIELD("mig_devices", FIELD_RECORDS, struct gpu, mig_devices), .schema = &mig_schema,
+     .count_offset = offsetof(struct gpu, mig_count)},
+};
+const struct schema gpu_schema = SCHEMA(struct gpu, gpu_fields);
+
+struct gpu gpu_new(long index)
+{
+    return (struct gpu){
+        .index = index,
+        .memory_used_mib = UNKNOWN,
+        .memory_total_mib = UNKNOWN,
+        .utilization_percent = UNKNOWN,
+        .temperature_celsius = UNKNOWN,
+        .power_watts = UNKNOWN,
+        .power_limit_watts = UNKNOWN,
+    };
+}
+
+struct process *gpu_add_process(struct gpu *gpu, long pid)
+{
+    struct process *process = APPEND(gpu->processes, gpu->process_count);
+    process->pid = pid;
+    process->memory_mib = process->age_seconds = process->gi = process->ci = UNKNOWN;
+    return process;
+}
+
+bool process_computes(const struct process *process)
+{
+    return !text_equal(process->type, "G");
+}
+
+long memory_left(long used_mib, long total_mib)
+{
+    return used_mib < 0 || total_mib < 0 ? UNKNOWN : MAX(total_mib - used_mib, 0);
+}
+
+long figure_sum(long a, long b)
+{
+    return a < 0 || b < 0 ? UNKNOWN : a + b;
+}

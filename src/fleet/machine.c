@@ -1,0 +1,61 @@
+#include "gpufind/fleet/machine.h"
+
+#include "gpufind/base/text.h"
+
+struct gpu *machine_add_gpu(struct machine *machine, long index)
+{
+    struct gpu *gpu = APPEND(machine->gpus, machine->gpu_count);
+    *gpu = gpu_new(index);
+    return gpu;
+}
+
+struct gpu *machine_find_gpu(const struct machine *machine, long index)
+{
+    for (size_t i = 0; i < machine->gpu_count; i++)
+        if (machine->gpus[i].index == index)
+            return &machine->gpus[i];
+    return NULL;
+}
+
+const struct claim *machine_find_claim(const struct machine *machine, const char *file)
+{
+    for (size_t i = 0; i < machine->claim_count; i++)
+        if (text_equal(machine->claims[i].file, file))
+            return &machine->claims[i];
+    return NULL;
+}
+
+void machine_drop_gpus(struct machine *machine)
+{
+    while (machine->gpu_count > 0)
+        record_clear(&gpu_schema, &machine->gpus[--machine->gpu_count]);
+}
+
+void machine_drop_claims(struct machine *machine)
+{
+    while (machine->claim_count > 0)
+        record_clear(&claim_schema, &machine->claims[--machine->claim_count]);
+}
+
+static bool has_device_of(const struct machine *machine, const struct claim *claim)
+{
+    for (size_t i = 0; i < machine->gpu_count; i++) {
+        const struct gpu *gpu = &machine->gpus[i];
+        for (size_t j = 0; j <= gpu->mig_count; j++)
+            if (claim_covers(claim, gpu, j < gpu->mig_count ? &gpu->mig_devices[j] : NULL))
+                return true;
+    }
+    return false;
+}
+
+void machine_drop_foreign_claims(struct machine *machine)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < machine->claim_count; i++) {
+        if (has_device_of(machine, &machine->claims[i]))
+            machine->claims[kept++] = machine->claims[i];
+        else
+            record_clear(&claim_schema, &machine->claims[i]);
+    }
+    machine->claim_count = kept;
+}

@@ -1,0 +1,73 @@
+#include "gpufind/job/job.h"
+
+#include <string.h>
+
+void job_setup_free(struct job_setup *setup)
+{
+    free(setup->folder);
+    strings_free(&setup->variables);
+    strings_free(&setup->scheduler_options);
+}
+
+char *job_setup_describe_overrides(const struct job_setup *setup,
+                                   const struct assignment *assignment)
+{
+    struct buffer names = {0};
+    for (size_t i = 0; i < setup->variables.count; i++) {
+        const char *given = setup->variables.items[i];
+        size_t length = strcspn(given, "=");
+        for (size_t j = 0; j < assignment->variables.count; j++) {
+            const char *own = assignment->variables.items[j];
+            if (strncmp(given, own, length + 1) == 0 && !text_equal(given, own))
+                buffer_item(&names, ", ", "%.*s", (int)length, given);
+        }
+    }
+    char *sentence =
+        names.data ? xformat("gpufind sets %s itself, so the value from -e is not used", names.data)
+                   : NULL;
+    buffer_clear(&names);
+    return sentence;
+}
+
+struct assignment assignment_of_lease(struct allocation *lease)
+{
+    struct assignment assignment = {.host = xstrdup(lease->parts[0].host), .lease = *lease};
+    strings_extend(&assignment.variables, &lease->parts[0].variables);
+    *lease = (struct allocation){0};
+    return assignment;
+}
+
+char *assignment_describe(const struct assignment *assignment)
+{
+    return assignment->lease.count > 0
+               ? xformat("%s %s", assignment->host, assignment->lease.parts[0].indices)
+               : xstrdup(assignment->host);
+}
+
+void assignment_free(struct assignment *assignment)
+{
+    free(assignment->host);
+    allocation_free(&assignment->lease);
+    strings_free(&assignment->options);
+    strings_free(&assignment->variables);
+    *assignment = (struct assignment){0};
+}
+
+char *job_log_path(const char *name, const char *suffix)
+{
+    const char *slash = strrchr(name, '/');
+    char *safe = xstrndup(slash ? slash + 1 : name, 60);
+    for (char *at = safe; *(at += strspn(at, TEXT_ALPHANUMERIC "._-"));)
+        *at = '_';
+    char *path = xformat("gpufind-logs/%s-%s.log", safe, suffix);
+    free(safe);
+    return path;
+}
+
+void job_free(struct job *job)
+{
+    free(job->command);
+    free(job->id);
+    free(job->log);
+    *job = (struct job){0};
+}

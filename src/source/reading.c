@@ -1,0 +1,131 @@
+#include "gpufind/source/reading.h"
+
+#include <string.h>
+
+void reading_start(struct reading *reading, const struct source *const *table, enum host_kind kind,
+                   const struct source_call *call, const struct sections *memos)
+{
+    *reading = (struct reading){.host = host_new()};
+    for (size_t i = 0; table[i]; i++) {
+        if (table[i]->kind != kind)
+            continue;
+        struct reading_part *part = APPEND(reading->parts, reading->count);
+        *part = (struct reading_part){.source = table[i], .call = *call};
+        part->call.memo = xstrdup(sections_find(memos, table[i]->name));
+        table[i]->add_script(&part->call);
+        reading->output_limit += table[i]->output_limit;
+    }
+}
+
+static size_t count_scripts(const struct reading *reading)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < reading->count; i++)
+        count += reading->parts[i].call.script.length > 0;
+    return count;
+}
+
+bool reading_has_next_script(const struct reading *reading)
+{
+    return count_scripts(reading) > 0;
+}
+
+char *reading_next_script(struct reading *reading)
+{
+    size_t left = count_scripts(reading);
+    struct buffer script = {0};
+    for (size_t i = 0; i < reading->count; i++) {
+        struct reading_part *part = &reading->parts[i];
+        part->asked = part->call.script.length > 0;
+        if (!part->asked)
+            continue;
+        buffer_format(&script, "section '" SECTIONS_PART_PREFIX "%s'\n", part->source->name);
+        /* Nothing follows the last part, so it is spared the cost of a subshell. */
+        buffer_format(&script, --left > 0 ? "(\n%s)\n" : "%s", part->call.script.data);
+        buffer_clear(&part->call.script);
+    }
+    return script.data;
+}
+
+static void parse_part(struct reading *reading, struct reading_part *part,
+                       const struct sections *output)
+{
+    if (part->source->program) {
+        host_free(part->result);
+        part->result = host_new();
+    }
+    struct sections own = sections_of_part(output, part->source->name);
+    part->source->read(&part->call, &own, part->result ? part->result : reading->host);
+    sections_free_view(&own);
+}
+
+void reading_parse(struct reading *reading, const struct sections *output, bool whole)
+{
+    for (size_t i = 0; i < reading->count; i++) {
+        bool complete = whole || (i + 1 < reading->count &&
+                                  sections_have_part(output, reading->parts[i + 1].source->name));
+        if (reading->parts[i].asked && complete)
+            parse_part(reading, &reading->parts[i], output);
+    }
+}
+
+/* Moves what a GPU source found into the host. */
+static void merge(struct host *host, struct host *result, const char *vendor)
+{
+    struct machine *found = &result->machine;
+    for (size_t i = 0; i < found->gpu_count; i++) {
+        found->gpus[i].vendor = xstrdup(vendor);
+        *APPEND(host->machine.gpus, host->machine.gpu_count) = found->gpus[i];
+    }
+    found->gpu_count = 0;
+    host->machine.lost_gpu = host->machine.lost_gpu || found->lost_gpu;
+    if (result->cluster)
+        host->cluster = result->cluster;
+    result->cluster = NULL;
+    strings_extend(&host->warnings, &result->warnings);
+    host->status = HOST_OK;
+}
+
+/* A source that found nothing to read has less to tell than one that met a real fault. */
+static void report_failure(struct host *host, const struct reading_part *part,
+                           const struct host *failure)
+{
+    if (part->call.absent && host->status != HOST_PENDING)
+        return;
+    if (host_was_read(host)) {
+        host_warn(host, "its %s GPUs were not read: %s", part->source->name, failure->error);
+        return;
+    }
+    host->status = failure->status;
+    host->advice = failure->advice;
+    alloc_replace(&host->error, xstrdup(failure->error));
+}
+
+struct host *reading_finish(struct reading *reading, const struct host *failure,
+                            struct sections *memos)
+{
+    struct host *host = reading->host;
+    for (size_t i = 0; i < reading->count; i++) {
+        struct reading_part *part = &reading->parts[i];
+        if (part->result && host_was_read(part->result))
+            merge(host, part->result, part->source->name);
+    }
+    sections_free(memos);
+    for (size_t i = 0; i < reading->count; i++) {
+        struct reading_part *part = &reading->parts[i];
+        if (part->source->program && !(part->result && host_was_read(part->result)))
+            report_failure(host, part, part->result ? part->result : failure);
+        if (part->call.memo)
+            sections_add(memos, part->source->name, part->call.memo, strlen(part->call.memo));
+        free(part->call.memo);
+        buffer_clear(&part->call.script);
+        host_free(part->result);
+    }
+    if (!host_was_read(host)) {
+        machine_drop_claims(&host->machine);
+        alloc_replace(&host->machine.account, NULL);
+    }
+    free(reading->parts);
+    *reading = (struct reading){0};
+    return host;
+}

@@ -1,0 +1,42 @@
+#include "gpufind/source/sources.h"
+
+#include "gpufind/base/text.h"
+#include "gpufind/source/claims/claims.h"
+#include "gpufind/source/nvidia/nvidia.h"
+#include "gpufind/source/slurm/slurm.h"
+
+/* Parts run in this order. One that hangs keeps the later ones from running, so those go last. */
+const struct source *const sources[] = {
+    &claims_source,
+    &nvidia_source,
+    &slurm_source,
+    NULL,
+};
+
+const struct source *sources_slowest(enum host_kind kind)
+{
+    const struct source *last = NULL;
+    for (size_t i = 0; sources[i]; i++)
+        if (sources[i]->kind == kind && sources[i]->program)
+            last = sources[i];
+    return last;
+}
+
+char *sources_cache_key(enum host_kind kind, const struct settings *settings)
+{
+    struct buffer key = {0};
+    for (size_t i = 0; sources[i]; i++)
+        if (sources[i]->kind == kind && sources[i]->add_cache_key)
+            sources[i]->add_cache_key(settings, &key);
+    return buffer_detach(&key);
+}
+
+void sources_add_variables(const struct place *place, struct strings *variables)
+{
+    /* A document from release 0.1.0 names no vendor, and has only NVIDIA GPUs. */
+    const char *vendor = text_or(place->devices[0].gpu->vendor, nvidia_source.name);
+    strings_adopt(variables, xformat("GPUFIND_HOST=%s", place->host->name));
+    for (size_t i = 0; sources[i]; i++)
+        if (sources[i]->add_variables && text_equal(sources[i]->name, vendor))
+            sources[i]->add_variables(place, variables);
+}
