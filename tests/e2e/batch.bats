@@ -94,6 +94,17 @@ lines_in() {
     done
 }
 
+@test "--share=no on a job line turns sharing off" {
+    lab_gpus 1 "$RTX" 24576 9000:0
+    jobs_are '--share=no -m 1G -- touch unshared' '--share=yes -m 1G -- touch shared'
+    start_client --share -m 1G
+    wait_for test -e shared
+    [ ! -e unshared ]
+    lab_gpus 1 "$RTX" 24576 idle
+    wait "$CLIENT"
+    [ -e unshared ]
+}
+
 @test "jobs survive Ctrl-C and kill -9, and the same command takes them up" {
     jobs_are "echo 1 >>ran; $HOLD" "echo 2 >>ran; $HOLD" 'echo 3 >>ran'
     start_client

@@ -52,6 +52,20 @@ plant() {
     try 1 release "$id"
 }
 
+@test "whatever a newer gpufind wrote holds its GPUs, and is not released by this one" {
+    local gpu=0 change
+    for change in '.kind = "booking"' '.version = 7 | .note = {} | .color = 1' '.version = 7 | del(.start, .end, .expires)'; do
+        plant template "$gpu" -5 600
+        ln -s "$(readlink claims/template-1.claim | jq -c "$change")" "claims/newer$gpu-1.claim"
+        rm claims/template-1.claim
+        gpu=$((gpu + 1))
+    done
+    states cccf
+    try 1 claim -n 2
+    run gpufind release --all
+    [ -L claims/newer0-1.claim ]
+}
+
 @test "a claim follows its GPU's UUID and the host's clock, and expires" {
     # shellcheck disable=SC2016
     printf '#!/bin/sh\necho $(($(/usr/bin/date +%%s) - 86400))\n' >"$LAB/bin/date"

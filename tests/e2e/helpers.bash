@@ -94,6 +94,15 @@ ends_with() {
     same "$ended" "$1"
 }
 
+# every_script_word: sets $WORDS to "-e WORD=mine" for each word of the scripts that start a job,
+# so that it includes the name of every variable that they have.
+every_script_word() {
+    mapfile -t WORDS < <({
+        echo program srun lease folder status
+        cat "$ROOT"/src/{job,claim}/*.sh
+    } | grep -oE '\b[a-z][a-z_]*\b' | sort -u | sed 's/.*/-e\n&=mine/')
+}
+
 is_gone() {
     [[ $(ps -o s= -p "$1") != [RSDT] ]]
 }

@@ -61,6 +61,19 @@ no_claims() {
     try 255 run -- sh -c 'exit 255'
 }
 
+@test "no variable of the user's collides with the wrapper's" {
+    every_script_word
+    try 0 run "${WORDS[@]}" -- env
+    same "$(grep -c '=mine$' <<<"$output")" $((${#WORDS[@]} / 2))
+    try 0 run --detach "${WORDS[@]}" -- sh -c 'env >seen.new && mv seen.new seen'
+    wait_for test -e seen
+    same "$(grep -c '=mine$' seen)" $((${#WORDS[@]} / 2))
+    wait_for no_claims
+    try 0 run -e GPUFIND_HOST=mine -- printenv GPUFIND_HOST
+    same "$output" gpu1
+    has "$stderr" 'GPUFIND_HOST'
+}
+
 @test "an active Python environment gets a hint" {
     VIRTUAL_ENV=/venv try 0 run -- true
     has "$stderr" '/venv is active here.*-e PATH'

@@ -86,7 +86,7 @@ code_of() {
         has "$stderr" "${case[1]}"
     done <<'END'
 .schema = 2@upgrade gpufind
-.hosts[0].gpus[0].state = "spare"@host 1: "gpus": "state"
+.hosts[0].gpus[0].index = "first"@host 1: "gpus": "index"
 .hosts[0].status = "timeout"@do not agree
 del(.hosts)@"hosts" is missing
 .time = "2020-01-01T00:00:00Z" | .hosts[] |= (.updated = "2020-01-01T00:00:00Z" | .expires = .updated)@has expired
@@ -95,6 +95,27 @@ END
     same "$output" 'gpu2 1'
     try 2 --from - <<<'<html>'
     has "$stderr" 'not JSON'
+}
+
+@test "--from loses only the host that a newer gpufind describes in unknown words" {
+    gpufind --json >good.json
+    local change
+    for change in '.source = "cloud"' '.status = "asleep"' '.gpus[0].state = "spare"'; do
+        jq ".hosts[0] |= ($change)" good.json >newer.json
+        try 0 --json --from newer.json
+        json '.hosts | map([.name, .status, .free_gpus])' '[["gpu2","ok",1],["gpu1","error",0]]'
+        has "$(jq -r '.hosts[1].error' <<<"$output")" 'newer gpufind .*upgrade gpufind'
+    done
+    try 0 claim gpu1 -n 3
+    gpufind --json | jq '.hosts[].claims[].kind = "booking"' >newer.json
+    try 1 pick -n 2 --from newer.json --mem-threshold 1
+}
+
+@test "a query's share=no means no" {
+    lab_gpus 2 'NVIDIA A100' 81920 40960:5
+    start_ready_server
+    same "$(get '/metrics?gpus=1&memory=30G&model=A100&share=yes' | grep '^gpufind_request_met')" 'gpufind_request_met 1'
+    same "$(get '/metrics?gpus=1&memory=30G&model=A100&share=no' | grep '^gpufind_request_met')" 'gpufind_request_met 0'
 }
 
 @test "another address needs a password or --no-auth, and a foreign Host is refused" {
@@ -138,6 +159,30 @@ END
     wait_for grep -q 'keeping the old' server.log
     has "$(cat server.log)" 'hosts.conf:3: .*reversed'
     served '.hosts | length == 3'
+}
+
+# Whether that many TCP connections to the lab's hosts are established.
+has_connections() {
+    local peer
+    peer=$(printf '%02X7F:%04X 01 ' "$LAB_NET" "$LAB_PORT")
+    [ "$(grep -c "$peer" /proc/net/tcp)" = "$1" ]
+}
+
+has_reloaded() {
+    [ "$(grep -c reloaded server.log)" = "$1" ]
+}
+
+@test "SIGHUP closes the old connections, even while a name look-up is stuck" {
+    hosts 'gpu[1-2]' '[stuck]' 'timeout = 500ms' host.slow
+    LD_PRELOAD=${GPUFIND%/*}/slow_dns.so start_server
+    local reloads
+    for reloads in 1 2 3; do
+        wait_for served '[.hosts[].status] == ["ok", "ok", "timeout"]'
+        kill -HUP "$SERVER"
+        wait_for has_reloaded "$reloads"
+    done
+    wait_for served '[.hosts[].status] == ["ok", "ok", "timeout"]'
+    wait_for has_connections 2
 }
 
 @test "the finder does not load libmicrohttpd, and says what to install without the server" {

@@ -170,6 +170,12 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     [ ! -e claims ]
 }
 
+@test "no variable of the user's collides with the wrapper's under srun" {
+    every_script_word
+    try 0 run --slurm "${WORDS[@]}" -- env
+    same "$(grep -c '=mine$' <<<"$output")" $((${#WORDS[@]} / 2))
+}
+
 @test "Ctrl-C ends a job under srun" {
     env --default-signal "$GPUFIND" -F ssh_config run --slurm -- sh -c 'touch started; exec sleep 600' 3>&- &
     local client=$!
