@@ -38,6 +38,7 @@ static const struct field gpu_fields[] = {
     {FIELD("name", FIELD_TEXT, struct gpu, name)},
     {FIELD("vendor", FIELD_TEXT, struct gpu, vendor)},
     {FIELD("state", FIELD_CHOICE, struct gpu, state), .choices = gpu_state_names, .required = true},
+    {FIELD("reason", FIELD_TEXT, struct gpu, reason)},
     {FIELD("memory_used_mib", FIELD_NUMBER, struct gpu, memory_used_mib)},
     {FIELD("memory_total_mib", FIELD_NUMBER, struct gpu, memory_total_mib)},
     {FIELD("utilization_percent", FIELD_NUMBER, struct gpu, utilization_percent)},

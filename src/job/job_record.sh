@@ -21,7 +21,7 @@ enter_folder() {
     case $1 in
     \~ | \~/*) set -- "$HOME${1#?}" ;;
     esac
-    cd -- "$1" 2>/dev/null
+    cd -- "$1" 2>/dev/null || return
 }
 
 # signal_session SIGNAL PID: reaches the wrapper's whole session, since programs such as timeout

@@ -57,6 +57,7 @@ struct gpu {
     struct mig_device *mig_devices;
     size_t mig_count;
     enum gpu_state state;
+    char *reason; /* why the GPU is not free, in plain words; NULL if it is */
     char *claimed_by;
 };
 
