@@ -51,7 +51,7 @@ static void add_job(struct batch *batch, const struct job_line *line, const char
         batch_set_state(batch, job, JOB_ACTIVE);
         job->inherited = true;
     } else if (attempt && attempt->state == ATTEMPT_SUCCEEDED && batch->settings->fresh) {
-        /* The success is struck out, so that a resumed run does not skip the job. */
+        /* Void the earlier success, so that resuming this run does not skip the job. */
         set_attempt_state(batch, job, ATTEMPT_VOID, UNKNOWN);
     } else if (attempt && attempt->state == ATTEMPT_SUCCEEDED) {
         batch_set_state(batch, job, JOB_SKIPPED);

@@ -59,7 +59,7 @@ static bool read_option(struct request_options *options, const char *word, const
     return valid;
 }
 
-/* Of --share and --strict the later one wins, so that a line can override the command line. */
+/* If both --share and --strict are given, the later wins: a line overrides the command line. */
 static bool read_options(struct request_options *options, const char **rest, struct error *error)
 {
     struct request *request = &options->request;
@@ -108,7 +108,7 @@ static bool add_job(struct jobfile *file, const char *text, long number,
     return valid;
 }
 
-static bool goes_on(const char *line)
+static bool is_continued(const char *line)
 {
     size_t backslashes = 0;
     for (size_t length = strlen(line); length > 0 && line[length - 1] == '\\'; length--)
@@ -134,8 +134,8 @@ bool jobfile_parse(struct jobfile *file, const char *path, const char *bytes, si
         first = whole.length == 0 ? number : first;
         if (whole.length == 0 && line[strspn(line, BLANKS)] == '#')
             continue;
-        buffer_add_bytes(&whole, line, strlen(line) - goes_on(line));
-        if (goes_on(line) && *rest)
+        buffer_add_bytes(&whole, line, strlen(line) - is_continued(line));
+        if (is_continued(line) && *rest)
             continue;
         if (*text_trim(whole.data))
             valid = add_job(file, text_trim(whole.data), first, usual, &counts, error);

@@ -31,7 +31,7 @@ static double sum_gpu_seconds(const struct batch *batch, long *peak)
         *APPEND(events, count) = (struct event){batch->periods[i].end, &batch->periods[i], false};
     }
     sort_items(events, count, sizeof *events, by_time);
-    struct lookup tenants = {0};
+    struct lookup jobs_on_device = {0};
     double seconds = 0;
     long held = 0;
     for (size_t i = 0; i < count; i++) {
@@ -39,14 +39,14 @@ static double sum_gpu_seconds(const struct batch *batch, long *peak)
         for (size_t j = 0; j < events[i].period->devices.count; j++) {
             const char *device = events[i].period->devices.items[j];
             size_t before = 0;
-            lookup_find(&tenants, device, &before);
+            lookup_find(&jobs_on_device, device, &before);
             size_t after = events[i].starts ? before + 1 : before - 1;
-            lookup_set(&tenants, device, after);
+            lookup_set(&jobs_on_device, device, after);
             held += (after > 0) - (before > 0);
         }
         *peak = MAX(*peak, held);
     }
-    lookup_free(&tenants);
+    lookup_free(&jobs_on_device);
     free(events);
     return seconds;
 }

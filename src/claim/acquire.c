@@ -4,7 +4,7 @@
 
 enum { LOSSES_BEFORE_SCATTERING = 2 };
 
-/* How long to wait for other clients' tentative claims to be withdrawn, and how long in all. */
+/* How long to wait for other clients to withdraw tentative claims, and how long to keep trying. */
 static const double SETTLE_TIMEOUT = 3;
 static const double RACE_TIMEOUT = 60;
 
@@ -102,7 +102,10 @@ static void relist(struct acquire *acquire)
     acquire->stage = ACQUIRE_RELISTING;
 }
 
-/* Judges by the listing that followed the hold, in which every earlier claim must show. */
+/*
+ * Whether the devices are still free. The host listed its claims after writing our tentative claim,
+ * so the listing shows every claim that came before ours.
+ */
 static bool is_unopposed(struct acquire *acquire, const struct host *host,
                          const struct allocation_part *part)
 {
@@ -176,7 +179,7 @@ static void after_withdrawal(struct acquire *acquire)
         finish(acquire);
         return;
     }
-    /* Racing clients all want the best devices, so one that keeps losing starts elsewhere. */
+    /* Racing clients all want the best devices, so a client that keeps losing tries others. */
     if (++acquire->losses >= LOSSES_BEFORE_SCATTERING) {
         acquire->spec.request.rotation = (size_t)(remote->random() * 1000);
         acquire->resume_at = remote->now() + fmin(0.01 * acquire->losses, 0.2) * remote->random();

@@ -38,7 +38,7 @@ struct batch_options {
     bool fresh, cancel, json;
 };
 
-/* One call of the command. */
+/* The state of one invocation of `gpufind batch`. */
 struct batch_call {
     const struct batch_options *options;
     const char *path;
@@ -161,7 +161,7 @@ static int read_file(struct batch_call *call)
                                         call->settings.setup.folder);
     call->settings.name = absolute ? call->path : "batch";
     buffer_clear(&content);
-    if (!valid && options->cancel && absolute) { /* the journal knows what runs */
+    if (!valid && options->cancel && absolute) { /* --cancel needs only the journal */
         jobfile_free(&call->file);
         return EXIT_MET;
     }

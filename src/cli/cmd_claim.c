@@ -68,7 +68,7 @@ static int read_spec(const struct claim_options *options, struct claim_spec *spe
                                 .kind = CLAIM_BY_HAND,
                                 .delay = start - clock_wall() >= 0.5 ? start - clock_wall() : 0,
                                 .seconds = options->duration > 0 ? options->duration : HOUR};
-    /* A GPU that is named may be busy with my own job. */
+    /* Claims are strict by default, but a GPU named by --devices may already run my own job. */
     spec->request.strict = spec->request.strict || (!spec->request.share && !spec->request.named);
     return EXIT_MET;
 }

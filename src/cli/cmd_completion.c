@@ -16,7 +16,7 @@ struct context {
     const struct option_spec *awaiting; /* the option whose value is being typed */
     const char *config_path;
     const char *typed;
-    int kept; /* how much of it is "--option=" or earlier items of a list */
+    int kept; /* the length of "--option=" or earlier list items at the start of `typed` */
     bool in_job;
 };
 

@@ -38,7 +38,7 @@ static bool confirmed(const struct config *config, bool needs_asking)
     return fgets(answer, sizeof answer, stdin) && strchr("yY\n", answer[0]);
 }
 
-/* A host that may only be switched off today is written as a comment. */
+/* Lists the hosts in `text`. An unread host is commented out, as it may only be switched off. */
 static size_t describe_hosts(struct session *session, struct buffer *text)
 {
     const struct config *config = &session->config;

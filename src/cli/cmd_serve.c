@@ -1,4 +1,4 @@
-/* The server is a program of its own, so that the finder neither loads nor needs libmicrohttpd. */
+/* The server is a separate program, so that gpufind itself does not need libmicrohttpd. */
 #include <errno.h>
 #include <string.h>
 #include <unistd.h>

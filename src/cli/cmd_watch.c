@@ -110,8 +110,8 @@ static void log_in(struct live *live)
     remote_probe(poller_remote(poller), target->name);
 }
 
-/* False to quit. */
-static bool obey(struct live *live, int key)
+/* Handles one key press. Returns false to quit. */
+static bool handle_key(struct live *live, int key)
 {
     struct poller *poller = live->session.poller;
     enum watch_action action = watch_press(&live->watch, poller_snapshot(poller), key);
@@ -159,7 +159,7 @@ static void run_screen(struct live *live)
         if (poller_step(poller, next_frame, keyboard))
             next_frame = fmin(next_frame, drawn + MIN_FRAME_INTERVAL);
         for (int key; (key = screen_key()) != PRESSED_NOTHING;) {
-            if (!obey(live, key))
+            if (!handle_key(live, key))
                 return;
             next_frame = 0;
         }

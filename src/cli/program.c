@@ -43,8 +43,8 @@ int program_run(int count, char **words,
 {
     occupy_standard_streams();
     setlocale(LC_CTYPE, "");
-    signal(SIGCHLD, SIG_DFL); /* if inherited as ignored, it would lose children's statuses */
-    json_object_seed(0);      /* before any thread could race to do it */
+    signal(SIGCHLD, SIG_DFL); /* an inherited SIG_IGN would discard children's exit statuses */
+    json_object_seed(0);      /* seed now, before threads could race to seed Jansson */
     struct arguments arguments;
     struct error error;
     bool valid = arguments_parse(count, words, &arguments, &error);

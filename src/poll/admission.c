@@ -8,7 +8,7 @@
 #include "gpufind/base/file.h"
 #include "gpufind/base/units.h"
 
-enum { FDS_A_CONNECTION = 5, FDS_RESERVED = 32, MAX_FDS = 65536, MAC_MAX_FDS = 10240 };
+enum { FDS_PER_CONNECTION = 5, FDS_RESERVED = 32, MAX_FDS = 65536, MAC_MAX_FDS = 10240 };
 
 static const double TICK = 0.01;
 /* Seconds that must pass without progress on any host before the working hosts are parked. */
@@ -56,14 +56,14 @@ enum processors admission_processors(void)
 
 size_t admission_max_connections(void)
 {
-    static const rlim_t wishes[] = {MAX_FDS, MAC_MAX_FDS};
+    static const rlim_t wanted[] = {MAX_FDS, MAC_MAX_FDS};
     struct rlimit limit = {0};
     getrlimit(RLIMIT_NOFILE, &limit);
-    for (size_t i = 0; i < COUNT_OF(wishes); i++) {
-        struct rlimit raised = {MIN(limit.rlim_max, wishes[i]), limit.rlim_max};
+    for (size_t i = 0; i < COUNT_OF(wanted); i++) {
+        struct rlimit raised = {MIN(limit.rlim_max, wanted[i]), limit.rlim_max};
         if (raised.rlim_cur > limit.rlim_cur && setrlimit(RLIMIT_NOFILE, &raised) == 0)
             limit = raised;
     }
     size_t fds = (size_t)MIN(limit.rlim_cur, MAX_FDS);
-    return fds > FDS_RESERVED + FDS_A_CONNECTION ? (fds - FDS_RESERVED) / FDS_A_CONNECTION : 1;
+    return fds > FDS_RESERVED + FDS_PER_CONNECTION ? (fds - FDS_RESERVED) / FDS_PER_CONNECTION : 1;
 }

@@ -39,7 +39,7 @@ struct worker *polled_host_next_worker(struct polled_host *polled, bool may_prob
     return polled->worker;
 }
 
-/* A host without figures inherits the newest good reading as the last one seen. */
+/* After a failed probe, the newest good reading is kept as the host's `last_seen`. */
 static void replace_host(struct polled_host *polled, struct host *host)
 {
     struct host **seen = host_was_read(polled->host) ? &polled->host : &polled->host->last_seen;

@@ -86,7 +86,7 @@ struct poller *poller_new(const struct config *config, const struct poll_options
     return poller;
 }
 
-/* Returns when the next probe is due. High-priority hosts go first. */
+/* Starts the workers that are due, high priority first. Returns the time of the next probe. */
 static double start_due(struct poller *poller)
 {
     double now = clock_now();

@@ -5,8 +5,7 @@
 
 enum { TASK_OUTPUT_LIMIT = 16 << 20 };
 
-/* A task that times out may have had its effect all the same, so tasks get more time than probes.
- */
+/* A task that times out may still have had its effect, so tasks get more time than probes. */
 static const double MIN_TASK_TIMEOUT = 10;
 
 static struct host *load_cached(const char *path, const struct target *target)

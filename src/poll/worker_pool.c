@@ -1,8 +1,8 @@
 /*
  * Who owns what. One thread, the coordinator, calls every function here and owns the lists. A
- * worker owns its work from its start until it sets `finished`; meanwhile the coordinator reads
- * only the attempt's atomic members. Name look-ups, agents and file systems can block a worker
- * for good, so the coordinator never joins one that has not finished.
+ * worker thread owns its work until it sets `finished`; meanwhile the coordinator reads only the
+ * attempt's atomic members. Name look-ups, agents and file systems can block a worker for good, so
+ * the coordinator never joins a thread that has not finished.
  */
 #include "gpufind/poll/worker_pool.h"
 
@@ -19,7 +19,7 @@
 
 enum { STACK_SIZE = 512 << 10, MAX_THREADS = 1024 };
 
-/* Workers notice their own deadline; this is only for the ones that cannot. */
+/* Seconds past its deadline until a worker is given up. Only a blocked worker takes that long. */
 static const double GRACE = 0.15;
 
 struct worker_pool {
@@ -106,7 +106,7 @@ static bool start_next(struct worker_pool *pool)
     attempt_begin(&work->attempt, work->timeout, pool->cancel[0]);
     int failure = pool->cancelled ? ECANCELED : start_thread(work);
     if (failure == EAGAIN && pool->running_count > 0)
-        return false; /* its turn comes when a thread ends */
+        return false; /* the work stays queued until another thread ends */
     work->has_thread = failure == 0;
     pool->waiting = work->next;
     *APPEND(pool->running, pool->running_count) = work;

@@ -25,8 +25,8 @@ struct http {
     const struct access *access;
     struct site *site;
     struct MHD_Daemon *daemon;
-    struct MHD_Response *document; /* one response for all requests of the same edition */
-    unsigned long edition;
+    struct MHD_Response *document; /* one response for all requests of the same generation */
+    unsigned long generation;
     pthread_mutex_t lock; /* guards `clients` */
     struct client clients[MAX_CONNECTIONS + 1];
 };
@@ -101,7 +101,7 @@ static enum MHD_Result send_answer(struct http *http, struct MHD_Connection *con
                                    struct answer answer)
 {
     allow_time(http, connection, TIME_TO_DOWNLOAD);
-    if (answer.is_document && http->document && http->edition == answer.edition)
+    if (answer.is_document && http->document && http->generation == answer.generation)
         return MHD_queue_response(connection, answer.status, http->document);
     struct MHD_Response *response = make_response(http, &answer);
     enum MHD_Result result = MHD_queue_response(connection, answer.status, response);
@@ -109,7 +109,7 @@ static enum MHD_Result send_answer(struct http *http, struct MHD_Connection *con
     if (answer.is_document) {
         unwanted = http->document;
         http->document = response;
-        http->edition = answer.edition;
+        http->generation = answer.generation;
     }
     if (unwanted)
         MHD_destroy_response(unwanted);
@@ -132,8 +132,8 @@ static bool is_logged_in(const struct http *http, struct MHD_Connection *connect
 }
 
 /* Returns the error to send if the request must be refused, or else an answer with status 0. */
-static struct answer find_objection(const struct http *http, struct MHD_Connection *connection,
-                                    const char *method)
+static struct answer check_request(const struct http *http, struct MHD_Connection *connection,
+                                   const char *method)
 {
     if (http->access->has_password && !is_logged_in(http, connection))
         return (struct answer){MHD_HTTP_UNAUTHORIZED, NULL, "this page needs its password\n"};
@@ -178,8 +178,8 @@ static enum MHD_Result handle(void *context, struct MHD_Connection *connection, 
      */
     if (!*state) {
         *state = http;
-        struct answer objection = find_objection(http, connection, method);
-        return objection.status ? send_answer(http, connection, objection) : MHD_YES;
+        struct answer refusal = check_request(http, connection, method);
+        return refusal.status ? send_answer(http, connection, refusal) : MHD_YES;
     }
     struct strings query = {0};
     MHD_get_connection_values(connection, MHD_GET_ARGUMENT_KIND, add_parameter, &query);

@@ -72,7 +72,7 @@ static bool reload(struct server *server)
     return true;
 }
 
-/* Returns the least time until the next edition: a large fleet's must not take all the time. */
+/* Returns the pause before the next publication, so that a large fleet leaves time to poll. */
 static double publish(struct site *site, struct poller *poller)
 {
     double began = clock_now();
@@ -84,7 +84,7 @@ static void keep_fresh(struct server *server, struct site *site, struct http *ht
 {
     double earliest = 0;
     double latest = 0;
-    double hold_until = 0; /* after a reload, the old edition stands while the hosts answer */
+    double hold_until = 0; /* after a reload, the old document stays while the hosts answer */
     for (int number; (number = interrupt_consume()) == 0 || number == SIGHUP;) {
         if (number == SIGHUP && reload(server))
             hold_until = clock_now() + DEFAULT_INTERVAL;
@@ -109,7 +109,7 @@ static int serve_on(struct access *access, struct server *server)
 {
     struct site *site = site_new();
     publish(site, server->session->poller);
-    signal(SIGHUP, SIG_DFL); /* under nohup too, it means reload */
+    signal(SIGHUP, SIG_DFL); /* SIGHUP means reload, even under nohup */
     interrupt_catch();
     struct http *http = http_start(access, site);
     if (http) {

@@ -28,16 +28,16 @@ struct site {
     char *page;
     char *policy;
 
-    pthread_mutex_t lock; /* guards these two */
-    char *delivered;
-    double delivered_at;
+    pthread_mutex_t lock; /* guards `published` and `published_at` */
+    char *published;
+    double published_at;
 
-    /* The answering thread's own, each made when it is first asked for. */
+    /* Private to the HTTP thread. What derives from the document is made on first use. */
     char *document;
-    unsigned long edition;
+    unsigned long generation;
     struct snapshot snapshot;
     char *metrics;
-    char *question, *reply; /* the latest with a query */
+    char *question, *reply; /* the latest request that had a query, and its answer */
     char *message;
 };
 
@@ -75,8 +75,8 @@ const char *site_policy(const struct site *site)
 void site_publish(struct site *site, char *document)
 {
     pthread_mutex_lock(&site->lock);
-    alloc_replace(&site->delivered, document);
-    site->delivered_at = clock_now();
+    alloc_replace(&site->published, document);
+    site->published_at = clock_now();
     pthread_mutex_unlock(&site->lock);
 }
 
@@ -86,16 +86,16 @@ static void replace_document(struct site *site, char *document)
     alloc_replace(&site->metrics, NULL);
     alloc_replace(&site->question, NULL);
     snapshot_free(&site->snapshot);
-    site->edition++;
+    site->generation++;
 }
 
-/* Returns the age of the document. */
-static double take_delivery(struct site *site)
+/* Switches to the latest published document, and returns that document's age. */
+static double adopt_published(struct site *site)
 {
     pthread_mutex_lock(&site->lock);
-    char *document = site->delivered;
-    double age = clock_now() - site->delivered_at;
-    site->delivered = NULL;
+    char *document = site->published;
+    double age = clock_now() - site->published_at;
+    site->published = NULL;
     pthread_mutex_unlock(&site->lock);
     if (document)
         replace_document(site, document);
@@ -120,7 +120,7 @@ static struct answer say(struct site *site, unsigned status, const char *text)
     return (struct answer){.status = status, .type = PLAIN_TEXT, .body = site->message};
 }
 
-/* An empty value is what a blank field of the page's form sends, and what a bare flag has. */
+/* An empty value means a blank field of the page's form, or a flag that was given no value. */
 static bool apply_parameter(const char *name, const char *value, struct request_options *options,
                             struct error *error)
 {
@@ -183,7 +183,7 @@ static struct answer answer_query(struct site *site, const char *path, const str
 
 struct answer site_answer(struct site *site, const char *path, const struct strings *query)
 {
-    double age = take_delivery(site);
+    double age = adopt_published(site);
     if (text_equal(path, "/"))
         return (struct answer){
             .status = OK, .type = "text/html; charset=utf-8", .body = site->page};
@@ -197,7 +197,7 @@ struct answer site_answer(struct site *site, const char *path, const struct stri
     struct answer answer = {.status = OK,
                             .type =
                                 wants_metrics ? "text/plain; version=0.0.4; charset=utf-8" : JSON,
-                            .edition = site->edition};
+                            .generation = site->generation};
     if (query->count > 0)
         return answer_query(site, path, query, answer);
     if (wants_metrics && !site->metrics)
@@ -211,7 +211,7 @@ void site_free(struct site *site)
 {
     replace_document(site, NULL);
     pthread_mutex_destroy(&site->lock);
-    free(site->delivered);
+    free(site->published);
     free(site->reply);
     free(site->message);
     free(site->policy);

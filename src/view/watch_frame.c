@@ -8,7 +8,7 @@
 #include "gpufind/view/users.h"
 #include "gpufind/view/watch_hosts.h"
 
-/* From these heights on there is room for each of the lines around the body. */
+/* The minimum screen heights at which the title, the footer and the status line are shown. */
 enum { WITH_TITLE = 3, WITH_FOOTER = 5, WITH_STATUS = 8 };
 
 static const char *const help[][2] = {

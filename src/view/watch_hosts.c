@@ -52,7 +52,7 @@ static void add_read_host(struct line *cells, const struct watch *watch, const s
     add_figures(cells, watch, host, width);
 }
 
-/* Old figures show how the host was, and offer nothing. */
+/* A stale host shows its last figures dimmed, and no count of free GPUs. */
 static void add_stale_host(struct line *cells, const struct watch *watch, const struct host *seen,
                            double age, int width)
 {

@@ -25,21 +25,21 @@ setup() {
     fresh_world
     ADDRESS=$(lab_address 1)
     ENTRY="[$ADDRESS]:$LAB_PORT"
-    lab_hook default "echo \"\$USER \$4\" >$WORK/visitor"
+    lab_hook default "echo \"\$USER \$4\" >$WORK/logged-in"
 }
 
 # agrees in|out CARRIER [HOST]: ssh and gpufind both get in, to the same place, or both stay out.
 agrees() {
     local host=${3:-gpu1} expected=
     [ ! -e known ] || cp known known.before
-    ssh -F ssh_config -o BatchMode=yes "$host" nvidia-smi >/dev/null 2>&1 && expected=$(cat visitor)
+    ssh -F ssh_config -o BatchMode=yes "$host" nvidia-smi >/dev/null 2>&1 && expected=$(cat logged-in)
     same "$([ -n "$expected" ] && echo in || echo out)" "$1"
-    rm -f visitor
+    rm -f logged-in
     [ ! -e known.before ] || mv known.before known
     try "$([ "$1" = in ] && echo 0 || echo 3)" list -v "$host"
-    same "$(cat visitor 2>/dev/null)" "$expected"
+    same "$(cat logged-in 2>/dev/null)" "$expected"
     has "$stderr" "$host: $2"
-    rm -f visitor
+    rm -f logged-in
 }
 
 # only_keys FILE... [-- LINE...]: an SSH configuration with these identities alone.
@@ -146,7 +146,7 @@ start_agent() {
         try 3 --transport $transport
         has "$output" 'host-key: .*REVOKED'
     done
-    [ ! -e visitor ]
+    [ ! -e logged-in ]
 }
 
 @test "an unknown host key follows StrictHostKeyChecking" {
@@ -232,11 +232,11 @@ start_agent() {
     start_agent key
     ssh_lines 'ForwardAgent yes' 'RequestTTY force' 'RemoteCommand false' 'ExitOnForwardFailure yes' \
         "LocalForward $ADDRESS:$LAB_PORT 127.0.0.1:1" 'PermitLocalCommand yes' "LocalCommand touch $WORK/ran"
-    lab_hook default "echo \"[\$SSH_AUTH_SOCK\$SSH_TTY]\" >$WORK/visitor"
+    lab_hook default "echo \"[\$SSH_AUTH_SOCK\$SSH_TTY]\" >$WORK/logged-in"
     local transport
     for transport in libssh openssh; do
         try 0 --transport $transport
-        same "$(cat visitor)" '[]'
+        same "$(cat logged-in)" '[]'
     done
     [ ! -e ran ]
 }
@@ -245,7 +245,7 @@ start_agent() {
     ssh_lines 'Host gpu1' 'User other'
     mkdir empty
     run env PATH="$WORK/empty" "$GPUFIND" -F ssh_config
-    same "$status $(cat visitor)" "0 other $ADDRESS"
+    same "$status $(cat logged-in)" "0 other $ADDRESS"
     ssh_lines 'Match all' 'User other'
     run env PATH="$WORK/empty" "$GPUFIND" -F ssh_config
     has "$output" 'install openssh-client'
@@ -316,7 +316,7 @@ start_agent() {
     terminal 100 24 'gpufind init'
     see 'Connect to them'
     screen_has '^  off'
-    [ ! -e visitor ]
+    [ ! -e logged-in ]
     press Enter
     see 'Wrote .* with 1 host'
     has "$(cat hosts.conf)" '^#off +# unreachable'

@@ -6,7 +6,7 @@
 
 #include "gpufind/base/alloc.h"
 
-/* What a caller may decide by. The text is for people, and no code reads it. */
+/* Callers decide by an error's kind. Its text is for people, and no code reads it. */
 enum error_kind {
     ERROR_OTHER,
     ERROR_UNKNOWN_VALUE, /* stored data has a value that only a newer gpufind knows */

@@ -26,7 +26,7 @@ struct field {
     bool required;
     size_t offset;
     const char *const *choices; /* ends with NULL */
-    unsigned fallback; /* the choice that an unknown name reads as; at 0 such a name is an error */
+    unsigned fallback;          /* the choice for an unknown name; 0 makes such a name an error */
     const struct schema *schema;
     size_t count_offset;
 };

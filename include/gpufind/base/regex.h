@@ -8,7 +8,7 @@
 
 struct regex;
 
-/* A pattern of the program's own: a static one with `source` set is compiled on first use. */
+/* A built-in pattern. Define it as a static with `source` set; it is compiled on first use. */
 struct pattern {
     const char *source;
     _Atomic(struct regex *) compiled;
@@ -22,7 +22,7 @@ struct match {
     size_t length[MATCH_GROUPS];
 };
 
-/* A user's pattern, which ignores case. */
+/* Compiles a pattern that the user wrote. Matching ignores case. */
 struct regex *regex_compile(const char *source, struct error *error);
 bool regex_matches(const struct regex *regex, const char *subject);
 /* The text that the regex was compiled from; "" for NULL. */

@@ -16,7 +16,7 @@ struct sections {
 
 /* Zero bytes in `text` become question marks. */
 void sections_add(struct sections *sections, const char *name, const char *text, size_t length);
-/* NULL where the section did not arrive whole. */
+/* The section's text, or NULL if the section did not arrive whole. */
 const char *sections_find(const struct sections *sections, const char *name);
 /* The number that the section begins with, or UNKNOWN. */
 long sections_number(const struct sections *sections, const char *name);

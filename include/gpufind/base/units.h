@@ -7,10 +7,10 @@
 /* A figure that could not be read. Every real figure is zero or more. */
 enum { UNKNOWN = -1 };
 enum { MINUTE = 60, HOUR = 3600, DAY = 86400 };
-/* No figure from outside is larger, so sums of them cannot overflow. */
+/* The largest figure accepted from outside, small enough that sums cannot overflow. */
 #define UNITS_MAX 99999999999L
 
-/* A short text by value, so that callers need no storage. */
+/* A short text that is returned by value, so callers need no buffer. */
 struct label {
     char text[48];
 };
@@ -20,7 +20,7 @@ struct label units_label(const char *format, ...) PRINTF_LIKE(1);
 bool units_parse_time(const char *text, double *seconds, struct error *error);
 bool units_parse_size(const char *text, long *mib, struct error *error);
 bool units_parse_count(const char *text, long min, long max, long *count, struct error *error);
-/* A whole number from `min` to 100, with or without the sign. */
+/* Reads a whole number from `min` to 100, with or without a percent sign. */
 bool units_parse_percent(const char *text, long min, long *percent, struct error *error);
 /* Reads yes, true, on or 1, and no, false, off or 0, in any case. */
 bool units_parse_flag(const char *text, bool *flag, struct error *error);

@@ -1,4 +1,4 @@
-/* A batch's jobs, and how each moves from state to state. Every move is in the journal first. */
+/* A batch's jobs and their states. Every change to a job's attempt is written to the journal. */
 #ifndef GPUFIND_BATCH_BATCH_H
 #define GPUFIND_BATCH_BATCH_H
 
@@ -8,10 +8,10 @@
 
 enum job_state {
     JOB_WAITING,
-    JOB_ACTIVE,  /* it has an open attempt: starting, queued or running */
-    JOB_UNKNOWN, /* it has an open attempt on a host that does not answer */
+    JOB_ACTIVE,  /* the job has an open attempt: starting, queued or running */
+    JOB_UNKNOWN, /* the job's open attempt is on a host that does not answer */
     JOB_SUCCEEDED,
-    JOB_SKIPPED, /* it succeeded in an earlier run */
+    JOB_SKIPPED, /* the job succeeded in an earlier run */
     JOB_FAILED,
     JOB_CANCELLED,
     JOB_STATE_COUNT,
@@ -23,12 +23,12 @@ struct batch_job {
     const struct job_line *line; /* NULL for an open attempt whose line has left the file */
     const char *key;
     enum job_state state;
-    bool inherited; /* its attempt is from an earlier run, and has not yet been seen to run */
-    bool launching; /* its launch is on the way, so its record must not be asked for yet */
+    bool inherited; /* the attempt is from an earlier run, and not yet seen to be running */
+    bool launching; /* the launch is under way, so the host may not have a record yet */
     int attempts;
-    int overtaken;  /* how many later jobs have started while it waited */
-    double started; /* wall time; 0 until its attempt is known to run */
-    char *reason;   /* why it failed */
+    int overtaken;  /* how many later jobs have started while this job waited */
+    double started; /* wall time; 0 until the attempt is known to run */
+    char *reason;   /* why the job failed */
 };
 
 /* The time for which one attempt held its devices. */
@@ -39,7 +39,7 @@ struct gpu_period {
 };
 
 struct batch_settings {
-    const char *name; /* the job file's, for the logs' names */
+    const char *name; /* the job file's name, from which the logs are named */
     const struct executor *executor;
     struct job_setup setup;
     long retries;
@@ -54,7 +54,7 @@ struct batch {
     struct journal *journal;
     struct batch_job *jobs;
     size_t count;
-    long counts[JOB_STATE_COUNT]; /* of the jobs that are in the file */
+    long counts[JOB_STATE_COUNT]; /* jobs in each state, counting only those in the file */
     struct batch_job **open;      /* the jobs that are active or unknown */
     size_t open_count;
     struct strings keys;
@@ -79,19 +79,22 @@ const struct job_attempt *batch_attempt(const struct batch *batch, const struct 
 void batch_tell(const struct batch *batch, const struct batch_job *job, const char *format, ...)
     PRINTF_LIKE(3);
 
-/* Records a new attempt, or more about the open one. */
+/* Records a new attempt, or updates the job's open attempt. */
 void batch_open_attempt(struct batch *batch, struct batch_job *job,
                         const struct job_attempt *attempt);
 /* Puts the journal safely on disk. False if the batch is broken; then no job may start. */
 bool batch_sync(struct batch *batch);
 /* Records that the attempt never started, so the job waits again. */
 void batch_void_attempt(struct batch *batch, struct batch_job *job);
-/* For a job that vanished, `exit_status` is UNKNOWN and `reason` says why; otherwise it is NULL. */
+/*
+ * Records the end of the job's attempt. If the job vanished, `exit_status` is UNKNOWN and `reason`
+ * says why; otherwise `reason` is NULL.
+ */
 void batch_close_attempt(struct batch *batch, struct batch_job *job, long exit_status, double ended,
                          const char *reason);
 /* Fails a job that cannot be attempted. */
 void batch_refuse(struct batch *batch, struct batch_job *job, const char *reason);
-/* Counts what the running jobs have used so far, for the report of a run that leaves them. */
+/* Adds the running jobs' GPU time so far, for the report of a run that ends before they do. */
 void batch_count_running_time(struct batch *batch);
 
 #endif

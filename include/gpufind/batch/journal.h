@@ -1,6 +1,6 @@
 /*
- * What has become of a batch's jobs, as JSON lines that are only ever appended. An attempt is on
- * disk before it can start, so a client that comes back always knows which host to ask.
+ * The attempts of a batch's jobs, in an append-only file of JSON lines. An attempt is on disk
+ * before it can start, so a resumed batch always knows which host to ask about it.
  */
 #ifndef GPUFIND_BATCH_JOURNAL_H
 #define GPUFIND_BATCH_JOURNAL_H
@@ -41,17 +41,17 @@ struct journal {
 
 enum journal_access { JOURNAL_OPEN, JOURNAL_IN_USE, JOURNAL_FAILED };
 
-/* Locks and reads the journal of `identity`. It needs journal_close whatever the result. */
+/* Locks and reads the journal of `identity`. Call journal_close whatever the result. */
 enum journal_access journal_open(struct journal *journal, const char *identity,
                                  struct error *error);
-/* Sets `whole` to the length of the complete lines. A crash leaves a torn last line: no error. */
+/* Sets `whole` to the length of the complete lines, ignoring a last line that a crash cut off. */
 bool journal_parse(struct journal *journal, const char *text, size_t length, size_t *whole,
                    struct error *error);
 void journal_close(struct journal *journal);
 
 /* NULL for a job that was never tried. Valid until the next journal_note. */
 const struct job_attempt *journal_find(const struct journal *journal, const char *key);
-/* Appends a copy of `attempt`. It is safe on disk only after journal_sync. */
+/* Appends a copy of `attempt`. The line is safely on disk only after journal_sync. */
 bool journal_note(struct journal *journal, const struct job_attempt *attempt, struct error *error);
 bool journal_sync(const struct journal *journal, struct error *error);
 

@@ -6,7 +6,7 @@
 
 struct report {
     double makespan; /* seconds, from the start of the run to the end of its last job */
-    long gpus;       /* those free at the start, within the cap; or more where more were used */
+    long gpus;       /* GPUs free at the start, up to --max-gpus; or the peak in use, if higher */
     double used_gpu_hours, idle_gpu_hours; /* a GPU that jobs share counts once */
     double occupation_percent;
     double mean_wait, mean_run; /* seconds */

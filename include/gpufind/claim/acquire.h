@@ -1,7 +1,7 @@
 /*
- * Acquires a claim, on all its hosts or on none: holds it tentatively, checks that no other claim
- * is in the way, and otherwise withdraws it. A claim by hand is then confirmed. A job's lease stays
- * tentative, for the job's wrapper to confirm.
+ * Acquires a claim on all its hosts or on none: writes a tentative claim, checks that no other
+ * claim is in the way, and otherwise withdraws. A claim made by `gpufind claim` is then confirmed.
+ * A job's lease stays tentative, for the job's wrapper to confirm.
  */
 #ifndef GPUFIND_CLAIM_ACQUIRE_H
 #define GPUFIND_CLAIM_ACQUIRE_H
@@ -36,13 +36,13 @@ struct acquire {
     struct error error;
 };
 
-/* Begins with the best place. What `spec` points to must last until the end. */
+/* Starts with the best place. The strings and patterns in `spec` must outlive the acquire. */
 void acquire_start(struct acquire *acquire, const struct remote *remote,
                    const struct claim_spec *spec);
 /* Tries only this placement, and ends with CLAIM_NO_ROOM if another client was faster. */
 void acquire_start_at(struct acquire *acquire, const struct remote *remote,
                       const struct claim_spec *spec, const struct placement *placement);
-/* Does all that can be done without waiting. Returns true at the end, with nothing left to free. */
+/* Does what it can without waiting. Returns true once finished; only `allocation` needs freeing. */
 bool acquire_step(struct acquire *acquire);
 /* Makes the next steps withdraw whatever is held, and end. */
 void acquire_stop(struct acquire *acquire);

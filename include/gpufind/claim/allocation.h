@@ -1,5 +1,4 @@
-/* The devices that a claim of mine holds. Unlike a placement, an allocation outlives its snapshot.
- */
+/* The devices that one of my claims holds. Unlike a placement, this outlives the snapshot. */
 #ifndef GPUFIND_CLAIM_ALLOCATION_H
 #define GPUFIND_CLAIM_ALLOCATION_H
 
@@ -28,7 +27,7 @@ void allocation_hold(struct allocation *allocation, const struct claim_spec *spe
                      struct changes *changes);
 void allocation_confirm(const struct allocation *allocation, const struct remote *remote,
                         struct changes *changes);
-/* Sends the removal of the claims, and frees the allocation. What cannot be removed expires. */
+/* Asks the hosts to remove the claims, and frees the allocation. A claim left behind expires. */
 void allocation_withdraw(struct allocation *allocation, const struct remote *remote,
                          struct changes *changes);
 void allocation_free(struct allocation *allocation);

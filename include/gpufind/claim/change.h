@@ -19,10 +19,10 @@ struct changes {
 /* Defines the shell functions of claim_change.sh. */
 void changes_add_functions(struct buffer *script);
 
-/* Sends a call of one of those functions, with the arguments that follow its DIR and NOW. */
+/* Sends a call of a function of claim_change.sh. Give the arguments that follow DIR and NOW. */
 void changes_send(struct changes *changes, const struct remote *remote, const char *host,
                   const char *function, ...) __attribute__((sentinel));
-/* Once all are done, the snapshot shows each host's claims as they were just after the change. */
+/* True once every change has ended. The snapshot then has each host's claims after its change. */
 bool changes_done(const struct changes *changes);
 /* The host of the first change that was not made, with the reason in `error`; NULL if all were. */
 const char *changes_failure(const struct changes *changes, struct error *error);

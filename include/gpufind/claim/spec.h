@@ -5,7 +5,7 @@
 #include "gpufind/fleet/place.h"
 
 struct claim_spec {
-    struct request request; /* its times are set from `delay` and `seconds` */
+    struct request request; /* claim_spec_request sets the request's times */
     enum claim_kind kind;
     double delay, seconds;
     const char *note;

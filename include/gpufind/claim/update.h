@@ -10,10 +10,13 @@ struct found_claim {
     const struct claim *claim;
 };
 
-/* The parts of my claim `id`, or for NULL of all that I made by hand. The caller frees `parts`. */
+/*
+ * Finds the parts of my claim `id`, or of all that I made with `gpufind claim` if `id` is NULL. The
+ * caller frees `parts`.
+ */
 bool claim_find(const struct snapshot *snapshot, const char *id, struct found_claim **parts,
                 size_t *count, struct error *error);
-/* Sends the removal of what claim_find finds, and adds "ID HOST GPUS" to `released` for each. */
+/* Asks the hosts to remove what claim_find finds. Adds "ID HOST GPUS" to `released` for each. */
 bool claim_release(const struct remote *remote, const char *id, struct changes *changes,
                    struct strings *released, struct error *error);
 
@@ -35,7 +38,7 @@ struct extension {
 
 void extension_start(struct extension *extension, const struct remote *remote, const char *id,
                      double seconds);
-/* Does all that can be done without waiting. Returns true at the end, with nothing left to free. */
+/* Does what it can without waiting. Returns true once finished, with nothing left to free. */
 bool extension_step(struct extension *extension);
 
 #endif

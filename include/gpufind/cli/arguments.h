@@ -12,7 +12,7 @@ struct arguments {
     struct operands operands;
 };
 
-/* Reads on after a mistake, so that `arguments` is always complete. `error` holds the first. */
+/* Carries on after a mistake, so `arguments` is always complete. `error` has the first mistake. */
 bool arguments_parse(int count, char **words, struct arguments *arguments, struct error *error);
 void arguments_free(struct arguments *arguments);
 

@@ -9,13 +9,13 @@
 int claiming_open(struct session *session, struct session_options *options, double interval);
 /* As claiming_open, and reads every host. */
 int claiming_open_and_read(struct session *session, struct session_options *options);
-/* Acquires the best place, waiting if --wait says so. With `dry_run` it only prints the place. */
+/* Acquires the best place, waiting if --wait says so. With `dry_run`, only prints the place. */
 int claiming_acquire(struct session *session, const struct claim_spec *spec, bool dry_run,
                      struct allocation *allocation);
 /* Acquires a job's lease on the devices of my claim `spec->within`. `dry_run` is as above. */
 int claiming_acquire_within(struct session *session, const struct claim_spec *spec, bool dry_run,
                             struct allocation *allocation);
-/* Waits for the changes, and empties the set. False, with the reason, unless all were made. */
+/* Waits for the changes, and empties the set. Returns false, with the reason, if any failed. */
 bool claiming_complete(struct session *session, struct changes *changes, struct error *error);
 /* Gives the allocation's claims back, and frees it. */
 void claiming_withdraw(struct session *session, struct allocation *allocation);

@@ -1,4 +1,4 @@
-/* What a command is. Each lives in a file of its own, and is listed in commands.c. */
+/* The description of a command. Each command has its own file, and a row in commands.c. */
 #ifndef GPUFIND_CLI_COMMAND_H
 #define GPUFIND_CLI_COMMAND_H
 
@@ -43,10 +43,9 @@ struct command {
     void (*on_failure)(const void *options);
 };
 
-/* The first operand if no command was named, since that word may be a misspelt one; else NULL. */
+/* The first operand if no command was named, since it may be a misspelt command; else NULL. */
 const char *operands_doubtful_word(const struct operands *operands);
-/* The entry of `command` that has the option with this long name; NULL if it takes no such option.
- */
+/* The entry of `command` whose group has the option with this long name, or NULL. */
 const struct command_options *command_options_with(const struct command *command, const char *name);
 /* A command that passes on a job's status reports its own failures as 124 and 125. */
 int command_own_status(const struct command *command, int status);

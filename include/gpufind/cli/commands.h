@@ -17,8 +17,9 @@ struct option_list {
 };
 
 /*
- * Each option of `command` once, the general ones last; for NULL, those of all commands. The caller
- * frees `specs`. Options of one name must agree on their letter, and on whether they take a value.
+ * Lists each option of `command` once, or of all commands if `command` is NULL. General options
+ * come last. The caller frees `specs`. Options that share a name must agree on their letter, and on
+ * whether they take a value.
  */
 struct option_list commands_options(const struct command *command);
 

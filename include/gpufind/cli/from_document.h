@@ -5,7 +5,7 @@
 #include "gpufind/cli/option_groups.h"
 #include "gpufind/fleet/snapshot.h"
 
-/* The hosts are chosen, judged and ranked by the options. An expired reading offers nothing. */
+/* Chooses, judges and ranks the hosts by the options. An expired reading has no free GPUs. */
 bool from_document_load(const struct session_options *options, struct snapshot *snapshot,
                         struct error *error);
 

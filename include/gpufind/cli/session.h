@@ -13,15 +13,15 @@ struct session {
     struct poller *poller;    /* NULL under --from */
     struct snapshot document; /* what --from gave */
 
-    /* What the command is looking for, if anything. It sets these before it reads. */
+    /* What the command is looking for, if anything. Set these before reading the hosts. */
     const struct request *request;
     bool (*is_met)(const struct snapshot *snapshot, const struct request *request);
     bool stops_early; /* stop reading once no outstanding host could change the answer */
 };
 
 /*
- * Loads the configuration and starts a poller with `poll`, to which the options are added. Returns
- * EXIT_MET, or prints the reason and returns EXIT_USAGE. Either way it needs session_close.
+ * Loads the configuration and starts a poller with `poll`, completed from `options`. Returns
+ * EXIT_MET, or prints the reason and returns EXIT_USAGE. Call session_close either way.
  */
 int session_open(struct session *session, const struct session_options *options,
                  struct poll_options poll);
@@ -30,18 +30,21 @@ void session_start_poller(struct session *session, struct poll_options poll);
 /* Sets the request, and warns if it asks for something that a cluster cannot report. */
 void session_look_for(struct session *session, const struct request *request,
                       bool (*is_met)(const struct snapshot *, const struct request *));
-/* False, with the session still allocated, while a thread is stuck. May be called again. */
+/* Frees the session. While a thread is stuck, returns false instead and may be called again. */
 bool session_try_close(struct session *session);
-/* For a command's end. Returns `status`. */
+/* Closes the session at the end of a command, stuck threads or not. Returns `status`. */
 int session_close(struct session *session, int status);
-/* Whether a thread is still stuck, so that the libraries must not be shut down under it. */
+/* Whether session_close left a stuck thread. If so, exit without shutting the libraries down. */
 bool session_left_threads(void);
 
 /* Reads every host that is due, showing progress and asking for passphrases. */
 const struct snapshot *session_gather(struct session *session);
 /* As session_gather, and with --wait goes on until the request can be met. */
 const struct snapshot *session_await(struct session *session);
-/* Under --wait, which began at `began`: waits a little for news. False once there is no point. */
+/*
+ * Waits up to a second for news from the hosts. Returns false if the --wait that started at `began`
+ * has run out, or if no host will be asked again.
+ */
 bool session_wait_for_news(struct session *session, double began);
 /* Gives the poller a short turn, between two calls of a step function. */
 void session_tick(struct session *session);

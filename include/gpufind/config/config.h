@@ -12,8 +12,7 @@ struct group {
     char *name; /* NULL for the hosts outside any section */
     struct layer layer;
     struct settings settings; /* set by config_resolve */
-    /* A cluster's group has one target, which bears the group's name and leads to the login node.
-     */
+    /* A cluster's group has one target, named after the group, that leads to the login node. */
     enum host_kind kind;
     int line;
 };
@@ -22,12 +21,12 @@ struct target {
     char *name;
     struct destination destination;
     struct group *group;
-    struct strings other_groups; /* where it is listed again */
+    struct strings other_groups; /* the other groups that also list this host */
 };
 
 struct config {
     char *path;            /* NULL where there is no file */
-    struct group **groups; /* the first holds the top of the file */
+    struct group **groups; /* groups[0] holds what comes before any section */
     size_t group_count;
     struct lookup group_names;
     struct target *targets;
@@ -43,13 +42,13 @@ void config_free(struct config *config);
 struct group *config_find_group(const struct config *config, const char *name);
 struct group *config_add_group(struct config *config, const char *name);
 struct target *config_find_target(const struct config *config, const char *name);
-/* A host that is there already stays in its first group, with that group's settings. */
+/* A host that is listed twice stays in its first group, with that group's settings. */
 bool config_add_target(struct config *config, const char *name, struct group *group,
                        struct error *error);
 bool config_add_cluster(struct config *config, struct group *group, struct error *error);
 /* Drops every target whose entry in `keep` is false. */
 void config_keep_targets(struct config *config, const bool *keep);
-/* Works out the settings of each group in use, with `overrides` above all. */
+/* Works out the settings of each group in use. `overrides` wins over the file. */
 void config_resolve(struct config *config, const struct layer *overrides);
 
 #endif

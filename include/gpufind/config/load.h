@@ -15,8 +15,8 @@ struct selection {
     struct strings groups;
     struct strings excluded;
     struct layer overrides;
-    const char
-        *cluster;  /* from --slurm: only this cluster, or CONFIG_ANY_CLUSTER for only clusters */
+    /* From --slurm: the one cluster to use, or CONFIG_ANY_CLUSTER for all. NULL without it. */
+    const char *cluster;
     bool one_kind; /* leave the clusters out, unless `cluster` asks for them */
 };
 
@@ -24,10 +24,9 @@ struct selection {
 char *config_user_path(void);
 /* Reads the file into a fresh `config`, which needs config_free even after a failure. */
 bool config_load(struct config *config, const char *path, struct error *error);
-/* Takes the lab's claim keys from the top of the file at `path`, where `config` is silent on them.
- */
+/* Copies the claim keys that `config` does not set from the top of the lab's file at `path`. */
 bool config_add_lab_rules(struct config *config, const char *path, struct error *error);
-/* Leaves the chosen hosts, with settings resolved. With no file and no host, that is localhost. */
+/* Keeps only the chosen hosts and resolves their settings. The default host is localhost. */
 bool config_select(struct config *config, const struct selection *selection, struct error *error);
 /* The kind of host that a job or a claim goes to. */
 enum host_kind selection_kind(const struct selection *selection);

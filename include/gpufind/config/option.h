@@ -19,7 +19,7 @@ enum option_kind {
     OPTION_TIME,    /* double, above zero */
     OPTION_AGE,     /* double, which may be zero */
     OPTION_PATTERN, /* struct regex * */
-    OPTION_SETTING, /* struct layer, in which it overrides the hosts.conf key `key` */
+    OPTION_SETTING, /* struct layer; the value overrides the hosts.conf key `key` */
 };
 
 struct option_spec {
@@ -29,11 +29,11 @@ struct option_spec {
     enum option_kind kind;
     size_t offset; /* of the value, in the struct that the option's group fills */
     const char *help;
-    const char *bare; /* makes the value optional, and stands in for a missing one */
+    const char *bare; /* if set, the value is optional and this is its default */
     enum key key;
 };
 
-/* Options that fill one struct. Each function gets that struct, and may be NULL. */
+/* A set of options that fill one struct. Each hook is passed that struct, and may be NULL. */
 struct option_group {
     const struct option_spec *specs;
     size_t count;
@@ -44,11 +44,11 @@ struct option_group {
 
 #define OPTION_SPECS(table) .specs = (table), .count = COUNT_OF(table)
 
-/* By long name, or by letter if `name` is one character long. NULL if the group has neither. */
+/* Finds an option by its long name, or by its letter if `name` is one character. Else NULL. */
 const struct option_spec *option_find(const struct option_group *group, const char *name);
 /*
- * Stores a value in `values`, the group's struct. `value` is NULL if none was given; a flag's may
- * be yes or no. The error does not name the option.
+ * Stores a value in `values`, the group's struct. `value` is NULL if none was given; for a flag it
+ * may also be yes or no. The error does not name the option.
  */
 bool option_apply(const struct option_group *group, const struct option_spec *spec,
                   const char *value, void *values, struct error *error);

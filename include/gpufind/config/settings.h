@@ -25,7 +25,7 @@ enum key {
     KEY_COUNT,
 };
 
-/* Values as written, each checked; NULL where the layer is silent. */
+/* The values as written, already validated; NULL for a key that the layer does not set. */
 struct layer {
     char *values[KEY_COUNT];
 };

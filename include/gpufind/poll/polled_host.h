@@ -1,4 +1,4 @@
-/* The poller's state for one host: what is known of the host, and what is done there next. */
+/* The poller's state for one host: its latest reading, its queued tasks and its next probe. */
 #ifndef GPUFIND_POLL_POLLED_HOST_H
 #define GPUFIND_POLL_POLLED_HOST_H
 
@@ -9,7 +9,7 @@
 struct polled_host {
     struct connection connection; /* first, so that a worker's connection can be cast to this */
     struct worker *worker;        /* NULL while nothing runs on the host */
-    struct task *tasks;           /* a queue, whose head may be what the worker is running */
+    struct task *tasks;           /* a queue; the worker may be running the first task */
     struct host *host;
     struct schedule schedule;
     struct probe_report report;
@@ -23,7 +23,7 @@ void polled_host_free(struct polled_host *polled);
 /* The worker to start now, or NULL. Tasks go before probes. */
 struct worker *polled_host_next_worker(struct polled_host *polled, bool may_probe, double max_age,
                                        double now);
-/* The worker has outstayed its deadline, and is still running. */
+/* Call this when the host's worker is past its deadline and still running. */
 void polled_host_handle_overdue(struct polled_host *polled);
 void polled_host_handle_finished(struct polled_host *polled, bool keep_output);
 /* Drops a reading that a pause or a laptop's sleep has left too old. True if it was dropped. */

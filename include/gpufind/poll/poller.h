@@ -1,4 +1,4 @@
-/* Keeps a snapshot of the configured hosts, each read on its own. One thread drives the poller. */
+/* Reads the configured hosts in parallel and keeps a snapshot. One thread drives the poller. */
 #ifndef GPUFIND_POLL_POLLER_H
 #define GPUFIND_POLL_POLLER_H
 
@@ -24,18 +24,21 @@ struct poller *poller_new(const struct config *config, const struct poll_options
  */
 bool poller_free(struct poller *poller);
 
-/* Works until there is news, `until` comes, a signal arrives or `wake_fd` (or -1) has input. */
+/*
+ * Sleeps until a host has news, `until` comes, a signal arrives or `wake_fd` (-1 for none) has
+ * input. Returns true if there is news.
+ */
 bool poller_step(struct poller *poller, double until, int wake_fd);
-/* Ranked. The snapshot, and all that points into it, is valid until the next step. */
+/* The hosts in rank order. The snapshot, and pointers into it, are valid until the next step. */
 const struct snapshot *poller_snapshot(struct poller *poller);
-/* The poller as claims, jobs and batches see it. */
+/* The interface through which claims, jobs and batches use the poller. */
 const struct remote *poller_remote(const struct poller *poller);
 struct transport *poller_transport(struct poller *poller);
 const struct probe_report *poller_report(const struct poller *poller, const char *name);
 
-/* The hosts that have not answered since the start, or since they were last asked for by name. */
+/* Counts the hosts whose first answer, or an answer that a caller asked for, is still to come. */
 size_t poller_outstanding(const struct poller *poller);
-/* Whether a machine of that priority has not been heard from at all. */
+/* Whether any machine of that priority has yet to answer. Clusters do not count. */
 bool poller_awaits(const struct poller *poller, enum priority priority);
 /* False once no host will be asked again, as when all have refused the login. */
 bool poller_will_ask_again(const struct poller *poller);

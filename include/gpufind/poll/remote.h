@@ -1,7 +1,7 @@
 /*
- * All that claims, jobs and batches know of the hosts and the clock. The poller provides it, and
- * tests provide a fake. No call waits: code that uses a remote is written as a step function, which
- * its caller calls again whenever the poller has had a turn.
+ * The interface through which claims, jobs and batches reach the hosts and the clock. The poller
+ * implements it, and the unit tests have a fake. No call waits, so code that uses a remote is
+ * written as a step function, which its caller calls again after each poller_step.
  */
 #ifndef GPUFIND_POLL_REMOTE_H
 #define GPUFIND_POLL_REMOTE_H
@@ -13,18 +13,19 @@
 struct remote {
     void *context; /* the first argument of every function */
 
-    /* Ranked. The snapshot, and all that points into it, is valid until the poller's next turn. */
+    /* The hosts in rank order. Valid, like any pointer into it, until the next poller_step. */
     const struct snapshot *(*snapshot)(void *context);
     /* NULL for a name that is not among the hosts. */
     const struct target *(*target)(void *context, const char *host);
     /*
-     * Queues a task, which must stay where it is until it is done or cancelled. A host runs its
-     * tasks in order. If a task lists the host's claims, the snapshot has them once it is done.
+     * Queues a task, whose memory must stay valid until it is done or cancelled. A host runs its
+     * tasks in order. If a task lists the host's claims, the snapshot has them once the task is
+     * done.
      */
     void (*send)(void *context, const char *host, struct task *task);
-    /* Stops waiting for a task. It may still run. */
+    /* Stops waiting for a task. The task may still run on the host. */
     void (*cancel)(void *context, const char *host, struct task *task);
-    /* Has the host read again as soon as possible. */
+    /* Asks for a new probe of the host as soon as possible. */
     void (*probe)(void *context, const char *host);
 
     double (*now)(void);    /* as clock_now */

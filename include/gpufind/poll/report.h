@@ -10,8 +10,8 @@ struct probe_report {
     struct trace trace;
     enum carrier carrier;  /* CARRIER_AUTO if no connection was tried */
     const char *reason;    /* why libssh was not used, or NULL */
-    const char *program;   /* what the host was asked to run */
-    struct token endpoint; /* the same for two names of one account on one machine */
+    const char *program;   /* the main program that the probe runs, such as nvidia-smi */
+    struct token endpoint; /* equal for host names that lead to the same account and machine */
     struct sections output;
     double seconds, parse_seconds;
     bool cached; /* the reading came from the cache */

@@ -10,10 +10,10 @@ struct task {
     /* The call may run twice, if a kept connection turns out to have died. */
     struct buffer functions; /* shell text that defines the function */
     struct strings call;     /* the function's name, then its arguments */
-    bool changes_claims;     /* so the host's cached reading no longer holds */
+    bool changes_claims;     /* the task makes the host's cached reading out of date */
 
     bool done;
-    bool ran; /* to its end; otherwise `error` says why not */
+    bool ran; /* the script ran to its end; otherwise `error` says why not */
     struct error error;
     struct sections output;
 

@@ -1,4 +1,4 @@
-/* What one thread does on one host: a probe, or a task. */
+/* A worker runs one probe or one task on one host, on a thread of its own. */
 #ifndef GPUFIND_POLL_WORKER_H
 #define GPUFIND_POLL_WORKER_H
 
@@ -9,7 +9,7 @@
 struct worker {
     struct work work; /* first, so that the pool's work can be cast to its worker */
     struct connection *connection;
-    struct task *task; /* only the coordinator touches it; NULL once nobody waits for the result */
+    struct task *task; /* for the coordinator thread only; NULL once the task is cancelled */
     char *script;      /* the task's script; NULL for a probe */
     bool changes_claims;
     bool keep;      /* leave the connection open afterwards */

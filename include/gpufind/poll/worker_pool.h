@@ -1,4 +1,4 @@
-/* Runs work on threads, and gives up on any that outstays its deadline. */
+/* Runs each piece of work on its own thread, and gives up on work that misses its deadline. */
 #ifndef GPUFIND_POLL_WORKER_POOL_H
 #define GPUFIND_POLL_WORKER_POOL_H
 
@@ -11,29 +11,31 @@ struct work {
     double timeout;
     struct attempt attempt;
 
-    /* The pool's own. */
+    /* Private to the pool. */
     struct worker_pool *pool;
     struct work *next;
     pthread_t thread;
     bool has_thread;
     atomic_bool finished;
-    bool abandoned; /* it was reported as overdue */
+    bool abandoned; /* worker_pool_collect has reported the work as overdue */
 };
 
 struct worker_pool *worker_pool_new(size_t max_in_flight);
-/* False, and the pool is left alone, while a thread is still stuck. */
+/* Returns false, and frees nothing, while a thread is still running. */
 bool worker_pool_free(struct worker_pool *pool);
 
 void worker_pool_submit(struct worker_pool *pool, struct work *work);
-/* Starts what may start, and sleeps until news, `until`, a signal, or input on `wake_fd` (or -1).
+/*
+ * Starts as much queued work as admission allows. Then sleeps until some work ends or is overdue,
+ * `until` comes, a signal arrives or `wake_fd` (-1 for none) has input.
  */
 void worker_pool_wait(struct worker_pool *pool, double until, int wake_fd);
 /*
- * The next work with news, or NULL. Where `overdue` is set, its thread still owns all but the
- * atomic members, and the work is returned once more when that thread ends.
+ * Returns the next work that has finished or is overdue, or NULL. The thread of overdue work still
+ * owns all but the atomic members, and the work is returned again when that thread ends.
  */
 struct work *worker_pool_collect(struct worker_pool *pool, bool *overdue);
-/* Tells every work to end. Those that never started are collected as finished. */
+/* Tells all work to end. Work that never started is collected as finished. */
 void worker_pool_cancel(struct worker_pool *pool);
 bool worker_pool_is_idle(const struct worker_pool *pool);
 

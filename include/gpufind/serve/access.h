@@ -9,15 +9,15 @@ struct access {
     int listener;
     char *url;
     bool has_password;
-    struct token secret;  /* its digest */
-    struct strings names; /* of this machine, in lower case */
+    struct token secret;  /* the password's digest */
+    struct strings names; /* this server's host names, in lower case */
 };
 
 /* Refuses an address beyond loopback that has neither a password nor --no-auth. */
 bool access_open(struct access *access, const struct access_options *options, struct error *error);
-/* In constant time. Either may be NULL. */
+/* Compares in constant time. `user` and `password` may be NULL. */
 bool access_password_is_right(const struct access *access, const char *user, const char *password);
-/* Keeps another site's page, by a name that it points at us, from reading through a browser. */
+/* Checks the Host header, so that another site cannot read the server by DNS rebinding. */
 bool access_host_is_ours(const struct access *access, const char *header, int connection);
 void access_free(struct access *access);
 

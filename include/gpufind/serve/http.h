@@ -1,4 +1,4 @@
-/* HTTP, on a thread of libmicrohttpd's. */
+/* The HTTP server, which runs on a thread that libmicrohttpd starts. */
 #ifndef GPUFIND_SERVE_HTTP_H
 #define GPUFIND_SERVE_HTTP_H
 
@@ -7,9 +7,9 @@
 
 struct http;
 
-/* Takes the listener over. NULL where the library would not start. */
+/* Takes ownership of the listening socket. Returns NULL if libmicrohttpd would not start. */
 struct http *http_start(struct access *access, struct site *site);
-/* Cuts the connections that have taken too long over a request. Call it about once a second. */
+/* Closes connections that have taken too long over a request. Call this about once a second. */
 void http_close_slow_clients(struct http *http);
 void http_stop(struct http *http);
 

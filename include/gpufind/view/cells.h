@@ -14,11 +14,11 @@ void cell_gpu_mark(struct line *cell, const struct gpu *gpu);
 void cell_legend(struct line *cell, const struct snapshot *snapshot);
 /* Without the maker's name: "RTX 3090". */
 const char *cell_short_model(const char *name);
-/* Each model once. */
+/* Lists the GPUs' models without repeats. */
 void cell_gpu_models(struct line *cell, const struct gpu *gpus, size_t count);
 void cell_models(struct line *cell, const struct host *host);
 void cell_users(struct line *cell, const struct host *host);
-/* "-" for nothing. */
+/* Writes a size, or "-" if there is nothing to show. */
 void cell_size(struct line *cell, enum style style, long mib);
 /* "9.2G/24G" */
 void cell_memory(struct line *cell, long used_mib, long total_mib);

@@ -1,4 +1,4 @@
-/* The claims on all hosts, with what is worth pointing out about each. */
+/* The claims on all hosts, with flags on those that are idle or break a rule. */
 #ifndef GPUFIND_VIEW_CLAIMS_H
 #define GPUFIND_VIEW_CLAIMS_H
 
@@ -6,7 +6,7 @@
 #include "gpufind/fleet/snapshot.h"
 #include "gpufind/view/page.h"
 
-/* Adds nothing where there are none. */
+/* Adds nothing to the page if there are no claims. */
 void claims_render(const struct snapshot *snapshot, int width, struct page *page);
 json_t *claims_write(const struct snapshot *snapshot);
 

@@ -1,4 +1,4 @@
-/* Slurm clusters: their partitions, their nodes and their users. Each adds nothing for none. */
+/* The partitions, nodes and users of Slurm clusters. Without a cluster, these add nothing. */
 #ifndef GPUFIND_VIEW_CLUSTERS_H
 #define GPUFIND_VIEW_CLUSTERS_H
 

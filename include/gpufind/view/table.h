@@ -1,4 +1,4 @@
-/* The ranked table: a row a host, or with `detailed` a row a GPU. */
+/* The ranked table: one row for each host, or with `detailed` for each GPU. */
 #ifndef GPUFIND_VIEW_TABLE_H
 #define GPUFIND_VIEW_TABLE_H
 

@@ -1,4 +1,4 @@
-/* Who holds what. */
+/* The table of `gpufind users`: which GPUs each user holds. */
 #ifndef GPUFIND_VIEW_USERS_H
 #define GPUFIND_VIEW_USERS_H
 

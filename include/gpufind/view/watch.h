@@ -1,4 +1,4 @@
-/* What the person at the live view has chosen, and what their keys do. Knows no curses. */
+/* The state of the live view, and how keys change it. Nothing here depends on curses. */
 #ifndef GPUFIND_VIEW_WATCH_H
 #define GPUFIND_VIEW_WATCH_H
 
@@ -10,7 +10,7 @@ enum watch_view { WATCH_HOSTS, WATCH_HOST, WATCH_USERS, WATCH_HELP };
 enum watch_sort { SORT_RANK, SORT_NAME, SORT_MEMORY, SORT_LOAD, SORT_COUNT };
 enum watch_action { ACTION_NONE, ACTION_QUIT, ACTION_REFRESH, ACTION_LOG_IN };
 
-/* Beyond the bytes that other keys give. */
+/* Codes for special keys. Any other key is reported as its byte. */
 enum watch_key {
     PRESSED_NOTHING = -1,
     PRESSED_ENTER = '\n',
@@ -28,16 +28,16 @@ enum watch_key {
 };
 
 struct watch {
-    const struct request *request; /* NULL where none was given */
+    const struct request *request; /* NULL if no request was given */
     bool unicode;
     enum watch_view view;
     enum watch_sort sort;
     struct buffer filter;
-    bool typing; /* the filter */
+    bool typing; /* keys go into the filter */
     bool free_only;
     bool paused;
-    char *selected; /* by name, so that it keeps its host when the order changes */
-    long cursor;    /* its row */
+    char *selected; /* the selected host's name, so the selection survives re-sorting */
+    long cursor;    /* the selected host's row */
     long top;       /* the first row shown */
     long scroll;    /* the first line shown in the other views */
     long page_rows;
