@@ -1,7 +1,7 @@
 # shellcheck shell=dash
-# Makes and changes claims. Two clients never get the same GPU because each writes a tentative claim,
-# then lists all claims, and withdraws if another is in the way. The lock only keeps racing clients
-# from all withdrawing, so a stale or missing lock costs a second and nothing else.
+# Makes and changes claims. Two clients never get the same GPU, because each writes a tentative
+# claim, then lists all claims, and withdraws if another is in the way. The lock only keeps racing
+# clients from all withdrawing, so a stale or missing lock costs a second and nothing else.
 
 # with_lock DIR FUNCTION ARGUMENT...: calls FUNCTION with DIR, the time and the arguments.
 with_lock() (

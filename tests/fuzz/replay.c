@@ -1,5 +1,4 @@
-/* Runs a fuzz target on the files given, without libFuzzer, so that make test keeps its findings.
- */
+/* Runs a fuzz target on the given files without libFuzzer, so make test can replay findings. */
 #include "gpufind/base/file.h"
 
 #include "fuzz.h"
