@@ -48,11 +48,15 @@ static void explain_device(const struct request *request, const struct host *hos
         return;
     ++*known;
     const struct claim *claim = request_blocker(request, host, &device);
-    enum gpu_state state = device.instance ? device.instance->state : device.gpu->state;
+    enum gpu_state state = device_state(&device);
     if (claim)
         output_note("%s %s is claimed by %s from %s to %s (%s)", host->name,
                     device_index(&device).text, claim->user, clock_format_local(claim->start).text,
                     clock_format_local(claim->end).text, claim->id);
+    else if (state != GPU_BUSY && device_reason(&device) &&
+             !request_accepts(request, host, &device))
+        output_note("%s %s is %s: %s", host->name, device_index(&device).text,
+                    gpu_state_names[state], device_reason(&device));
     else if (!request_accepts(request, host, &device))
         output_note("%s %s is %s%s", host->name, device_index(&device).text,
                     device_uuid(&device) ? gpu_state_names[state] : "without a UUID",
@@ -217,9 +221,9 @@ int claiming_acquire_within(struct session *session, const struct claim_spec *sp
         return status;
     struct place place = place_of_claim(part.host, part.claim);
     if (place.count == 0 || place.count != part.claim->uuids.count) {
-        status = output_fail(EXIT_UNMET,
-                             "a GPU of claim %s is broken or gone; see gpufind list --long %s",
-                             spec->within, part.host->name);
+        status = output_fail(
+            EXIT_UNMET, "a GPU of claim %s is broken, excluded or gone; see gpufind list --long %s",
+            spec->within, part.host->name);
     } else if (dry_run) {
         print_place(&place);
     } else {

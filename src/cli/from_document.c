@@ -8,7 +8,10 @@
 #include "gpufind/base/file.h"
 #include "gpufind/base/range.h"
 #include "gpufind/base/text.h"
+#include "gpufind/config/exclusions.h"
+#include "gpufind/fleet/activity.h"
 #include "gpufind/fleet/document_read.h"
+#include "gpufind/fleet/exclusion.h"
 #include "gpufind/fleet/judge.h"
 
 enum { DOCUMENT_LIMIT = 512 << 20 };
@@ -91,12 +94,11 @@ static bool any_matches(const struct strings *patterns, const char *name)
     return false;
 }
 
-static bool choose_hosts(const struct selection *selection, struct snapshot *snapshot,
-                         struct error *error)
+static bool choose_hosts(const struct selection *selection, const struct strings *excluded,
+                         struct snapshot *snapshot, struct error *error)
 {
-    enum { HOSTS, GROUPS, EXCLUDED, LISTS };
-    const struct strings *given[LISTS] = {&selection->hosts, &selection->groups,
-                                          &selection->excluded};
+    enum { HOSTS, GROUPS, LISTS };
+    const struct strings *given[LISTS] = {&selection->hosts, &selection->groups};
     struct strings names[LISTS] = {{0}};
     bool valid = true;
     for (size_t list = 0; list < LISTS; list++)
@@ -109,7 +111,7 @@ static bool choose_hosts(const struct selection *selection, struct snapshot *sna
                      (names[GROUPS].count == 0 || any_matches(&names[GROUPS], host->group));
         bool of_kind = !selection->cluster ||
                        (host_is_cluster(host) && fnmatch(selection->cluster, host->name, 0) == 0);
-        if (named && of_kind && !any_matches(&names[EXCLUDED], host->name))
+        if (named && of_kind && !any_matches(excluded, host->name))
             snapshot->hosts[kept++] = host;
         else
             host_free(host);
@@ -124,11 +126,13 @@ static bool choose_hosts(const struct selection *selection, struct snapshot *sna
 }
 
 /* The document was judged for the server's account, and by its thresholds. */
-static void judge_for_me(struct host *host, const struct layer *overrides)
+static void judge_for_me(struct host *host, const struct layer *overrides,
+                         const struct strings *excluded_gpus)
 {
     struct settings settings = {.rules = host->rules};
     settings_apply(&settings, overrides);
-    bool other_rules = overrides->values[KEY_MEM_THRESHOLD] ||
+    exclusion_mark(host, excluded_gpus);
+    bool other_rules = excluded_gpus->count > 0 || overrides->values[KEY_MEM_THRESHOLD] ||
                        overrides->values[KEY_UTIL_THRESHOLD] ||
                        overrides->values[KEY_ALLOW_DEGRADED];
     bool other_account = !text_equal(host->login, account_name());
@@ -138,7 +142,7 @@ static void judge_for_me(struct host *host, const struct layer *overrides)
     host->judged = fmax(host->judged, clock_wall());
     alloc_replace(&host->login, xstrdup(account_name()));
     alloc_replace(&host->machine.account, NULL);
-    judge_mine(host, &settings.users);
+    activity_mark_mine(host, &settings.users);
     if (other_rules || host->machine.claim_count > 0 || host->cluster)
         judge_host(host);
     judge_totals(host);
@@ -151,12 +155,15 @@ bool from_document_load(const struct session_options *options, struct snapshot *
     if (options->wait > 0)
         return error_set(
             error, "a document never changes, so --wait cannot apply; fetch it again in a loop");
-    if (!read_document(options->from, snapshot, error) ||
-        !choose_hosts(&options->selection, snapshot, error) ||
-        !retire_expired(snapshot, options->max_age, error))
-        return false;
-    for (size_t i = 0; i < snapshot->count; i++)
-        judge_for_me(snapshot->hosts[i], &options->selection.overrides);
-    snapshot_rank(snapshot);
-    return true;
+    struct exclusions excluded = {0};
+    bool valid = exclusions_parse_each(&options->selection.excluded, &excluded, error) &&
+                 read_document(options->from, snapshot, error) &&
+                 choose_hosts(&options->selection, &excluded.hosts, snapshot, error) &&
+                 retire_expired(snapshot, options->max_age, error);
+    for (size_t i = 0; valid && i < snapshot->count; i++)
+        judge_for_me(snapshot->hosts[i], &options->selection.overrides, &excluded.gpus);
+    if (valid)
+        snapshot_rank(snapshot);
+    exclusions_free(&excluded);
+    return valid;
 }

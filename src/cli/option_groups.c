@@ -17,7 +17,7 @@ static const struct option_spec hosts[] = {
     {"config", 'c', "FILE", OPTION_TEXT, SESSION(selection.path), "the host list to use"},
     {"hosts", 'H', "LIST", OPTION_LIST, SESSION(selection.hosts), "ask these hosts instead"},
     {"group", 'g', "NAME", OPTION_LIST, SESSION(selection.groups), "ask only this group"},
-    {"exclude", 'x', "LIST", OPTION_LIST, SESSION(selection.excluded), "leave these hosts out"},
+    {"exclude", 'x', "LIST", OPTION_LIST, SESSION(selection.excluded), "leave out these hosts, or GPUs as HOST/GPU"},
     {"timeout", 't', "TIME", OPTION_SETTING, OVERRIDES, "the deadline for one host (4s)", .key = KEY_TIMEOUT},
     {"ssh-config", 'F', "FILE", OPTION_TEXT, SESSION(ssh_config), "as ssh -F"},
     {"transport", 0, "auto|libssh|openssh", OPTION_CHOICE, SESSION(carrier), "how to connect (auto)"},

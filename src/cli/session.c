@@ -10,6 +10,7 @@
 #include "gpufind/cli/commands.h"
 #include "gpufind/cli/from_document.h"
 #include "gpufind/cli/output.h"
+#include "gpufind/fleet/exclusion.h"
 #include "gpufind/fleet/place.h"
 
 static const double WAIT_INTERVAL = 2;
@@ -79,6 +80,8 @@ void session_look_for(struct session *session, const struct request *request,
 {
     session->request = request;
     session->is_met = is_met;
+    if (request->mig && request->gpus > 1)
+        output_note("before driver 570, a process sees only one MIG instance; start one for each");
     bool has_cluster = false;
     for (size_t i = 0; i < session->config.target_count; i++)
         has_cluster = has_cluster || session->config.targets[i].group->kind != HOST_KIND_MACHINE;
@@ -168,6 +171,22 @@ static bool is_settled(struct session *session)
            place_is_final(poller_snapshot(session->poller), session->request);
 }
 
+/* A mistyped index or UUID would leave the GPU on offer. */
+static void note_unmatched_exclusions(struct session *session)
+{
+    const struct strings *exclusions = &session->config.excluded_gpus;
+    for (size_t i = 0; !session->exclusions_checked && i < exclusions->count; i++) {
+        const char *exclusion = exclusions->items[i];
+        char *name = exclusion_host(exclusion);
+        const struct host *host = snapshot_find(poller_snapshot(session->poller), name);
+        if (host && host->machine.gpu_count > 0 && !exclusion_finds_device(exclusion, host))
+            output_note("exclude: %s has no GPU %s; gpufind list --long %s shows its GPUs", name,
+                        exclusion_gpu(exclusion), name);
+        free(name);
+    }
+    session->exclusions_checked = true;
+}
+
 const struct snapshot *session_gather(struct session *session)
 {
     if (!session->poller)
@@ -186,6 +205,7 @@ const struct snapshot *session_gather(struct session *session)
         }
     }
     output_progress_end();
+    note_unmatched_exclusions(session);
     if (output_is_verbose())
         describe_connections(session);
     return poller_snapshot(session->poller);

@@ -3,6 +3,7 @@
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/fleet/nearest.h"
+#include "gpufind/fleet/refusal.h"
 
 int verdict_on_hosts(const struct snapshot *snapshot)
 {
@@ -30,6 +31,12 @@ int verdict_unmet(const struct session *session, const struct snapshot *snapshot
     nearest_explain(snapshot, request, &sentences);
     output_note("cannot find %s%s. Nearest:", wanted,
                 session->options->wait > 0 ? " before --wait ran out" : "");
+    for (size_t i = 0; i < sentences.count; i++)
+        output_note("  %s", sentences.items[i]);
+    strings_free(&sentences);
+    refusal_list(snapshot, request, &sentences);
+    if (sentences.count > 0)
+        output_note("Not offered:");
     for (size_t i = 0; i < sentences.count; i++)
         output_note("  %s", sentences.items[i]);
     strings_free(&sentences);

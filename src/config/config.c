@@ -1,7 +1,5 @@
 #include "gpufind/config/config.h"
 
-#include <strings.h>
-
 #include "gpufind/base/text.h"
 
 static bool find_name(const struct lookup *lookup, const char *name, size_t *position)
@@ -112,6 +110,8 @@ static void resolve_group(const struct config *config, struct group *group,
     settings_apply(&group->settings, &config->groups[0]->layer);
     settings_apply(&group->settings, &group->layer);
     settings_apply(&group->settings, overrides);
+    strings_free(&group->settings.excluded_gpus);
+    strings_extend(&group->settings.excluded_gpus, &config->excluded_gpus);
 }
 
 void config_resolve(struct config *config, const struct layer *overrides)
@@ -136,6 +136,7 @@ void config_free(struct config *config)
     }
     lookup_free(&config->group_names);
     lookup_free(&config->target_names);
+    strings_free(&config->excluded_gpus);
     strings_free(&config->unmatched);
     free(config->targets);
     free(config->groups);

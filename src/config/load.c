@@ -7,7 +7,9 @@
 #include "gpufind/base/file.h"
 #include "gpufind/base/range.h"
 #include "gpufind/base/text.h"
+#include "gpufind/config/exclusions.h"
 #include "gpufind/config/parse.h"
+#include "gpufind/fleet/exclusion.h"
 
 char *config_user_path(void)
 {
@@ -156,16 +158,48 @@ static bool choose(struct config *config, const struct selection *selection, str
     return valid;
 }
 
+static bool excludes_known_host(const struct config *config, const struct strings *named,
+                                const char *exclusion)
+{
+    for (size_t i = 0; i < named->count; i++)
+        if (exclusion_names_host(exclusion, named->items[i]))
+            return true;
+    for (size_t i = 0; i < config->target_count; i++)
+        if (config->targets[i].group->kind == HOST_KIND_MACHINE &&
+            exclusion_names_host(exclusion, config->targets[i].name))
+            return true;
+    return !config->path && exclusion_names_host(exclusion, "localhost");
+}
+
+/* Adds the file's `exclude` keys to the command line's exclusions, and keeps the GPUs of both. */
+static bool gather_excluded_gpus(struct config *config, const struct strings *named,
+                                 struct exclusions *excluded, struct error *error)
+{
+    for (size_t i = 0; i < config->group_count; i++) {
+        const char *list = config->groups[i]->layer.values[KEY_EXCLUDE];
+        if (list && !exclusions_parse(list, excluded, error))
+            return false;
+    }
+    strings_extend(&config->excluded_gpus, &excluded->gpus);
+    for (size_t i = 0; i < excluded->gpus.count && config->unmatched.count == 0; i++) {
+        const char *exclusion = excluded->gpus.items[i];
+        if (!excludes_known_host(config, named, exclusion))
+            strings_adopt(&config->unmatched, exclusion_host(exclusion));
+    }
+    return true;
+}
+
 bool config_select(struct config *config, const struct selection *selection, struct error *error)
 {
     struct strings named = {0};
-    struct strings excluded = {0};
+    struct exclusions excluded = {0};
     bool file_is_empty = config->path && config->target_count == 0 && selection->hosts.count == 0;
     bool valid = expand_all(&selection->hosts, &named, error) &&
-                 expand_all(&selection->excluded, &excluded, error) &&
-                 choose(config, selection, &named, &excluded, error);
+                 exclusions_parse_each(&selection->excluded, &excluded, error) &&
+                 gather_excluded_gpus(config, &named, &excluded, error) &&
+                 choose(config, selection, &named, &excluded.hosts, error);
     strings_free(&named);
-    strings_free(&excluded);
+    exclusions_free(&excluded);
     if (valid && file_is_empty)
         return error_set(error, "%s lists no hosts; add one a line", config->path);
     if (valid && config->target_count == 0 && selection->cluster)

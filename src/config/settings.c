@@ -6,6 +6,8 @@
 
 #include "gpufind/base/destination.h"
 #include "gpufind/base/text.h"
+#include "gpufind/config/exclusions.h"
+#include "gpufind/fleet/activity.h"
 
 enum { FORMAT_VERSION = 1 };
 
@@ -59,7 +61,7 @@ static bool set_utilization_threshold(struct settings *settings, const char *val
 static bool set_ignore(struct settings *settings, const char *value, struct error *error)
 {
     regex_free(settings->ignore);
-    settings->ignore = regex_compile(text_or(value, "(*FAIL)"), error);
+    settings->ignore = regex_compile(text_or(value, IGNORE_NOTHING), error);
     if (settings->ignore && regex_matches(settings->ignore, ""))
         return error_set(
             error, "'%s' matches every process, so busy GPUs would look free; name the programs",
@@ -134,6 +136,18 @@ static bool set_partitions(struct settings *settings, const char *value, struct 
     return true;
 }
 
+static bool set_exclude(struct settings *settings, const char *value, struct error *error)
+{
+    struct exclusions exclusions = {0};
+    bool valid = exclusions_parse(value, &exclusions, error);
+    strings_extend(&settings->excluded_gpus, &exclusions.gpus);
+    for (size_t i = 0; valid && i < exclusions.hosts.count; i++)
+        valid = error_set(error, "'%.80s' names no GPU; write HOST/GPU, or HOST/* for all of them",
+                          exclusions.hosts.items[i]);
+    exclusions_free(&exclusions);
+    return valid;
+}
+
 static const struct {
     const char *name;
     bool (*set)(struct settings *settings, const char *value, struct error *error);
@@ -155,6 +169,7 @@ static const struct {
     [KEY_INTERVAL] = {"interval", set_interval, NULL},
     [KEY_LOGIN] = {"login", check_login, NULL},
     [KEY_PARTITIONS] = {"partitions", set_partitions, NULL},
+    [KEY_EXCLUDE] = {"exclude", set_exclude, NULL},
 };
 
 const char *setting_name(enum key key)
@@ -185,8 +200,11 @@ bool layer_set(struct layer *layer, enum key key, const char *value, struct erro
     struct settings scratch = {0};
     bool valid = keys[key].set(&scratch, value, error);
     settings_free(&scratch);
+    /* A second `exclude` line adds to the first, which would otherwise be lost without a word. */
+    bool adds = key == KEY_EXCLUDE && layer->values[key];
     if (valid)
-        alloc_replace(&layer->values[key], xstrdup(value));
+        alloc_replace(&layer->values[key],
+                      adds ? xformat("%s %s", layer->values[key], value) : xstrdup(value));
     return valid;
 }
 
@@ -218,6 +236,7 @@ void settings_free(struct settings *settings)
     strings_free(&settings->users);
     regex_free(settings->ignore);
     strings_free(&settings->partitions);
+    strings_free(&settings->excluded_gpus);
     free(settings->nvidia_smi);
     free(settings->claim_folder);
     *settings = (struct settings){0};

@@ -2,7 +2,7 @@
 
 #include "gpufind/base/lookup.h"
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/judge.h"
+#include "gpufind/fleet/activity.h"
 
 /* A job may load its data for this long before it touches the GPU. */
 static const double JOB_WARM_UP = 10 * MINUTE;
@@ -72,7 +72,7 @@ static bool review_device(const struct host *host, const struct claim *claim, co
         free(flag);
     }
     enum gpu_state state = instance ? instance->state : gpu->state;
-    return judge_has_work(gpu, instance) || state == GPU_BUSY ||
+    return activity_has_work(gpu, instance) || state == GPU_BUSY ||
            (state == GPU_UNKNOWN && host_was_read(host));
 }
 

@@ -27,6 +27,9 @@ static const struct field mig_fields[] = {
     {FIELD("uuid", FIELD_TEXT, struct mig_device, uuid)},
     {FIELD("profile", FIELD_TEXT, struct mig_device, profile)},
     {FIELD("state", FIELD_CHOICE, struct mig_device, state), .choices = gpu_state_names},
+    {FIELD("reason", FIELD_TEXT, struct mig_device, reason)},
+    {FIELD("ecc_errors", FIELD_NUMBER, struct mig_device, ecc_errors)},
+    {FIELD("excluded", FIELD_FLAG, struct mig_device, excluded)},
     {FIELD("memory_used_mib", FIELD_NUMBER, struct mig_device, memory_used_mib)},
     {FIELD("memory_total_mib", FIELD_NUMBER, struct mig_device, memory_total_mib)},
 };
@@ -41,6 +44,9 @@ static const struct field gpu_fields[] = {
     {FIELD("reason", FIELD_TEXT, struct gpu, reason)},
     {FIELD("memory_used_mib", FIELD_NUMBER, struct gpu, memory_used_mib)},
     {FIELD("memory_total_mib", FIELD_NUMBER, struct gpu, memory_total_mib)},
+    {FIELD("memory_invalid", FIELD_FLAG, struct gpu, memory_invalid)},
+    {FIELD("unified_available_mib", FIELD_NUMBER, struct gpu, unified_available_mib)},
+    {FIELD("unified_total_mib", FIELD_NUMBER, struct gpu, unified_total_mib)},
     {FIELD("utilization_percent", FIELD_NUMBER, struct gpu, utilization_percent)},
     {FIELD("temperature_celsius", FIELD_NUMBER, struct gpu, temperature_celsius)},
     {FIELD("power_watts", FIELD_NUMBER, struct gpu, power_watts)},
@@ -49,6 +55,13 @@ static const struct field gpu_fields[] = {
     {FIELD("claimed_by", FIELD_TEXT, struct gpu, claimed_by)},
     {FIELD("faulty", FIELD_FLAG, struct gpu, faulty)},
     {FIELD("mig", FIELD_FLAG, struct gpu, mig)},
+    {FIELD("ecc_errors", FIELD_NUMBER, struct gpu, ecc_errors)},
+    {FIELD("obstacle", FIELD_TEXT, struct gpu, obstacle)},
+    {FIELD("display_active", FIELD_FLAG, struct gpu, display_active)},
+    {FIELD("persistence_off", FIELD_FLAG, struct gpu, persistence_off)},
+    {FIELD("virtual", FIELD_FLAG, struct gpu, is_virtual)},
+    {FIELD("excluded", FIELD_FLAG, struct gpu, excluded)},
+    {FIELD("processes_hidden", FIELD_FLAG, struct gpu, processes_hidden)},
     {FIELD("processes_unlisted", FIELD_FLAG, struct gpu, processes_unlisted)},
     {FIELD("processes", FIELD_RECORDS, struct gpu, processes), .schema = &process_schema,
      .count_offset = offsetof(struct gpu, process_count)},
@@ -63,6 +76,9 @@ struct gpu gpu_new(long index)
         .index = index,
         .memory_used_mib = UNKNOWN,
         .memory_total_mib = UNKNOWN,
+        .unified_available_mib = UNKNOWN,
+        .unified_total_mib = UNKNOWN,
+        .ecc_errors = UNKNOWN,
         .utilization_percent = UNKNOWN,
         .temperature_celsius = UNKNOWN,
         .power_watts = UNKNOWN,
@@ -81,6 +97,25 @@ struct process *gpu_add_process(struct gpu *gpu, long pid)
 bool process_computes(const struct process *process)
 {
     return !text_equal(process->type, "G");
+}
+
+long gpu_used_memory(const struct gpu *gpu)
+{
+    return gpu->unified_total_mib != UNKNOWN
+               ? memory_left(gpu->unified_available_mib, gpu->unified_total_mib)
+               : gpu->memory_used_mib;
+}
+
+long gpu_free_memory(const struct gpu *gpu)
+{
+    return gpu->unified_total_mib != UNKNOWN
+               ? gpu->unified_available_mib
+               : memory_left(gpu->memory_used_mib, gpu->memory_total_mib);
+}
+
+long gpu_total_memory(const struct gpu *gpu)
+{
+    return gpu->unified_total_mib != UNKNOWN ? gpu->unified_total_mib : gpu->memory_total_mib;
 }
 
 long memory_left(long used_mib, long total_mib)

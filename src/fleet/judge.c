@@ -1,119 +1,188 @@
 #include "gpufind/fleet/judge.h"
 
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/activity.h"
 #include "gpufind/fleet/cluster_judge.h"
 
-static bool is_known_desktop(const struct process *process)
-{
-    static struct pattern names = {
-        .source =
-            "(^|[/"
-            "\\\\])(X|Xorg|Xwayland|Xvnc|gnome-shell|gnome-remote-desktop-daemon|mutter[-\\w]*|"
-            "kwin(_x11|_wayland)?|plasmashell|plasma-keyboard|xwaylandvideobridge|ksmserver|"
-            "cinnamon|"
-            "compiz|xfwm4|marco|picom|sway|Hyprland|cosmic-comp|sddm-greeter(-qt6)?|"
-            "xdg-desktop-portal[-\\w]*|dwm\\.exe|explorer\\.exe)( |$)"};
-    return text_has(process->type, "G") && pattern_match(&names, process->name, NULL);
-}
-
-void judge_desktop(struct host *host, const struct regex *ignore)
-{
-    for (size_t i = 0; i < host->machine.gpu_count; i++) {
-        for (size_t j = 0; j < host->machine.gpus[i].process_count; j++) {
-            struct process *process = &host->machine.gpus[i].processes[j];
-            process->desktop =
-                ignore ? regex_matches(ignore, process->name) : is_known_desktop(process);
-        }
-    }
-}
-
-void judge_mine(struct host *host, const struct strings *users)
-{
-    for (size_t i = 0; i < host->machine.gpu_count; i++) {
-        for (size_t j = 0; j < host->machine.gpus[i].process_count; j++) {
-            struct process *process = &host->machine.gpus[i].processes[j];
-            process->mine = users->count > 0 ? strings_contain(users, process->user)
-                                             : text_equal(process->user, host->login);
-        }
-    }
-}
+/* What is being judged: a whole GPU, or one of its MIG instances. */
+struct subject {
+    const struct host *host;
+    const struct gpu *gpu;
+    const struct mig_device *instance;
+};
 
 bool judge_host_usable(const struct host *host)
 {
     return host->status == HOST_OK || (host->status == HOST_DEGRADED && host->rules.allow_degraded);
 }
 
-bool judge_has_work(const struct gpu *gpu, const struct mig_device *instance)
+static bool shows_load(const struct host *host, const struct gpu *gpu)
 {
-    for (size_t i = 0; i < gpu->process_count; i++) {
-        const struct process *process = &gpu->processes[i];
-        bool elsewhere = instance && process->gi != UNKNOWN && process->gi != instance->gi;
-        if (process_computes(process) && !process->desktop && !elsewhere)
-            return true;
+    return gpu->utilization_percent >= host->rules.utilization_threshold_percent;
+}
+
+bool judge_is_wedged(const struct host *host, const struct gpu *gpu)
+{
+    return shows_load(host, gpu) && activity_is_empty(gpu) && !gpu->persistence_off;
+}
+
+long judge_ecc_errors(const struct gpu *gpu, const struct mig_device *instance)
+{
+    return MAX(MAX(gpu->ecc_errors, 0), instance ? instance->ecc_errors : 0);
+}
+
+static long memory_at_work(const struct subject *subject)
+{
+    return subject->instance ? subject->instance->memory_used_mib
+                             : activity_memory_at_work(subject->gpu);
+}
+
+/* Each test below returns its reason as new text if it applies, and NULL otherwise. */
+
+static char *reason_if(bool applies, const char *reason)
+{
+    return applies ? xstrdup(reason) : NULL;
+}
+
+static char *is_faulty(const struct subject *subject)
+{
+    return reason_if(subject->gpu->faulty, "the driver reports an error for it");
+}
+
+static char *is_excluded(const struct subject *subject)
+{
+    return reason_if(subject->gpu->excluded || (subject->instance && subject->instance->excluded),
+                     "it is excluded by -x or the exclude key");
+}
+
+static char *has_obstacle(const struct subject *subject)
+{
+    return xstrdup(subject->gpu->obstacle);
+}
+
+static char *is_prohibited(const struct subject *subject)
+{
+    return reason_if(subject->gpu->compute_mode == COMPUTE_PROHIBITED,
+                     "its compute mode is Prohibited");
+}
+
+static char *has_ecc_errors(const struct subject *subject)
+{
+    long errors = judge_ecc_errors(subject->gpu, subject->instance);
+    if (errors == 0 || subject->host->rules.allow_degraded)
+        return NULL;
+    return xformat("%ld uncorrectable ECC error%s; it needs a reset (--allow-degraded)", errors,
+                   text_plural(errors));
+}
+
+static char *is_split(const struct subject *subject)
+{
+    return reason_if(subject->gpu->mig && !subject->instance,
+                     subject->gpu->mig_count > 0 ? "it is split into MIG instances (--mig)"
+                                                 : "it is in MIG mode, and has no instance");
+}
+
+static char *has_invalid_memory(const struct subject *subject)
+{
+    const struct gpu *gpu = subject->gpu;
+    bool above_total =
+        gpu->memory_total_mib != UNKNOWN && gpu->memory_used_mib > gpu->memory_total_mib;
+    return reason_if(!subject->instance && (gpu->memory_invalid || above_total),
+                     "the driver reports more memory used than it has");
+}
+
+static char *has_unknown_memory(const struct subject *subject)
+{
+    return reason_if(memory_at_work(subject) == UNKNOWN, "its used memory is unknown");
+}
+
+static char *uses_memory(const struct subject *subject)
+{
+    long mib = memory_at_work(subject);
+    if (mib < subject->host->rules.memory_threshold_mib)
+        return NULL;
+    bool hidden = activity_hidden_memory(subject->gpu, subject->instance) > 0;
+    return xformat("%s of memory is in use%s", units_size(mib).text,
+                   hidden ? ", by a hidden process" : "");
+}
+
+static char *is_wedged(const struct subject *subject)
+{
+    if (subject->instance || !judge_is_wedged(subject->host, subject->gpu))
+        return NULL;
+    return xformat("%ld%% utilisation with no process; it may be wedged, and need a reset",
+                   subject->gpu->utilization_percent);
+}
+
+/* The load on an empty GPU without persistence mode is nvidia-smi's own start-up. */
+static char *is_loaded(const struct subject *subject)
+{
+    const struct gpu *gpu = subject->gpu;
+    if (subject->instance || !shows_load(subject->host, gpu) || activity_is_empty(gpu))
+        return NULL;
+    return xformat("it is at %ld%% utilisation", gpu->utilization_percent);
+}
+
+static char *is_held_exclusively(const struct subject *subject)
+{
+    const struct gpu *gpu = subject->gpu;
+    bool held = subject->instance ? gpu->compute_mode == COMPUTE_EXCLUSIVE &&
+                                        activity_has_work(gpu, subject->instance)
+                                  : activity_holds_exclusively(gpu);
+    return reason_if(held, "a process holds it in exclusive mode");
+}
+
+static char *is_on_degraded_host(const struct subject *subject)
+{
+    return reason_if(!judge_host_usable(subject->host),
+                     "another GPU of the host is broken or lost (--allow-degraded)");
+}
+
+static char *is_claimed(const struct subject *subject)
+{
+    const struct claim *claim = host_claim_on(subject->host, subject->gpu, subject->instance);
+    return claim ? xformat("it is claimed by %s", claim->user) : NULL;
+}
+
+/* The first row that applies gives the state. docs/scripting.md has the same table. */
+static const struct {
+    enum gpu_state state;
+    char *(*test)(const struct subject *subject);
+} free_rule[] = {
+    {GPU_ERROR, is_faulty},
+    {GPU_UNAVAILABLE, is_excluded},
+    {GPU_UNAVAILABLE, has_obstacle},
+    {GPU_UNAVAILABLE, is_prohibited},
+    {GPU_UNAVAILABLE, has_ecc_errors},
+    {GPU_MIG, is_split},
+    {GPU_UNKNOWN, has_invalid_memory},
+    {GPU_UNKNOWN, has_unknown_memory},
+    {GPU_BUSY, uses_memory},
+    {GPU_BUSY, is_wedged},
+    {GPU_BUSY, is_loaded},
+    {GPU_BUSY, is_held_exclusively},
+    {GPU_UNAVAILABLE, is_on_degraded_host},
+    {GPU_CLAIMED, is_claimed},
+};
+
+static enum gpu_state apply_free_rule(struct subject subject, char **reason)
+{
+    for (size_t i = 0; i < COUNT_OF(free_rule); i++) {
+        alloc_replace(reason, free_rule[i].test(&subject));
+        if (*reason)
+            return free_rule[i].state;
     }
-    return gpu->processes_unlisted;
-}
-
-bool judge_is_taken_exclusively(const struct gpu *gpu)
-{
-    if (gpu->compute_mode != COMPUTE_EXCLUSIVE)
-        return false;
-    for (size_t i = 0; i < gpu->process_count; i++)
-        if (process_computes(&gpu->processes[i]))
-            return true;
-    return gpu->processes_unlisted;
-}
-
-/* Used memory without the desktop's, or UNKNOWN. */
-static long memory_at_work(const struct gpu *gpu)
-{
-    long listed = gpu->processes_unlisted || gpu->utilization_percent == UNKNOWN ? UNKNOWN : 0;
-    long desktop = 0;
-    for (size_t i = 0; i < gpu->process_count; i++) {
-        listed = figure_sum(listed, gpu->processes[i].memory_mib);
-        if (gpu->processes[i].desktop)
-            desktop += MAX(gpu->processes[i].memory_mib, 0);
-    }
-    long used = gpu->memory_used_mib != UNKNOWN ? gpu->memory_used_mib : listed;
-    return memory_left(desktop, used);
-}
-
-static enum gpu_state state_by_use(const struct host *host, long used_mib, bool otherwise_busy)
-{
-    if (used_mib == UNKNOWN)
-        return GPU_UNKNOWN;
-    if (used_mib >= host->rules.memory_threshold_mib || otherwise_busy)
-        return GPU_BUSY;
-    return judge_host_usable(host) ? GPU_FREE : GPU_UNAVAILABLE;
-}
-
-static enum gpu_state gpu_state(const struct host *host, const struct gpu *gpu)
-{
-    if (gpu->faulty)
-        return GPU_ERROR;
-    if (gpu->compute_mode == COMPUTE_PROHIBITED)
-        return GPU_UNAVAILABLE;
-    if (gpu->mig)
-        return GPU_MIG;
-    bool working = gpu->utilization_percent >= host->rules.utilization_threshold_percent;
-    return state_by_use(host, memory_at_work(gpu), working || judge_is_taken_exclusively(gpu));
+    return GPU_FREE;
 }
 
 static void judge_gpu(const struct host *host, struct gpu *gpu)
 {
     const struct claim *claim = host_claim_on(host, gpu, NULL);
     alloc_replace(&gpu->claimed_by, claim ? xstrdup(claim->user) : NULL);
-    gpu->state = gpu_state(host, gpu);
-    if (gpu->state == GPU_FREE && claim)
-        gpu->state = GPU_CLAIMED;
+    gpu->state = apply_free_rule((struct subject){host, gpu, NULL}, &gpu->reason);
     for (size_t i = 0; i < gpu->mig_count; i++) {
         struct mig_device *instance = &gpu->mig_devices[i];
-        bool taken = gpu->compute_mode == COMPUTE_EXCLUSIVE && judge_has_work(gpu, instance);
-        instance->state = gpu->state == GPU_MIG
-                              ? state_by_use(host, instance->memory_used_mib, taken)
-                              : gpu->state;
-        if (instance->state == GPU_FREE && host_claim_on(host, gpu, instance))
-            instance->state = GPU_CLAIMED;
+        instance->state = apply_free_rule((struct subject){host, gpu, instance}, &instance->reason);
     }
 }
 
@@ -128,8 +197,7 @@ void judge_totals(struct host *host)
         const struct gpu *gpu = &host->machine.gpus[i];
         if (gpu->state == GPU_FREE) {
             host->free_gpus++;
-            host->free_memory_mib = figure_sum(
-                host->free_memory_mib, memory_left(gpu->memory_used_mib, gpu->memory_total_mib));
+            host->free_memory_mib = figure_sum(host->free_memory_mib, gpu_free_memory(gpu));
         }
         for (size_t j = 0; j < gpu->process_count; j++)
             if (gpu->processes[j].mine)

@@ -25,6 +25,18 @@ const struct claim *machine_find_claim(const struct machine *machine, const char
     return NULL;
 }
 
+void machine_drop_gpu(struct machine *machine, long index)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < machine->gpu_count; i++) {
+        if (machine->gpus[i].index != index)
+            machine->gpus[kept++] = machine->gpus[i];
+        else
+            record_clear(&gpu_schema, &machine->gpus[i]);
+    }
+    machine->gpu_count = kept;
+}
+
 void machine_drop_gpus(struct machine *machine)
 {
     while (machine->gpu_count > 0)

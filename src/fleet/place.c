@@ -16,6 +16,8 @@ static int by_merit(const void *left, const void *right)
 {
     const struct device *a = left;
     const struct device *b = right;
+    if (a->drawback != b->drawback)
+        return COMPARE(a->drawback, b->drawback);
     if (a->has_work != b->has_work)
         return COMPARE(a->has_work, b->has_work);
     if (a->is_booked != b->is_booked)
@@ -29,6 +31,8 @@ static int by_fullness(const void *left, const void *right)
 {
     const struct device *a = left;
     const struct device *b = right;
+    if (a->drawback != b->drawback)
+        return COMPARE(a->drawback, b->drawback);
     if ((a->shared_jobs > 0) != (b->shared_jobs > 0))
         return COMPARE(b->shared_jobs, a->shared_jobs);
     return a->free_mib != b->free_mib ? COMPARE(a->free_mib, b->free_mib) : by_index(a, b);
@@ -38,6 +42,8 @@ static int by_lightness(const void *left, const void *right)
 {
     const struct device *a = left;
     const struct device *b = right;
+    if (a->drawback != b->drawback)
+        return COMPARE(a->drawback, b->drawback);
     if (a->load_percent != b->load_percent)
         return COMPARE(a->load_percent, b->load_percent);
     return a->shared_jobs != b->shared_jobs ? COMPARE(a->shared_jobs, b->shared_jobs)
@@ -53,8 +59,7 @@ static comparison *order_of(const struct request *request)
     return request->policy == POLICY_PACK ? by_fullness : by_lightness;
 }
 
-/* Compute instances of one GPU instance have one memory between them, to be promised once. */
-static bool memory_is_promised(const struct place *place, const struct device *device)
+static bool has_same_gpu_instance(const struct place *place, const struct device *device)
 {
     for (size_t i = 0; device->instance && i < place->count; i++)
         if (place->devices[i].gpu == device->gpu &&
@@ -65,8 +70,10 @@ static bool memory_is_promised(const struct place *place, const struct device *d
 
 static void consider(struct place *place, const struct request *request, struct device device)
 {
+    /* The compute instances of a GPU instance share its memory, and a process sees one of them. */
+    bool one_each = request->memory_mib > 0 || (request->gpus > 1 && !request->named);
     if (request_accepts(request, place->host, &device) &&
-        !(request->memory_mib > 0 && memory_is_promised(place, &device)))
+        !(one_each && has_same_gpu_instance(place, &device)))
         *APPEND(place->devices, place->count) = device;
 }
 
@@ -89,10 +96,12 @@ struct place place_of_claim(const struct host *host, const struct claim *claim)
     struct place place = {.host = host};
     for (size_t i = 0; i < host->machine.gpu_count; i++) {
         const struct gpu *gpu = &host->machine.gpus[i];
-        for (size_t j = 0; !gpu->faulty && j <= gpu->mig_count; j++) {
+        bool usable = !gpu->faulty && !gpu->obstacle && !gpu->excluded;
+        for (size_t j = 0; usable && j <= gpu->mig_count; j++) {
             struct device device =
                 device_of(host, gpu, j < gpu->mig_count ? &gpu->mig_devices[j] : NULL);
-            if (strings_contain(&claim->uuids, device_uuid(&device)))
+            if (strings_contain(&claim->uuids, device_uuid(&device)) &&
+                !(device.instance && device.instance->excluded))
                 *APPEND(place.devices, place.count) = device;
         }
     }
@@ -107,21 +116,36 @@ bool place_host_fits(const struct host *host, const struct request *request)
     return fits;
 }
 
-static struct place choose_devices(struct place *candidates, const struct request *request)
+/* The worst drawback that the request has to accept among a host's candidates. */
+static enum drawback drawback_at(const struct place *candidates, const struct request *request)
 {
+    return candidates->devices[request->gpus - 1].drawback;
+}
+
+static struct place choose_devices(const struct place *candidates, const struct request *request)
+{
+    size_t equals = (size_t)request->gpus;
+    while (equals < candidates->count &&
+           candidates->devices[equals].drawback == drawback_at(candidates, request))
+        equals++;
+    size_t first =
+        drawback_at(candidates, request) == candidates->devices[0].drawback ? request->rotation : 0;
     struct place place = {.host = candidates->host};
     for (size_t i = 0; i < (size_t)request->gpus; i++)
-        *APPEND(place.devices, place.count) =
-            candidates->devices[(i + request->rotation) % candidates->count];
+        *APPEND(place.devices, place.count) = candidates->devices[(first + i) % equals];
     sort_items(place.devices, place.count, sizeof *place.devices, by_index);
     return place;
 }
 
-/* Whether a batch's job is better off at `a` than at `b`, which ranks before it. */
-static bool suits_policy_better(const struct place *a, const struct place *b,
-                                const struct request *request)
+/* Whether the job is better off at `a` than at `b`, whose host ranks before that of `a`. */
+static bool suits_better(const struct place *a, const struct place *b,
+                         const struct request *request)
 {
     if (a->host->priority != b->host->priority)
+        return false;
+    if (drawback_at(a, request) != drawback_at(b, request))
+        return drawback_at(a, request) < drawback_at(b, request);
+    if (request->policy == POLICY_BEST)
         return false;
     if (!request_joins(request))
         return a->count < b->count;
@@ -131,28 +155,41 @@ static bool suits_policy_better(const struct place *a, const struct place *b,
     return order_of(request)(&first, &b->devices[request->gpus - 1]) < 0;
 }
 
+/* Inserts a host's candidates into `best`, which keeps as many as the request has nodes. */
+static void keep_if_among_best(struct placement *best, struct place candidates,
+                               const struct request *request)
+{
+    *APPEND(best->places, best->count) = candidates;
+    for (size_t i = best->count - 1;
+         i > 0 && suits_better(&candidates, &best->places[i - 1], request); i--) {
+        best->places[i] = best->places[i - 1];
+        best->places[i - 1] = candidates;
+    }
+    if ((long)best->count > request->nodes)
+        place_free(&best->places[--best->count]);
+}
+
+static bool cannot_be_bettered(const struct placement *best, const struct request *request)
+{
+    return request->policy == POLICY_BEST && (long)best->count == request->nodes &&
+           drawback_at(&best->places[best->count - 1], request) == DRAWBACK_NONE;
+}
+
 bool place_request(const struct snapshot *snapshot, const struct request *request,
                    struct placement *placement)
 {
     *placement = (struct placement){0};
-    struct place best = {0};
-    for (size_t i = 0; i < snapshot->count && (long)placement->count < request->nodes; i++) {
-        struct place place = place_candidates(snapshot->hosts[i], request);
-        bool fits = place.count > 0 && (long)place.count >= request->gpus;
-        if (fits && request->policy == POLICY_BEST) {
-            *APPEND(placement->places, placement->count) = choose_devices(&place, request);
-        } else if (fits && (!best.host || suits_policy_better(&place, &best, request))) {
-            struct place worse = best;
-            best = place;
-            place = worse;
-        }
-        place_free(&place);
+    struct placement best = {0};
+    for (size_t i = 0; i < snapshot->count && !cannot_be_bettered(&best, request); i++) {
+        struct place candidates = place_candidates(snapshot->hosts[i], request);
+        if (candidates.count > 0 && (long)candidates.count >= request->gpus)
+            keep_if_among_best(&best, candidates, request);
+        else
+            place_free(&candidates);
     }
-    if (best.host)
-        *APPEND(placement->places, placement->count) = choose_devices(&best, request);
-    place_free(&best);
-    if ((long)placement->count < request->nodes)
-        placement_free(placement);
+    for (size_t i = 0; (long)best.count == request->nodes && i < best.count; i++)
+        *APPEND(placement->places, placement->count) = choose_devices(&best.places[i], request);
+    placement_free(&best);
     return placement->count > 0;
 }
 

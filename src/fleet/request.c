@@ -2,6 +2,7 @@
 
 #include "gpufind/base/buffer.h"
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/activity.h"
 #include "gpufind/fleet/judge.h"
 
 struct device device_of(const struct host *host, const struct gpu *gpu,
@@ -11,10 +12,13 @@ struct device device_of(const struct host *host, const struct gpu *gpu,
         .gpu = gpu,
         .instance = instance,
         .free_mib = instance ? memory_left(instance->memory_used_mib, instance->memory_total_mib)
-                             : memory_left(gpu->memory_used_mib, gpu->memory_total_mib),
+                             : gpu_free_memory(gpu),
+        .drawback = gpu->display_active ? DRAWBACK_DISPLAY : DRAWBACK_NONE,
         .load_percent = MAX(gpu->utilization_percent, 0),
-        .has_work = judge_has_work(gpu, instance),
+        .has_work = activity_has_work(gpu, instance),
     };
+    if (judge_ecc_errors(gpu, instance) > 0)
+        device.drawback = DRAWBACK_ECC_ERRORS;
     device.has_others_work = device.has_work;
     for (size_t i = 0; i < host->machine.claim_count; i++)
         device.is_booked =
@@ -26,6 +30,16 @@ struct device device_of(const struct host *host, const struct gpu *gpu,
 const char *device_uuid(const struct device *device)
 {
     return device->instance ? device->instance->uuid : device->gpu->uuid;
+}
+
+enum gpu_state device_state(const struct device *device)
+{
+    return device->instance ? device->instance->state : device->gpu->state;
+}
+
+const char *device_reason(const struct device *device)
+{
+    return device->instance ? device->instance->reason : device->gpu->reason;
 }
 
 struct label device_index(const struct device *device)
@@ -51,7 +65,7 @@ bool request_could_use(const struct request *request, const struct device *devic
         !strings_contain(request->named, device_uuid(device)))
         return false;
     if (request->memory_mib >
-        MAX(instance ? instance->memory_total_mib : device->gpu->memory_total_mib, 0))
+        MAX(instance ? instance->memory_total_mib : gpu_total_memory(device->gpu), 0))
         return false;
     return !request->model || regex_matches(request->model, device->gpu->name) ||
            (instance && regex_matches(request->model, instance->profile));
@@ -70,17 +84,17 @@ static bool others_work_on(const struct host *host, const struct gpu *gpu)
 static bool state_suits(const struct request *request, const struct host *host,
                         const struct device *device)
 {
-    enum gpu_state state = device->instance ? device->instance->state : device->gpu->state;
+    enum gpu_state state = device_state(device);
     bool idle = state == GPU_FREE || state == GPU_CLAIMED;
     if (!idle && state != GPU_BUSY)
         return false;
     if (request->ahead || (request->named && (idle || !others_work_on(host, device->gpu))))
         return true;
-    if (judge_is_taken_exclusively(device->gpu) ||
+    if (activity_holds_exclusively(device->gpu) ||
         (device->gpu->compute_mode == COMPUTE_EXCLUSIVE && device->shared_jobs > 0))
         return false;
     if (request->share)
-        return true;
+        return !judge_is_wedged(host, device->gpu);
     if (device->shared_jobs > 0)
         return !device->has_others_work;
     return idle && !(request->strict && device->has_work);

@@ -43,9 +43,12 @@ static void count_gpus(const struct host *host, struct totals *totals)
 
 struct totals snapshot_totals(const struct snapshot *snapshot)
 {
-    struct totals totals = {.hosts = (long)snapshot->count};
+    struct totals totals = {0};
     for (size_t i = 0; i < snapshot->count; i++) {
         const struct host *host = snapshot->hosts[i];
+        if (host->same_as)
+            continue;
+        totals.hosts++;
         totals.hosts_pending += host->status == HOST_PENDING;
         if (host_was_read(host)) {
             totals.hosts_read++;

@@ -2,6 +2,7 @@
 
 #include "gpufind/base/lookup.h"
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/activity.h"
 
 static const struct field usage_fields[] = {
     {FIELD("user", FIELD_TEXT, struct usage, user)},
@@ -76,7 +77,9 @@ static void collect_gpu(struct collector *collector, const struct host *host, co
         count_process(usage, host, process);
     }
     long unlisted_mib = memory_left(listed_mib, gpu->memory_used_mib);
-    if (unlisted_mib >= host->rules.memory_threshold_mib)
+    if (unlisted_mib < host->rules.memory_threshold_mib)
+        unlisted_mib = activity_all_hidden_memory(gpu);
+    if (unlisted_mib > 0)
         count_gpu(usage_of(collector, NULL), host, gpu, unlisted_mib);
 }
 

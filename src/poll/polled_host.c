@@ -21,6 +21,7 @@ void polled_host_free(struct polled_host *polled)
 {
     link_free(polled->connection.link);
     sections_free(&polled->connection.memos);
+    host_free(polled->without_duplicates);
     host_free(polled->host);
     sections_free(&polled->report.output);
 }

@@ -4,6 +4,7 @@
 
 #include "gpufind/base/clock.h"
 #include "gpufind/poll/admission.h"
+#include "gpufind/poll/duplicates.h"
 #include "gpufind/poll/polled_host.h"
 #include "gpufind/poll/schedule.h"
 #include "gpufind/poll/worker.h"
@@ -180,10 +181,15 @@ bool poller_will_ask_again(const struct poller *poller)
 
 const struct snapshot *poller_snapshot(struct poller *poller)
 {
-    for (size_t i = 0; !poller->ranked && i < poller->count; i++)
-        poller->snapshot.hosts[i] = poller->hosts[i].host;
-    if (!poller->ranked)
+    if (!poller->ranked) {
+        duplicates_update(poller->hosts, poller->count);
+        for (size_t i = 0; i < poller->count; i++) {
+            const struct polled_host *polled = &poller->hosts[i];
+            poller->snapshot.hosts[i] =
+                polled->without_duplicates ? polled->without_duplicates : polled->host;
+        }
         snapshot_rank(&poller->snapshot);
+    }
     poller->ranked = true;
     poller->snapshot.time = clock_wall();
     return &poller->snapshot;

@@ -2,6 +2,8 @@
 
 #include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/activity.h"
+#include "gpufind/fleet/exclusion.h"
 #include "gpufind/fleet/judge.h"
 #include "gpufind/source/reading.h"
 #include "gpufind/source/source.h"
@@ -23,8 +25,10 @@ void probe_judge(struct host *host, const struct target *target)
                                       : 0;
     host->judged = clock_wall();
     machine_drop_foreign_claims(&host->machine);
-    judge_desktop(host, settings->ignore);
-    judge_mine(host, &settings->users);
+    exclusion_clear_marks(host);
+    exclusion_mark(host, &settings->excluded_gpus);
+    activity_mark_desktop(host, settings->ignore);
+    activity_mark_mine(host, &settings->users);
     judge_host(host);
 }
 

@@ -74,7 +74,7 @@ function deviceRow(index, device, load, processes) {
   const users = [...new Set(working.map((process) => process.user || 'unknown'))].join(', ');
   const state = device.claimed_by && device.state === 'claimed' ? `claimed by ${device.claimed_by}` : device.state;
   const who = element('span', device.state, device.state === 'busy' && users ? users : state);
-  who.title = working.map((process) => `${process.name} (${process.pid})`).join('\n');
+  who.title = [device.reason, ...working.map((process) => `${process.name} (${process.pid})`)].filter(Boolean).join('\n');
   const memory = `${gibibytes(device.memory_used_mib)} / ${gibibytes(device.memory_total_mib)} GB`;
   return element('div', 'row', element('span', 'faint', index),
     bar('Memory', device.memory_used_mib, device.memory_total_mib, memory),

@@ -5,7 +5,7 @@
 #include "gpufind/source/nvidia/nvidia.h"
 #include "gpufind/source/slurm/slurm.h"
 
-/* Parts run in this order. One that hangs keeps the later ones from running, so those go last. */
+/* Parts run in this order. A part that hangs blocks the later parts, so GPU sources go last. */
 const struct source *const sources[] = {
     &claims_source,
     &nvidia_source,

@@ -1,7 +1,6 @@
 #include "gpufind/transport/known_hosts.h"
 
-/* HMAC_CTX is deprecated in OpenSSL 3, but its successor EVP_MAC is slower and absent from 1.1.1.
- */
+/* OpenSSL 3 deprecates HMAC_CTX, but its successor EVP_MAC is slower and absent from 1.1.1. */
 #define OPENSSL_SUPPRESS_DEPRECATED
 #include <fcntl.h>
 #include <openssl/evp.h>

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/activity.h"
 
 enum { MARK_MINE = GPU_FREE + 1, MARK_COUNT };
 
@@ -116,8 +117,9 @@ void cell_users(struct line *cell, const struct host *host)
             if (process->user)
                 add_once(cell, &seen, " ", process->user, process->mine ? STYLE_MINE : STYLE_PLAIN);
         }
-        hidden = hidden || (!listed && gpu->state == GPU_BUSY &&
-                            gpu->memory_used_mib >= host->rules.memory_threshold_mib);
+        hidden = hidden || activity_all_hidden_memory(gpu) > 0 ||
+                 (!listed && gpu->state == GPU_BUSY &&
+                  gpu->memory_used_mib >= host->rules.memory_threshold_mib);
     }
     for (size_t i = 0; i < host->machine.claim_count; i++) {
         const struct claim *claim = &host->machine.claims[i];

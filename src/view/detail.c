@@ -30,6 +30,14 @@ static void add_process(struct grid *grid, const struct process *process)
     line_add(cell, process->desktop ? STYLE_DIM : STYLE_PLAIN, "%s", text_or(process->name, "?"));
 }
 
+static void add_reason(struct grid *grid, const char *reason)
+{
+    if (!reason)
+        return;
+    grid_add_row(grid);
+    line_add(grid_span(grid, STATE), STYLE_DIM, "  %s", reason);
+}
+
 static bool runs_in(const struct process *process, const struct mig_device *instance)
 {
     return process->gi == instance->gi && process->ci == instance->ci;
@@ -44,6 +52,7 @@ static void add_instance(struct grid *grid, const struct gpu *gpu,
              gpu_state_names[instance->state]);
     cell_memory(&cells[MEMORY], instance->memory_used_mib, instance->memory_total_mib);
     line_add(&cells[MODEL], STYLE_PLAIN, "MIG %s", text_or(instance->profile, "instance"));
+    add_reason(grid, instance->reason);
     for (size_t i = 0; i < gpu->process_count; i++)
         if (runs_in(&gpu->processes[i], instance))
             add_process(grid, &gpu->processes[i]);
@@ -54,7 +63,7 @@ static void add_gpu(struct grid *grid, const struct gpu *gpu)
     struct line *cells = grid_add_row(grid);
     line_add(&cells[GPU], STYLE_PLAIN, "%ld", gpu->index);
     line_add(&cells[STATE], cell_state_style(gpu->state), "%s", gpu_state_names[gpu->state]);
-    cell_memory(&cells[MEMORY], gpu->memory_used_mib, gpu->memory_total_mib);
+    cell_memory(&cells[MEMORY], gpu_used_memory(gpu), gpu_total_memory(gpu));
     line_add(&cells[UTILIZATION], STYLE_PLAIN, "%s",
              units_number(gpu->utilization_percent, "%").text);
     line_add(&cells[TEMPERATURE], STYLE_PLAIN, "%s",
@@ -62,6 +71,7 @@ static void add_gpu(struct grid *grid, const struct gpu *gpu)
     line_add(&cells[POWER], STYLE_PLAIN, "%s/%s", units_number(gpu->power_watts, "").text,
              units_number(gpu->power_limit_watts, "W").text);
     line_add(&cells[MODEL], STYLE_PLAIN, "%s", cell_short_model(gpu->name));
+    add_reason(grid, gpu->reason);
     for (size_t i = 0; i < gpu->process_count; i++) {
         bool in_instance = false;
         for (size_t j = 0; j < gpu->mig_count; j++)
@@ -79,7 +89,9 @@ static void add_host(struct grid *grid, const struct host *host, double now)
     struct line *heading = grid_span(grid, GPU);
     line_add(heading, cell_host_style(host) == STYLE_PLAIN ? STYLE_BOLD : cell_host_style(host),
              "%s  ", host->name);
-    if (host_was_read(host))
+    if (host->same_as)
+        line_add(heading, STYLE_DIM, "same as %s", host->same_as);
+    else if (host_was_read(host))
         line_add(heading, STYLE_PLAIN, "%ld/%zu free, %s priority", host->free_gpus,
                  host->machine.gpu_count, priority_names[host->priority]);
     else

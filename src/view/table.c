@@ -64,7 +64,7 @@ static void fill_gpus(struct line *cell, const void *row)
         cell_gpu_mark(cell, gpu);
         if (with_memory)
             line_add(cell, cell->spans[cell->count - 1].style, " %2s/%sG",
-                     gibibytes(gpu->memory_used_mib).text, gibibytes(gpu->memory_total_mib).text);
+                     gibibytes(gpu_used_memory(gpu)).text, gibibytes(gpu_total_memory(gpu)).text);
     }
 }
 
@@ -81,6 +81,11 @@ static const struct column columns[] = {
 static void add_host(struct grid *grid, const struct host *host, double now, bool with_memory)
 {
     struct host_row row = {host, with_memory};
+    if (host->same_as) {
+        fill_name(grid_add_row(grid), &row);
+        line_add(grid_span(grid, 1), STYLE_DIM, "same as %s", host->same_as);
+        return;
+    }
     if (host_was_read(host)) {
         grid_add_filled_row(grid, &row);
         return;

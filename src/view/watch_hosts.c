@@ -73,7 +73,9 @@ static void add_host(struct grid *grid, const struct watch *watch, const struct 
     line_add(&cells[HOST], fits ? STYLE_MATCH : cell_host_style(host), "%s", host->name);
     line_add(&cells[HOST], STYLE_DIM, "%s", host->priority == PRIORITY_LOW ? " low" : "");
     double age = host->last_seen ? fmax(now - host->last_seen->updated, 0) : INFINITY;
-    if (host_was_read(host)) {
+    if (host->same_as) {
+        line_add(grid_span(grid, FREE), STYLE_DIM, "same as %s", host->same_as);
+    } else if (host_was_read(host)) {
         add_read_host(cells, watch, host, width);
     } else if (age <= (double)host->rules.expire_seconds) {
         add_stale_host(cells, watch, host->last_seen, age, width);

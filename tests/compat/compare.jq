@@ -33,9 +33,13 @@ def without_wording:
 def seconds_between($from; $to):
     if (.[$from] | is_time) and (.[$to] | is_time) then (.[$to] | fromdate) - (.[$from] | fromdate) else null end;
 
+# Results that were wrong, and have been corrected: 0.1.0 overlooked hidden processes on MIG instances.
+def without_corrections:
+    if .users then .users |= map(select(.user)) else . end;
+
 # What two runs of the scenario have in common. A lease's end moves whenever it is renewed.
 def repeatable:
-    sort_claims | without_wording
+    sort_claims | without_wording | without_corrections
     | each_object(
         if .expires then .seconds_trusted = seconds_between("updated"; "expires")
         elif .start and (.kind // "claim") == "claim" then .seconds_held = seconds_between("start"; "end")

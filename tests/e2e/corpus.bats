@@ -47,7 +47,7 @@ serve() {
         run --separate-stderr gpufind --json
         json '.hosts[0] | [.status, .gpus[].state, .gpus[].mig_devices[].state] | join(",")' "\"${line[1]}\""
     done <<'END'
-361- ok,busy
+361- ok,free
 460-2x ok,free,busy
 460-t4 ok,busy
 525- degraded,unavailable,unavailable,unavailable,unavailable,error,unavailable,unavailable,unavailable
@@ -56,6 +56,22 @@ serve() {
 590- ok,mig,busy,busy,free,free,free
 610-4x degraded,busy,busy,unavailable
 END
+}
+
+@test "every reported oddity offers what its label says, and gives a reason for the rest" {
+    local name offer index count=0
+    while IFS=$'\t' read -r name _ _ _ offer; do
+        rm -f "$(lab_folder 1)"/*
+        serve table "reports/$name.txt"
+        [ ! -e "$CORPUS/reports/$name.list.txt" ] || serve list "reports/$name.list.txt"
+        [ ! -e "$CORPUS/reports/$name.query.txt" ] || serve fabric.csv "reports/$name.query.txt"
+        run --separate-stderr gpufind --json
+        index=$(jq -r '[.hosts[0].gpus[] | select(.state == "free").index] | join(",")' <<<"$output")
+        same "$name ${index:--}" "$name $offer"
+        json 'all(.hosts[0].gpus[]; (.state == "free") == (.reason == null))' true
+        count=$((count + 1))
+    done < <(grep -v -e ^name -e ^slurm- "$CORPUS/reports/CASES.tsv")
+    ((count > 0))
 }
 
 @test "real -L and CSV output is understood" {

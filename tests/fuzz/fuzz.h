@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "gpufind/base/sections.h"
+#include "gpufind/fleet/activity.h"
 #include "gpufind/fleet/document.h"
 #include "gpufind/fleet/document_read.h"
 #include "gpufind/fleet/judge.h"
@@ -36,7 +37,7 @@ static inline struct sections fuzz_sections(const uint8_t *data, size_t size,
 static inline void fuzz_use_host(struct host *host)
 {
     alloc_replace(&host->name, xstrdup("fuzzed"));
-    judge_desktop(host, NULL);
+    activity_mark_desktop(host, NULL);
     judge_host(host);
     for (size_t i = 0; i < host->machine.gpu_count; i++)
         assert(host->machine.gpus[i].state != GPU_FREE ||

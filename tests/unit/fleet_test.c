@@ -59,11 +59,11 @@ TEST(only_a_desktops_memory_is_left_out)
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         alloc_replace(&add_process(add_gpu(host, 1600, 0), "G", "u", 1500)->name,
                       xstrdup(cases[i].name));
-        judge_desktop(host, NULL);
+        activity_mark_desktop(host, NULL);
         assert_int_equal(state_of(host), cases[i].state);
     }
     alloc_replace(&add_process(add_gpu(host, 1600, 0), "C", "u", 1500)->name, xstrdup("./sway"));
-    judge_desktop(host, NULL);
+    activity_mark_desktop(host, NULL);
     assert_int_equal(state_of(host), GPU_BUSY);
     snapshot_free(&snapshot);
 }
@@ -150,8 +150,8 @@ TEST(pick_prefers_gpus_without_a_process_then_the_emptiest)
     struct snapshot snapshot = {0};
     struct host *host = add_host(&snapshot, "a");
     add_process(add_gpu(host, 10, 0), "C", "u", 10);
-    add_gpu(host, 500, 0);
-    add_gpu(host, 300, 0);
+    add_gpu(host, 150, 0);
+    add_gpu(host, 100, 0);
     judge_all(&snapshot);
     struct place place = place_candidates(host, &REQUEST_DEFAULT);
     assert_owned_equal(place_indices(&place), "2,1,0");

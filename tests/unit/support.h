@@ -12,6 +12,7 @@
 
 #include "gpufind/base/buffer.h"
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/activity.h"
 #include "gpufind/fleet/judge.h"
 #include "gpufind/fleet/snapshot.h"
 

@@ -16,8 +16,7 @@ struct tracker {
 bool tracker_step(struct tracker *tracker);
 /* Has `signal` sent once to every open attempt, right after the next look at its record. */
 void tracker_signal_jobs(struct tracker *tracker, const char *signal);
-/* Whether there is news to wait for: an open attempt's host answers, or has only just gone silent.
- */
+/* Whether news may come: the host of an open attempt answers, or has only just gone silent. */
 bool tracker_expects_news(const struct tracker *tracker);
 void tracker_free(struct tracker *tracker);
 

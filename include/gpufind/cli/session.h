@@ -12,6 +12,7 @@ struct session {
     struct config config;
     struct poller *poller;    /* NULL under --from */
     struct snapshot document; /* what --from gave */
+    bool exclusions_checked;
 
     /* What the command is looking for, if anything. Set these before reading the hosts. */
     const struct request *request;

@@ -32,7 +32,8 @@ struct config {
     struct target *targets;
     size_t target_count;
     struct lookup target_names;
-    struct strings unmatched; /* names to exclude that no host has */
+    struct strings excluded_gpus; /* from -x and from every `exclude` key, wherever it stands */
+    struct strings unmatched;     /* names to exclude that no host has */
 };
 
 void config_init(struct config *config);

@@ -22,6 +22,7 @@ enum key {
     KEY_INTERVAL,
     KEY_LOGIN,
     KEY_PARTITIONS,
+    KEY_EXCLUDE,
     KEY_COUNT,
 };
 
@@ -41,6 +42,7 @@ struct settings {
     char *claim_folder;
     double min_interval; /* between two probes of a host */
     struct strings partitions;
+    struct strings excluded_gpus; /* see fleet/exclusion.h */
 };
 
 const char *setting_name(enum key key);

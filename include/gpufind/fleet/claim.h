@@ -1,5 +1,4 @@
-/* A hold on some of one machine's devices. Its times have been converted to this machine's clock.
- */
+/* A hold on some of one machine's devices. Its times are by the client's clock. */
 #ifndef GPUFIND_FLEET_CLAIM_H
 #define GPUFIND_FLEET_CLAIM_H
 

@@ -36,7 +36,10 @@ struct mig_device {
     char *uuid;
     char *profile;
     long memory_used_mib, memory_total_mib;
+    long ecc_errors;
+    bool excluded;
     enum gpu_state state;
+    char *reason;
 };
 
 struct gpu {
@@ -45,12 +48,22 @@ struct gpu {
     char *name;
     char *vendor; /* the name of the source that read the GPU; NULL on a Slurm node */
     long memory_used_mib, memory_total_mib;
+    bool memory_invalid; /* the driver's figure for used memory was impossible, and is dropped */
+    long unified_available_mib, unified_total_mib; /* the host's RAM, if the GPU has no other */
     long utilization_percent;
     long temperature_celsius;
     long power_watts, power_limit_watts;
     enum compute_mode compute_mode;
+    long ecc_errors; /* uncorrectable ones, since the driver was loaded */
+    char *obstacle;  /* why the source knows that no job can start on the GPU, or NULL */
     bool faulty;
     bool mig;
+    bool display_active;
+    bool persistence_off;  /* the driver starts the GPU anew for each program, even nvidia-smi */
+    bool is_virtual;       /* a vGPU, whose own overhead may count as used memory */
+    bool excluded;         /* by -x or the `exclude` key */
+    bool processes_hidden; /* the driver knows of processes that it may not show, as in a container
+                            */
     bool processes_unlisted; /* the driver cannot or did not say what runs on the GPU */
     struct process *processes;
     size_t process_count;
@@ -67,6 +80,10 @@ extern const struct schema gpu_schema;
 struct gpu gpu_new(long index);
 struct process *gpu_add_process(struct gpu *gpu, long pid);
 bool process_computes(const struct process *process);
+/* The memory that jobs allocate from: the GPU's own, or unified memory. Each may be UNKNOWN. */
+long gpu_used_memory(const struct gpu *gpu);
+long gpu_free_memory(const struct gpu *gpu);
+long gpu_total_memory(const struct gpu *gpu);
 /* Total less used, or UNKNOWN. */
 long memory_left(long used_mib, long total_mib);
 /* A sum that is UNKNOWN if either part is. */

@@ -66,7 +66,8 @@ struct host {
     double expires; /* wall time from which the reading no longer counts */
     double judged;  /* wall time for which the states were worked out */
 
-    struct machine machine;  /* empty for a cluster */
+    char *same_as;          /* the host under whose name this machine's GPUs are counted, or NULL */
+    struct machine machine; /* empty for a cluster */
     struct cluster *cluster; /* NULL unless the host is a cluster and was read */
     long free_gpus, free_memory_mib, user_memory_mib;
     struct host *last_seen; /* the last good reading of a host that does not answer now */

@@ -38,6 +38,9 @@ struct request {
 
 #define REQUEST_DEFAULT ((struct request){.gpus = 1, .nodes = 1})
 
+/* Why a device is used only when no better one is left; the later, the worse. */
+enum drawback { DRAWBACK_NONE, DRAWBACK_DISPLAY, DRAWBACK_ECC_ERRORS };
+
 /* A whole GPU, or one MIG instance of it. */
 struct device {
     const struct gpu *gpu;
@@ -45,6 +48,7 @@ struct device {
     long free_mib;     /* less what my shared jobs have declared and not yet allocated */
     long load_percent; /* declared or measured */
     long shared_jobs;
+    enum drawback drawback;
     bool has_work;
     bool has_others_work; /* besides my shared jobs */
     bool is_booked;       /* for later */
@@ -53,6 +57,9 @@ struct device {
 struct device device_of(const struct host *host, const struct gpu *gpu,
                         const struct mig_device *instance);
 const char *device_uuid(const struct device *device);
+enum gpu_state device_state(const struct device *device);
+/* Why the device is not free, or NULL. */
+const char *device_reason(const struct device *device);
 struct label device_index(const struct device *device); /* "3", or "3.1" for an instance */
 
 /* Whether its job goes beside its owner's other shared jobs. */

@@ -16,7 +16,7 @@ struct assignment {
     char *host;
     struct allocation lease;  /* empty under a scheduler */
     struct strings options;   /* for the scheduler */
-    struct strings variables; /* NAME=VALUE that gpufind sets, whatever the user's say */
+    struct strings variables; /* NAME=VALUE that gpufind sets, even against the user's -e */
 };
 
 struct job {

@@ -11,6 +11,7 @@ struct polled_host {
     struct worker *worker;        /* NULL while nothing runs on the host */
     struct task *tasks;           /* a queue; the worker may be running the first task */
     struct host *host;
+    struct host *without_duplicates; /* stands for `host` in snapshots; see duplicates.h */
     struct schedule schedule;
     struct probe_report report;
     bool keep; /* keep the connection open between workers */

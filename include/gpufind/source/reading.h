@@ -1,5 +1,4 @@
-/* One reading of one host: joins its sources' parts into a script, and their results into a host.
- */
+/* One reading of a host: joins the sources' parts into a script, and their results into a host. */
 #ifndef GPUFIND_SOURCE_READING_H
 #define GPUFIND_SOURCE_READING_H
 

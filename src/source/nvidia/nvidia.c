@@ -4,18 +4,31 @@
 
 #include "gpufind/base/text.h"
 #include "gpufind/source/nvidia/output.h"
+#include "gpufind/source/nvidia/query.h"
 #include "gpufind/source/owners.h"
 
 extern const char embedded_nvidia_find_sh[];
 extern const char embedded_nvidia_table_sh[];
 extern const char embedded_nvidia_query_sh[];
 
-/* The memo is the output of -L, which spares a kept connection one call of nvidia-smi a probe. */
+extern const char embedded_nvidia_extras_sh[];
+
+/*
+ * The memo spares a kept connection up to two calls of nvidia-smi a probe. It is the line
+ * FABRIC_READY if that holds, followed by the output of -L if that stays true.
+ */
+#define FABRIC_READY "fabric ready\n"
+
+static const char *remembered_list(const char *memo)
+{
+    return text_or(text_starts(memo, FABRIC_READY) ? memo + strlen(FABRIC_READY) : memo, NULL);
+}
 
 static void add_functions(struct buffer *script, const char *functions)
 {
     owners_add_function(script);
     buffer_add(script, embedded_nvidia_find_sh);
+    buffer_add(script, embedded_nvidia_extras_sh);
     buffer_add(script, functions);
 }
 
@@ -23,7 +36,9 @@ static void add_script(struct source_call *call)
 {
     add_functions(&call->script, embedded_nvidia_table_sh);
     buffer_add_call(&call->script, "with_nvidia_smi", text_or(call->settings->nvidia_smi, ""),
-                    "read_table", call->memo ? "" : "yes", call->was_stuck ? "yes" : "", NULL);
+                    "read_table", remembered_list(call->memo) ? "" : "yes",
+                    call->was_stuck ? "yes" : "",
+                    text_starts(call->memo, FABRIC_READY) ? "" : "yes", NULL);
 }
 
 static void add_query_script(struct source_call *call, enum nvidia_need need)
@@ -48,14 +63,18 @@ static bool list_stays_true(const struct host *host, const char *list)
 
 static void read_output(struct source_call *call, const struct sections *output, struct host *host)
 {
-    const char *list = call->memo ? call->memo : sections_find(output, "list");
+    const char *list = text_or(remembered_list(call->memo), sections_find(output, "list"));
     enum nvidia_need need = nvidia_read(output, list, host);
     if (need != NVIDIA_NEEDS_NOTHING)
         add_query_script(call, need);
     if (host->status == HOST_TIMEOUT)
         host->advice = nvidia_source.timeout_advice;
     call->absent = nvidia_is_missing(output);
-    alloc_replace(&call->memo, list_stays_true(host, list) ? xstrdup(list) : NULL);
+    bool fabric_ready =
+        host_was_read(host) && (text_starts(call->memo, FABRIC_READY) ||
+                                nvidia_fabric_is_ready(sections_find(output, "fabric")));
+    alloc_replace(&call->memo, xformat("%s%s", fabric_ready ? FABRIC_READY : "",
+                                       list_stays_true(host, list) ? text_or(list, "") : ""));
 }
 
 static void add_cache_key(const struct settings *settings, struct buffer *key)

@@ -3,17 +3,18 @@
 
 # query_gpus SMI
 query_gpus() {
-    local gpus status fields=index,uuid,pci.bus_id,name,memory.used,memory.total,utilization.gpu,compute_mode
-    fields=$fields,temperature.gpu,power.draw,power.limit
-    # Drivers older than MIG refuse the whole query because of that one field.
-    gpus=$("$1" --query-gpu="$fields,mig.mode.current" --format=csv 2>&1)
-    status=$?
-    if [ "$status" -eq 2 ]; then
-        gpus=$("$1" --query-gpu="$fields" --format=csv 2>&1)
+    local gpus status more fields=index,uuid,pci.bus_id,name,memory.used,memory.total,utilization.gpu
+    local health=,ecc.errors.uncorrected.volatile.total,persistence_mode,display_active
+    fields=$fields,compute_mode,temperature.gpu,power.draw,power.limit
+    # A driver refuses the whole query if it does not know one of the fields.
+    for more in "$health,mig.mode.current" "$health" ,mig.mode.current ''; do
+        gpus=$("$1" --query-gpu="$fields$more" --format=csv 2>&1)
         status=$?
-    fi
+        [ "$status" -eq 2 ] || break
+    done
     section gpus
     [ "$status" -ge 128 ] || printf '%s\n' "$gpus"
+    show_extras_for "$1" yes "$gpus"
 }
 
 # read_queries SMI WANT_GPUS: the second is "yes" or empty.

@@ -7,11 +7,12 @@ driver_is_stuck() {
         awk '$1 == "D" && $2 >= 1 && $3 == "nvidia-smi" { found = 1 } END { exit !found }'
 }
 
-# copy_lines FUNCTION: copies its input, then calls FUNCTION with the words of the process table.
+# copy_lines COMMAND...: copies its input, then runs COMMAND with more arguments: the lines that name
+# GPUs as one, and then each word of the process table.
 # Each write becomes a packet, so lines go out in batches. They do not all wait for the end, so that
 # endless output meets the client's limit instead of filling the host's memory.
 copy_lines() {
-    local line lines='' count=0 in_processes=''
+    local line lines='' count=0 in_processes='' models='' words=''
     while IFS= read -r line; do
         lines="$lines$line
 "
@@ -19,24 +20,28 @@ copy_lines() {
             printf %s "$lines"
             lines='' count=0
         fi
-        # shellcheck disable=SC2086
         case $in_processes$line in
         '| Processes:'* | '| Compute processes:'*) in_processes=+ ;;
-        '+|'*) set -- "$@" $line ;;
+        '+|'*) words="$words $line" ;;
+        '| '*[0-9]'  '[A-Z]*'|'*:*'|'* | '| '*Orin*) models="$models$line
+" ;;
         esac
     done
     printf %s "$lines"
-    "$@"
+    # shellcheck disable=SC2086
+    "$@" "$models" $words
 }
 
-# show_table_owners WORD...
-show_table_owners() {
+# after_table SMI WANT_FABRIC MODEL_LINES WORD...
+after_table() {
+    show_extras_for "$1" "$2" "$3"
+    shift 3
     section optional
     section owners
     show_owners "$@"
 }
 
-# show_table SMI
+# show_table SMI WANT_FABRIC
 show_table() {
     local status
     section table
@@ -45,19 +50,19 @@ show_table() {
         status=$?
         section status
         echo "$status"
-    } | copy_lines show_table_owners
+    } | copy_lines after_table "$1" "$2"
 }
 
-# read_table SMI WANT_LIST WAS_STUCK: the last two are "yes" or empty.
+# read_table SMI WANT_LIST WAS_STUCK WANT_FABRIC: the last three are "yes" or empty.
 read_table() {
     if [ -n "$3" ] && driver_is_stuck; then
         section stuck
     elif [ -z "$2" ]; then
-        show_table "$1"
+        show_table "$1" "$4"
     else
         # -L runs beside the table, and its output waits in the pipe.
         "$1" -L 2>/dev/null | {
-            show_table "$1"
+            show_table "$1" "$4"
             section list
             copy_lines true
         }

@@ -4,11 +4,20 @@
 
 #include "gpufind/base/regex.h"
 #include "gpufind/base/text.h"
+#include "gpufind/source/nvidia/models.h"
 #include "gpufind/source/nvidia/query.h"
 #include "gpufind/source/nvidia/table.h"
 #include "gpufind/source/owners.h"
 
-enum { EXIT_NO_DRIVER = 9, EXIT_GPU_LOST = 15, EXIT_NOT_EXECUTABLE = 126, EXIT_NOT_FOUND = 127 };
+enum {
+    EXIT_NO_DRIVER = 9,
+    EXIT_BAD_INFOROM = 14,
+    EXIT_GPU_LOST = 15,
+    EXIT_NOT_EXECUTABLE = 126,
+    EXIT_NOT_FOUND = 127,
+    EXIT_BY_SIGNAL = 128, /* plus the signal's number */
+    MAX_SIGNAL = 64,
+};
 
 static struct pattern lost_message = {
     .source =
@@ -49,6 +58,44 @@ static void read_list(const char *text, struct host *host)
     strings_free(&lines);
 }
 
+/* "status 139, SIGSEGV" if a signal ended nvidia-smi, and empty otherwise. */
+static struct label describe_crash(const struct sections *output)
+{
+    /* By the numbers of Linux, which need not be this machine's. */
+    static const char *const names[MAX_SIGNAL] = {
+        [4] = "SIGILL",  [6] = "SIGABRT",  [7] = "SIGBUS",  [8] = "SIGFPE",
+        [9] = "SIGKILL", [11] = "SIGSEGV", [15] = "SIGTERM"};
+    long status = sections_number(output, "status");
+    long number = status - EXIT_BY_SIGNAL;
+    if (number <= 0 || number >= MAX_SIGNAL)
+        return (struct label){""};
+    return names[number] ? units_label("status %ld, %s", status, names[number])
+                         : units_label("status %ld, signal %ld", status, number);
+}
+
+static bool fail_if_crashed(const struct sections *output, struct host *host)
+{
+    struct label crash = describe_crash(output);
+    if (!*crash.text)
+        return false;
+    host_fail(host, HOST_ERROR, "nvidia-smi crashed (%s)", crash.text);
+    host->advice =
+        "have its admin reinstall or update the NVIDIA driver, which nvidia-smi must match";
+    return true;
+}
+
+static void note_warnings(const struct sections *output, struct host *host)
+{
+    if (sections_number(output, "status") == EXIT_BAD_INFOROM)
+        host_warn(host, "a GPU's infoROM is corrupted, so its ECC counts may be wrong");
+    if (*describe_crash(output).text)
+        host_warn(host, "nvidia-smi crashed (%s)", describe_crash(output).text);
+    for (size_t i = 0; i < host->machine.gpu_count; i++)
+        if (host->machine.gpus[i].ecc_errors > 0)
+            host_warn(host, "GPU %ld has had uncorrectable ECC errors",
+                      host->machine.gpus[i].index);
+}
+
 static void note_faults(const struct sections *output, struct host *host)
 {
     static const char *const parts[] = {"table", "gpus"};
@@ -79,8 +126,7 @@ bool nvidia_is_missing(const struct sections *output)
     return status == EXIT_NOT_FOUND || status == EXIT_NOT_EXECUTABLE;
 }
 
-/* Fails the host for a fault that no other query can mend; false if the output is only unfamiliar.
- */
+/* Fails the host for a fault that no other query can mend; false if the output is merely odd. */
 static bool explain_failure(const struct sections *output, struct host *host)
 {
     static struct pattern no_driver = {
@@ -111,7 +157,8 @@ static enum nvidia_need read_without_table(const struct sections *output, enum t
 {
     const char *table = sections_find(output, "table");
     if (result == TABLE_UNFINISHED) {
-        host_fail(host, HOST_ERROR, "the output of nvidia-smi was cut short");
+        if (!fail_if_crashed(output, host))
+            host_fail(host, HOST_ERROR, "the output of nvidia-smi was cut short");
         return NVIDIA_NEEDS_NOTHING;
     }
     if (explain_failure(output, host))
@@ -120,6 +167,8 @@ static enum nvidia_need read_without_table(const struct sections *output, enum t
     strings_free(&host->warnings);
     if (nvidia_query_gpus(text_or(sections_find(output, "gpus"), ""), host))
         return NVIDIA_NEEDS_NOTHING;
+    if (fail_if_crashed(output, host))
+        return NVIDIA_NEEDS_ALL;
     table += strspn(table, " \r\n");
     host_fail(host, HOST_ERROR,
               "cannot read nvidia-smi's output ('%.*s'); see gpufind doctor --raw",
@@ -153,6 +202,10 @@ enum nvidia_need nvidia_read(const struct sections *output, const char *list, st
                            text_or(sections_find(output, "app-owners"), ""));
     owners_apply(owners, &host->machine);
     free(owners);
+    if (sections_find(output, "fabric"))
+        nvidia_query_fabric(sections_find(output, "fabric"), host);
+    nvidia_models_apply(output, host);
+    note_warnings(output, host);
     note_faults(output, host);
     return need;
 }

@@ -88,6 +88,12 @@ static bool read_gpu(const struct csv *csv, struct host *host)
     gpu->name = utf8_clean(csv_text(csv, "name"));
     gpu->memory_used_mib = csv_number(csv, "memory.used");
     gpu->memory_total_mib = csv_number(csv, "memory.total");
+    const char *used = text_or(csv_text(csv, "memory.used"), "");
+    gpu->memory_invalid = nvidia_drop_invalid_memory(strpbrk(used, TEXT_DIGITS) != NULL,
+                                                     &gpu->memory_used_mib, gpu->memory_total_mib);
+    gpu->ecc_errors = csv_number(csv, "ecc.errors.uncorrected.volatile.total");
+    gpu->persistence_off = text_equal(csv_text(csv, "persistence_mode"), "Disabled");
+    gpu->display_active = text_equal(csv_text(csv, "display_active"), "Enabled");
     gpu->utilization_percent = csv_number(csv, "utilization.gpu");
     gpu->temperature_celsius = csv_number(csv, "temperature.gpu");
     gpu->power_watts = csv_number(csv, "power.draw");
@@ -106,6 +112,55 @@ bool nvidia_query_gpus(const char *text, struct host *host)
     while (valid && csv_next(csv))
         valid = read_gpu(csv, host);
     return csv_close(csv) && valid && host->machine.gpu_count > 0;
+}
+
+static bool is_absent(const char *value)
+{
+    return !value || text_has(value, "N/A") || text_has(value, "Not Supported");
+}
+
+/* What the row says is wrong with the fabric, or NULL. */
+static const char *fabric_problem(const struct csv *csv)
+{
+    const char *state = csv_text(csv, "fabric.state");
+    const char *status = csv_text(csv, "fabric.status");
+    if (!text_equal(state, "Completed"))
+        return is_absent(state) ? NULL : state;
+    return is_absent(status) || text_has(status, "Success") || text_has(status, "SUCCESS") ? NULL
+                                                                                           : status;
+}
+
+static bool driver_predates_fabric(const char *text)
+{
+    return text_has(text, "not a valid field");
+}
+
+void nvidia_query_fabric(const char *text, struct host *host)
+{
+    struct csv *csv = csv_open(text, "index");
+    while (csv->columns > 0 && csv_next(csv)) {
+        struct gpu *gpu = machine_find_gpu(&host->machine, csv_number(csv, "index"));
+        char *problem = utf8_clean(fabric_problem(csv));
+        if (gpu && problem) {
+            alloc_replace(&gpu->obstacle, xformat("its NVSwitch fabric is not ready (%.40s); "
+                                                  "check nvidia-fabricmanager",
+                                                  problem));
+            host_warn(host, "CUDA fails with error 802 until the NVSwitch fabric is ready; have "
+                            "its admin check nvidia-fabricmanager");
+        }
+        free(problem);
+    }
+    if (!csv_close(csv) && !driver_predates_fabric(text))
+        host_warn(host, "the state of its NVSwitch fabric could not be read");
+}
+
+bool nvidia_fabric_is_ready(const char *text)
+{
+    struct csv *csv = csv_open(text_or(text, ""), "index");
+    bool ready = true;
+    while (csv->columns > 0 && csv_next(csv))
+        ready = ready && !fabric_problem(csv);
+    return (csv_close(csv) && ready) || driver_predates_fabric(text);
 }
 
 static struct process *find_process(const struct gpu *gpu, long pid)

@@ -12,8 +12,9 @@ enum part { PART_BEFORE, PART_GPUS, PART_MIG, PART_PROCESSES, PART_AFTER };
 struct reader {
     struct host *host;
     enum part part;
-    bool in_rows;    /* below the part's ==== line */
-    int line_in_gpu; /* lines read of the current GPU's block */
+    bool in_rows;          /* below the part's ==== line */
+    int line_in_gpu;       /* lines read of the current GPU's block */
+    bool has_process_line; /* a row, or the line that says that there is none */
     bool figure_cut;
     bool unrecognised;
 };
@@ -54,20 +55,30 @@ static size_t split_cells(char *line, char *cells[CELLS])
     return count;
 }
 
-static bool read_memory(const char *cell, long *used_mib, long *total_mib)
+bool nvidia_drop_invalid_memory(bool was_given, long *used_mib, long total_mib)
+{
+    bool invalid =
+        was_given && (*used_mib == UNKNOWN || (total_mib != UNKNOWN && *used_mib > total_mib));
+    if (invalid)
+        *used_mib = UNKNOWN;
+    return invalid;
+}
+
+static bool read_memory(const char *cell, long *used_mib, long *total_mib, bool *invalid)
 {
     struct match match = {0};
     bool known_form =
         pattern_match(&memory_cell, cell, &match) || pattern_match(&without_figure, cell, NULL);
     *used_mib = match_number(&match, 1);
     *total_mib = match_number(&match, 2);
+    *invalid = nvidia_drop_invalid_memory(match.start[1] != NULL, used_mib, *total_mib);
     return known_form;
 }
 
 static bool read_name_line(struct reader *reader, char *const cells[CELLS])
 {
     static struct pattern name = {
-        .source = "^(\\d+)\\s+(.*?)\\s*(?:\\b(?:On|Off|N/A|ERR!|WDDM|TCC|MCDM)\\*?)$"};
+        .source = "^(\\d+)\\s+(.*?)\\s*\\b(?:On|(Off)|N/A|ERR!|WDDM|TCC|MCDM)\\*?$"};
     struct host *host = reader->host;
     struct match match;
     if (!pattern_match(&name, cells[0], &match) || host->machine.gpu_count >= MAX_GPUS)
@@ -78,8 +89,9 @@ static bool read_name_line(struct reader *reader, char *const cells[CELLS])
     struct gpu *gpu = machine_add_gpu(&host->machine, index);
     gpu->name = match_text(&match, 2);
     gpu->faulty = nvidia_is_fault(gpu->name) || text_has(cells[2], "reset");
-    if (units_leading_number(cells[2]) > 0)
-        host_warn(host, "GPU %ld has had uncorrectable ECC errors", index);
+    gpu->persistence_off = match.start[3] != NULL;
+    gpu->display_active = text_ends(cells[1], " On");
+    gpu->ecc_errors = units_leading_number(cells[2]);
     return true;
 }
 
@@ -111,7 +123,8 @@ static bool read_figures_line(struct host *host, struct gpu *gpu, char *const ce
     gpu->processes_unlisted =
         text_has(cells[1], "Permissions"); /* so they cannot stand in for it */
     read_sensors(host, gpu, cells[0]);
-    return read_memory(cells[1], &gpu->memory_used_mib, &gpu->memory_total_mib) &&
+    return read_memory(cells[1], &gpu->memory_used_mib, &gpu->memory_total_mib,
+                       &gpu->memory_invalid) &&
            nvidia_compute_mode(cells[2], &gpu->compute_mode);
 }
 
@@ -125,7 +138,8 @@ static bool read_gpu_line(struct reader *reader, char *line)
     struct gpu *gpu = &reader->host->machine.gpus[reader->host->machine.gpu_count - 1];
     if (reader->line_in_gpu == 2)
         return read_figures_line(reader->host, gpu, cells);
-    gpu->mig = gpu->mig || text_starts(cells[2], "Enabled");
+    /* A star marks the mode that is pending, so the current mode is the other. */
+    gpu->mig = gpu->mig || text_equal(cells[2], "Enabled") || text_equal(cells[2], "Disabled*");
     gpu->faulty = gpu->faulty || nvidia_is_fault(cells[2]);
     return !*cells[0] && !*cells[1];
 }
@@ -136,7 +150,8 @@ static bool read_mig_line(struct host *host, char *line)
                                              "^(\\d+)\\s+(\\d+|N/A)\\s+(\\d+|N/A)\\s+(\\d+)$"};
     char *cells[CELLS];
     struct match match;
-    if (split_cells(line, cells) < 2 || !pattern_match(&identifiers, cells[0], &match))
+    size_t count = split_cells(line, cells);
+    if (count < 2 || !pattern_match(&identifiers, cells[0], &match))
         return true; /* a BAR1 line, or "No MIG devices found" */
     struct gpu *gpu = machine_find_gpu(&host->machine, match_number(&match, 1));
     if (!gpu || gpu->mig_count >= MAX_INSTANCES)
@@ -146,13 +161,17 @@ static bool read_mig_line(struct host *host, char *line)
     instance->gi = match_number(&match, 2);
     instance->ci = match_number(&match, 3);
     instance->index = match_number(&match, 4);
+    static struct pattern cores_and_errors = {.source = "^\\d+\\s+(\\d+)$"};
+    bool counts_errors = count > 2 && pattern_match(&cores_and_errors, cells[2], &match);
+    instance->ecc_errors = counts_errors ? match_number(&match, 1) : UNKNOWN;
     /* Some drivers give a GPU instance's memory only with its first compute instance. */
     if (!*cells[1] && gpu->mig_count > 1 && instance[-1].gi == instance->gi) {
         instance->memory_used_mib = instance[-1].memory_used_mib;
         instance->memory_total_mib = instance[-1].memory_total_mib;
         return true;
     }
-    return read_memory(cells[1], &instance->memory_used_mib, &instance->memory_total_mib);
+    return read_memory(cells[1], &instance->memory_used_mib, &instance->memory_total_mib,
+                       &(bool){false});
 }
 
 static void mark_unlisted(struct host *host, long index)
@@ -174,6 +193,7 @@ static void read_process_line(struct reader *reader, const char *line)
         .source = "^\\|\\s*(?:No running [a-z ]*processes found)?\\s*\\|$"};
     static struct pattern other = {.source = "^\\|\\s*(\\d+)?\\s*(Not Supported)?"};
     struct match match;
+    reader->has_process_line = reader->has_process_line || !text_made_of(line, "| ");
     if (pattern_match(&no_process, line, NULL))
         return;
     struct gpu *gpu = pattern_match(&row, line, &match)
@@ -249,5 +269,7 @@ enum table_result nvidia_table_parse(const char *text, struct host *host)
         return TABLE_UNFINISHED;
     if (host->machine.gpu_count == 0)
         return TABLE_UNRECOGNISED;
+    for (size_t i = 0; i < host->machine.gpu_count; i++)
+        host->machine.gpus[i].processes_hidden = !reader.has_process_line;
     return reader.figure_cut ? TABLE_FIGURE_CUT : TABLE_WHOLE;
 }

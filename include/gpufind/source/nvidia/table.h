@@ -14,6 +14,11 @@ enum table_result {
 /* Adds the table's GPUs to `host`. They can be trusted only after the first two results. */
 enum table_result nvidia_table_parse(const char *text, struct host *host);
 
+/*
+ * Sets `*used_mib` to UNKNOWN, and returns true, if a figure was given that is above the total or
+ * too large to read.
+ */
+bool nvidia_drop_invalid_memory(bool was_given, long *used_mib, long total_mib);
 /* Whether a cell or CSV field reports a fault instead of a value. */
 bool nvidia_is_fault(const char *cell);
 /* False for a mode that is not known. */

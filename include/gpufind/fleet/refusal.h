@@ -1,0 +1,15 @@
+/* Why each device did not serve a request. */
+#ifndef GPUFIND_FLEET_REFUSAL_H
+#define GPUFIND_FLEET_REFUSAL_H
+
+#include "gpufind/fleet/request.h"
+#include "gpufind/fleet/snapshot.h"
+
+/* The reason as new text, or NULL if the request accepts the device or is for another kind. */
+char *refusal_reason(const struct request *request, const struct host *host,
+                     const struct device *device);
+/* Adds a few lines such as "gpu1 0,1: REASON". Devices that are simply in use come last. */
+void refusal_list(const struct snapshot *snapshot, const struct request *request,
+                  struct strings *lines);
+
+#endif

@@ -1,0 +1,76 @@
+#include "gpufind/fleet/exclusion.h"
+
+#include <fnmatch.h>
+#include <string.h>
+#include <strings.h>
+
+#include "gpufind/base/text.h"
+#include "gpufind/fleet/request.h"
+
+const char *exclusion_gpu(const char *text)
+{
+    const char *slash = strrchr(text_starts(text, "ssh://") ? text + strlen("ssh://") : text, '/');
+    return slash ? slash + 1 : NULL;
+}
+
+char *exclusion_host(const char *exclusion)
+{
+    return xstrndup(exclusion, (size_t)(exclusion_gpu(exclusion) - exclusion) - 1);
+}
+
+bool exclusion_names_host(const char *exclusion, const char *host)
+{
+    char *pattern = exclusion_host(exclusion);
+    bool names = strcasecmp(pattern, host) == 0 || fnmatch(pattern, host, FNM_CASEFOLD) == 0;
+    free(pattern);
+    return names;
+}
+
+static bool names_device(const char *exclusion, const struct device *device)
+{
+    const char *gpu = exclusion_gpu(exclusion);
+    return text_equal(gpu, "*") || text_equal(gpu, device_index(device).text) ||
+           strcasecmp(gpu, text_or(device_uuid(device), "")) == 0;
+}
+
+bool exclusion_finds_device(const char *exclusion, const struct host *host)
+{
+    for (size_t i = 0; i < host->machine.gpu_count; i++) {
+        const struct gpu *gpu = &host->machine.gpus[i];
+        for (size_t j = 0; j <= gpu->mig_count; j++)
+            if (names_device(exclusion,
+                             &(struct device){gpu, j > 0 ? &gpu->mig_devices[j - 1] : NULL}))
+                return true;
+    }
+    return false;
+}
+
+static void mark_gpu(struct gpu *gpu, const char *exclusion)
+{
+    gpu->excluded = gpu->excluded || names_device(exclusion, &(struct device){gpu});
+    for (size_t i = 0; i < gpu->mig_count; i++) {
+        struct mig_device *instance = &gpu->mig_devices[i];
+        instance->excluded =
+            instance->excluded || names_device(exclusion, &(struct device){gpu, instance});
+    }
+}
+
+void exclusion_mark(struct host *host, const struct strings *exclusions)
+{
+    for (size_t i = 0; i < exclusions->count; i++) {
+        if (!exclusion_names_host(exclusions->items[i], host->name))
+            continue;
+        for (size_t j = 0; j < host->machine.gpu_count; j++)
+            mark_gpu(&host->machine.gpus[j], exclusions->items[i]);
+    }
+}
+
+void exclusion_clear_marks(struct host *host)
+{
+    for (size_t i = 0; i < host->machine.gpu_count; i++) {
+        struct gpu *gpu = &host->machine.gpus[i];
+        gpu->excluded = false;
+        for (size_t j = 0; j < gpu->mig_count; j++)
+            gpu->mig_devices[j].excluded = false;
+    }
+}
