@@ -129,6 +129,8 @@ bool child_start(struct child *child, const struct strings *command, struct atte
     socket_close(&errors[1]);
     child->fd = io[0];
     child->error_fd = errors[0];
+    /* macOS ignores MSG_DONTWAIT on send, so a child that does not read would block the caller. */
+    socket_set_blocking(child->fd, false);
     if (!started)
         child_stop(child);
     return started;

@@ -14,7 +14,7 @@
 
 struct child {
     pid_t pid;    /* 0 where no process runs */
-    int fd;       /* the child's standard input and output */
+    int fd;       /* the child's standard input and output; non-blocking */
     int error_fd; /* the child's standard error */
 };
 

@@ -28,7 +28,7 @@ void socket_hurry(int fd);
 
 /*
  * socket_send and socket_receive never block, and return false once the peer is gone. socket_send
- * drops the bytes that it sent from `pending`.
+ * needs a non-blocking socket, and drops the bytes that it sent from `pending`.
  */
 bool socket_send(int fd, struct buffer *pending);
 bool socket_receive(int fd, struct buffer *received);
