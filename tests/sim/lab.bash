@@ -48,11 +48,19 @@ lab_write_accounts() {
     echo "lab:x:$(id -g):" >"$LAB/group"
 }
 
+# lab_spawn_server COMMAND...: as lab_spawn, with the lab's accounts and any library in $LAB_PRELOAD.
+lab_spawn_server() {
+    lab_spawn env LD_PRELOAD="libnss_wrapper.so ${LAB_PRELOAD:-}" NSS_WRAPPER_PASSWD="$LAB/passwd" \
+        NSS_WRAPPER_GROUP="$LAB/group" NSS_WRAPPER_SHADOW="$LAB/shadow" "$@"
+}
+
 # lab_sshd NAME LINE...: starts an sshd. The lines come first in its configuration, so they win.
 lab_sshd() {
     local name=$1
     shift
     printf '%s\n' "$@" >"$LAB/$name.conf"
+    # Some versions of sshd take the last MaxStartups, unlike other keywords.
+    grep -q ^MaxStartups "$LAB/$name.conf" || echo 'MaxStartups 2000' >>"$LAB/$name.conf"
     cat >>"$LAB/$name.conf" <<END
 HostKey $LAB/host_key
 AuthorizedKeysFile $LAB/authorized_keys
@@ -63,7 +71,6 @@ StrictModes no
 PermitUserRC no
 PasswordAuthentication no
 KbdInteractiveAuthentication no
-MaxStartups 2000
 LogLevel VERBOSE
 SetEnv PATH=$LAB/bin:/usr/bin:/bin SIM_LAB=$LAB SLURM_CONF=$LAB/slurm/slurm.conf
 Match User twofactor
@@ -71,9 +78,7 @@ Match User twofactor
 Match User certified
     AuthorizedKeysFile none
 END
-    lab_spawn env LD_PRELOAD=libnss_wrapper.so NSS_WRAPPER_PASSWD="$LAB/passwd" \
-        NSS_WRAPPER_GROUP="$LAB/group" NSS_WRAPPER_SHADOW="$LAB/shadow" \
-        "$(command -v sshd)" -D -f "$LAB/$name.conf" -E "$LAB/$name.log"
+    lab_spawn_server "${LAB_SSHD:-$(command -v sshd)}" -D -f "$LAB/$name.conf" -E "$LAB/$name.log"
     wait_for lab_listens "$name"
 }
 
