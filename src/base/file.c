@@ -111,6 +111,22 @@ bool file_exists(const char *path)
     return access(path, F_OK) == 0;
 }
 
+struct token file_stamp(const char *path)
+{
+    struct stat status = {0};
+    stat(path, &status);
+#ifdef __APPLE__
+    struct timespec changed = status.st_ctimespec;
+#else
+    struct timespec changed = status.st_ctim;
+#endif
+    return text_digest(units_label("%llx %llx %llx %lx", (unsigned long long)status.st_ino,
+                                   (unsigned long long)status.st_size,
+                                   (unsigned long long)changed.tv_sec,
+                                   (unsigned long)changed.tv_nsec)
+                           .text);
+}
+
 char *file_user_path(const char *variable, const char *fallback, const char *name)
 {
     const char *base = getenv(variable);

@@ -118,6 +118,7 @@ static int run(void *given, const struct operands *operands)
     if (status != EXIT_MET)
         return session_close(&session, status);
 
+    transport_forgive(poller_transport(session.poller));
     const struct snapshot *snapshot = session_gather(&session);
     for (size_t i = 0; i < snapshot->count; i++) {
         const struct host *host = snapshot->hosts[i];

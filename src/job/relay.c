@@ -137,6 +137,7 @@ static int attach(struct relay *relay, const struct destination *destination, co
         error_set(error, "cannot make a socket: %s", strerror(errno));
         return -1;
     }
+    poller_release_session(relay->poller, relay->host);
     char *command = xformat("exec sh %s", path);
     bool started =
         attach_command(poller_transport(relay->poller), destination, command, relay->with_terminal,

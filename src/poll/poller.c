@@ -151,6 +151,13 @@ void poller_focus(struct poller *poller, const char *name)
     disconnect_idle_hosts(poller, find_host(poller, name));
 }
 
+void poller_release_session(struct poller *poller, const char *name)
+{
+    struct polled_host *polled = find_host(poller, name);
+    if (!polled->worker)
+        link_release_session(polled->connection.link);
+}
+
 size_t poller_outstanding(const struct poller *poller)
 {
     size_t outstanding = 0;
@@ -202,7 +209,7 @@ const struct probe_report *poller_report(const struct poller *poller, const char
 
 void poller_refresh(struct poller *poller)
 {
-    transport_forgive(poller->transport);
+    transport_reload(poller->transport);
     for (size_t i = 0; i < poller->count; i++) {
         struct polled_host *polled = &poller->hosts[i];
         /* A Slurm controller is asked no more often than its interval, whatever the user does. */

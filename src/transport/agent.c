@@ -7,8 +7,9 @@
 #include "gpufind/base/clock.h"
 #include "gpufind/base/lookup.h"
 #include "gpufind/transport/socket.h"
+#include "gpufind/transport/wire.h"
 
-enum { REQUEST_IDENTITIES = 11, IDENTITIES_ANSWER = 12, MAX_ANSWER_LENGTH = 256 << 10 };
+enum { MAX_ANSWER_LENGTH = 256 << 10 };
 
 static const double LISTING_MAX_AGE = 2;
 
@@ -26,33 +27,13 @@ struct agents {
     size_t count;
 };
 
-struct bytes {
-    const unsigned char *at;
-    size_t left;
-};
-
-/* Consumes a string in the SSH wire format: four bytes of length, then the content. */
-static bool read_string(struct bytes *from, struct bytes *string)
-{
-    if (from->left < 4)
-        return false;
-    size_t length = 0;
-    for (size_t i = 0; i < 4; i++)
-        length = length << 8U | from->at[i];
-    if (length > from->left - 4)
-        return false;
-    *string = (struct bytes){from->at + 4, length};
-    *from = (struct bytes){from->at + 4 + length, from->left - 4 - length};
-    return true;
-}
-
-static void add_key(struct agent_listing *listing, struct bytes key)
+static void add_key(struct agent_listing *listing, struct wire key)
 {
     unsigned char *encoded = xcalloc(key.left * 2 + 4, 1);
     EVP_EncodeBlock(encoded, key.at, (int)key.left);
     strings_adopt(&listing->keys, (char *)encoded);
-    struct bytes type;
-    if (read_string(&key, &type) && memchr(type.at, '@', type.left))
+    struct wire type;
+    if (wire_read_string(&key, &type) && memchr(type.at, '@', type.left))
         listing->has_certificate_or_sk = true;
 }
 
@@ -60,14 +41,15 @@ static void add_key(struct agent_listing *listing, struct bytes key)
 static bool read_answer(const struct buffer *received, struct agent_listing *listing)
 {
     const size_t header_size = 5; /* the kind of message and the number of keys */
-    struct bytes all = {(const unsigned char *)received->data, received->length};
-    struct bytes answer;
-    if (!read_string(&all, &answer))
+    struct wire all = wire_of(received);
+    struct wire answer;
+    if (!wire_read_string(&all, &answer))
         return false;
-    if (answer.left < header_size || answer.at[0] != IDENTITIES_ANSWER)
+    if (answer.left < header_size || answer.at[0] != AGENT_IDENTITIES_ANSWER)
         return true;
-    answer = (struct bytes){answer.at + header_size, answer.left - header_size};
-    for (struct bytes key, comment; read_string(&answer, &key) && read_string(&answer, &comment);)
+    answer = (struct wire){answer.at + header_size, answer.left - header_size};
+    for (struct wire key, comment;
+         wire_read_string(&answer, &key) && wire_read_string(&answer, &comment);)
         add_key(listing, key);
     return true;
 }
@@ -78,7 +60,7 @@ static void request_listing(const char *path, struct agent_listing *listing,
     int fd = socket_connect_local(path, attempt);
     struct buffer request = {0};
     struct buffer received = {0};
-    buffer_add_bytes(&request, (const char[]){0, 0, 0, 1, REQUEST_IDENTITIES}, 5);
+    buffer_add_bytes(&request, (const char[]){0, 0, 0, 1, AGENT_REQUEST_IDENTITIES}, 5);
     double deadline = clock_now() + fmin(attempt->timeout / 3, 3);
     bool open = fd >= 0 && socket_send(fd, &request);
     while (open && received.length < MAX_ANSWER_LENGTH && !read_answer(&received, listing)) {
@@ -121,6 +103,14 @@ bool agents_list(struct agents *agents, const char *path, struct agent_listing *
     listing->silent = known->silent;
     pthread_mutex_unlock(&agents->lock);
     return attempt->trace.fault == FAULT_NONE;
+}
+
+void agents_forget(struct agents *agents)
+{
+    pthread_mutex_lock(&agents->lock);
+    for (size_t i = 0; i < agents->count; i++)
+        agents->known[i].listed_at = -INFINITY;
+    pthread_mutex_unlock(&agents->lock);
 }
 
 struct agents *agents_new(void)

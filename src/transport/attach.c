@@ -8,6 +8,7 @@
 #include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
 #include "gpufind/transport/openssh/bastion.h"
+#include "gpufind/transport/penalty.h"
 #include "gpufind/transport/settings/resolver.h"
 
 bool attach_login(struct transport *transport, const struct destination *destination,
@@ -34,7 +35,7 @@ static bool add_ssh(struct transport *transport, const struct destination *desti
     bool ready = transport_resolve(transport, destination, &route, &attempt);
     attempt_start_clock(&attempt);
     ready =
-        ready && route_prepare_login(&route, &attempt) &&
+        ready && route_prepare_login(&route, &attempt) && penalty_allows_login(&route, &attempt) &&
         bastions_ssh_command(transport->bastions, &route,
                              with_terminal ? OPENSSH_TERMINAL : OPENSSH_JOB, NULL, words, &attempt);
     route_free(&route);

@@ -133,6 +133,8 @@ void attempt_may_block_on(struct attempt *attempt, int fd)
     /* Keep a duplicate: the library may close `fd` while the watching thread still needs it. */
     if (attempt->blocking_fd < 0)
         attempt->blocking_fd = fcntl(fd, F_DUPFD_CLOEXEC, 0);
+    else if (dup2(fd, attempt->blocking_fd) >= 0) /* the watching thread may hold the number */
+        fcntl(attempt->blocking_fd, F_SETFD, FD_CLOEXEC);
 }
 
 void attempt_interrupt(struct attempt *attempt)

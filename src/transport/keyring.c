@@ -77,9 +77,24 @@ static bool exists_with(const char *path, const char *suffix)
     return exists;
 }
 
+static struct token stamp_files(const char *path)
+{
+    static const char *const suffixes[] = {"", ".pub", "-cert.pub"};
+    struct buffer stamps = {0};
+    for (size_t i = 0; i < COUNT_OF(suffixes); i++) {
+        char *longer = xformat("%s%s", path, suffixes[i]);
+        buffer_add(&stamps, file_stamp(longer).text);
+        free(longer);
+    }
+    struct token stamp = text_digest(stamps.data);
+    buffer_clear(&stamps);
+    return stamp;
+}
+
+/* Finds the newest version of the file. Older versions stay, since a login may be using them. */
 static struct key *find(const struct keyring *keyring, const char *path)
 {
-    for (size_t i = 0; i < keyring->count; i++)
+    for (size_t i = keyring->count; i-- > 0;)
         if (text_equal(keyring->keys[i].path, path))
             return &keyring->keys[i];
     return NULL;
@@ -90,9 +105,13 @@ bool keyring_load(struct keyring *keyring, const char *path, struct identity *id
     if (!file_exists(path) && !exists_with(path, ".pub"))
         return false;
     pthread_mutex_lock(&keyring->lock);
+    struct token stamp = stamp_files(path);
     struct key *key = find(keyring, path);
-    if (!key) {
+    if (!key || !text_equal(key->identity.stamp.text, stamp.text)) {
+        if (key)
+            key->wanted = false;
         key = APPEND(keyring->keys, keyring->count);
+        key->identity.stamp = stamp;
         key->identity.path = key->path = xstrdup(path);
         load_private(&key->identity);
         load_public(key);
@@ -110,6 +129,26 @@ void keyring_want(struct keyring *keyring, const char *path)
     struct key *key = find(keyring, path);
     if (key)
         key->wanted = true;
+    pthread_mutex_unlock(&keyring->lock);
+}
+
+bool keyring_is_wanted(struct keyring *keyring, const char *path)
+{
+    pthread_mutex_lock(&keyring->lock);
+    const struct key *key = find(keyring, path);
+    bool wanted = key && key->wanted;
+    pthread_mutex_unlock(&keyring->lock);
+    return wanted;
+}
+
+void keyring_forget_declined(struct keyring *keyring)
+{
+    pthread_mutex_lock(&keyring->lock);
+    for (size_t i = 0; i < keyring->count; i++) {
+        struct key *key = &keyring->keys[i];
+        if (key->identity.declined)
+            key->identity.declined = key->wanted = key->asked = false;
+    }
     pthread_mutex_unlock(&keyring->lock);
 }
 
@@ -156,6 +195,11 @@ void keyring_unlock_wanted(struct keyring *keyring)
         pthread_mutex_lock(&keyring->lock);
         struct key *key = find(keyring, path);
         if (key) {
+            key->asked = true; /* the file may have changed during the prompt */
+            if (key->identity.private_key) {
+                ssh_key_free(private_key);
+                private_key = key->identity.private_key;
+            }
             key->identity.private_key = private_key;
             key->identity.unlocked = private_key != NULL;
             key->identity.locked = key->identity.declined = !private_key;

@@ -16,6 +16,7 @@
 #include "gpufind/base/lookup.h"
 #include "gpufind/base/text.h"
 #include "gpufind/transport/settings/ssh_patterns.h"
+#include "gpufind/transport/wire.h"
 
 #define HASH_PREFIX "|1|"
 
@@ -147,6 +148,38 @@ static bool entry_matches(struct entry *entry, const char *name)
     return matches;
 }
 
+/* How many strings a key of that type has, its type included; 0 for an unusual type. */
+static size_t count_fields(const char *type)
+{
+    static const char *const with_three[] = {"ssh-rsa", "ecdsa-sha2-nistp256",
+                                             "ecdsa-sha2-nistp384", "ecdsa-sha2-nistp521"};
+    if (text_equal(type, "ssh-ed25519"))
+        return 2;
+    return text_position(type, with_three, COUNT_OF(with_three)) >= 0 ? 3 : 0;
+}
+
+bool known_hosts_is_common_type(const char *type)
+{
+    return count_fields(type) > 0;
+}
+
+/* ssh skips a line whose key is cut short or garbled. Unusual types are left for ssh to judge. */
+static bool is_damaged(const struct entry *entry)
+{
+    if (!known_hosts_is_common_type(entry->type))
+        return false;
+    struct buffer key = {0};
+    wire_decode(entry->key, &key);
+    struct wire rest = wire_of(&key);
+    struct wire field;
+    bool whole = wire_read_string(&rest, &field) && field.left == strlen(entry->type) &&
+                 memcmp(field.at, entry->type, field.left) == 0;
+    for (size_t i = 1; whole && i < count_fields(entry->type); i++)
+        whole = wire_read_string(&rest, &field);
+    buffer_clear(&key);
+    return !whole || rest.left > 0;
+}
+
 /* Returns the file's current content. The caller holds the lock. */
 static struct key_file *load_file(struct known_hosts *known, const char *path)
 {
@@ -176,7 +209,7 @@ static void search(struct key_file *file, const char *path, const char *name,
             strings_add(&found->revoked, entry->key);
         } else if (entry->marker == MARKER_AUTHORITY) {
             found->has_authority = true;
-        } else {
+        } else if (!is_damaged(entry)) {
             strings_add(&found->keys, entry->key);
             strings_add(&found->types, entry->type);
             if (!found->file)

@@ -12,11 +12,13 @@
 #include "gpufind/transport/libssh/support.h"
 #include "gpufind/transport/openssh/bastion.h"
 #include "gpufind/transport/openssh/log.h"
+#include "gpufind/transport/penalty.h"
 #include "gpufind/transport/settings/resolver.h"
 
 extern const char embedded_shell_sh[];
 
 static const double MIN_OPTIONAL_TIMEOUT = 1;
+static const double SESSION_END_TIMEOUT = 2;
 
 struct link {
     struct transport *transport;
@@ -24,6 +26,8 @@ struct link {
     struct route route; /* from link_prepare until the connection is made */
     struct stream stream;
     struct link_facts facts;
+    const struct resolver *resolver; /* gave the settings of the connection */
+    bool uses_master;                /* the connection is a session of the user's ControlMaster */
 };
 
 struct link *link_new(struct transport *transport, const struct destination *destination)
@@ -43,6 +47,20 @@ void link_close(struct link *link)
 {
     stream_close(&link->stream, false);
     route_free(&link->route);
+}
+
+void link_release_session(struct link *link)
+{
+    if (!link_is_open(link) || !link->uses_master)
+        return;
+    /* The host counts the session until its shell has ended, so wait for that. */
+    struct attempt attempt;
+    attempt_begin(&attempt, SESSION_END_TIMEOUT, -1);
+    attempt_start_clock(&attempt);
+    buffer_add(&link->stream.input, "exit\n");
+    while (!link->stream.ended && link->stream.pump(&link->stream, 0, &attempt))
+        buffer_clear(&link->stream.output);
+    link_close(link);
 }
 
 void link_free(struct link *link)
@@ -65,6 +83,7 @@ static bool resolve(struct link *link, struct attempt *attempt)
     route_free(&link->route);
     if (!local && !transport_resolve(link->transport, link->destination, &link->route, attempt))
         return false;
+    link->resolver = link->route.context.resolver;
     alloc_replace(&link->facts.endpoint, local ? xstrdup("local") : route_endpoint(&link->route));
     alloc_replace(&link->facts.login,
                   xstrdup(local ? account_name() : route_setting(&link->route, "user")));
@@ -73,6 +92,8 @@ static bool resolve(struct link *link, struct attempt *attempt)
 
 bool link_prepare(struct link *link, struct attempt *attempt)
 {
+    if (link->resolver && link->resolver != link->transport->resolver)
+        link_close(link); /* the SSH configuration has changed */
     if (!link_is_open(link) && !resolve(link, attempt))
         return false;
     attempt_start_clock(attempt);
@@ -107,7 +128,7 @@ static bool check_libssh_support(struct link *link, struct attempt *attempt)
 {
     struct strings defaults = {0};
     bool known = route_prepare_login(&link->route, attempt) &&
-                 resolver_defaults(link->transport->resolver, &defaults, attempt);
+                 resolver_defaults(link->route.context.resolver, &defaults, attempt);
     if (known)
         link->facts.reason = link->transport->options.carrier == CARRIER_OPENSSH
                                  ? "--transport"
@@ -128,12 +149,9 @@ static void prepare_fallback(struct link *link, struct attempt *attempt)
     attempt_step(attempt, STEP_NAME);
 }
 
-static bool open_remote(struct link *link, struct attempt *attempt)
+static bool log_in(struct link *link, struct attempt *attempt)
 {
-    if (!check_libssh_support(link, attempt))
-        return false;
     if (!link->facts.reason) {
-        link->facts.carrier = CARRIER_LIBSSH;
         bool open =
             libssh_stream_open(&link->stream, &link->route, link->transport->bastions, attempt);
         if (open || attempt->trace.fault != FAULT_UNSUPPORTED)
@@ -141,11 +159,23 @@ static bool open_remote(struct link *link, struct attempt *attempt)
         prepare_fallback(link, attempt);
     }
     bool libssh_only = link->transport->options.carrier == CARRIER_LIBSSH;
-    if (libssh_only || !resolver_ssh(link->transport->resolver))
+    if (libssh_only || !resolver_ssh(link->resolver))
         return attempt_fail(
             attempt, FAULT_OTHER, "%s needs the ssh program; %s", link->facts.reason,
             libssh_only ? "leave out --transport libssh" : "install openssh-client");
     return open_openssh(link, attempt);
+}
+
+static bool open_remote(struct link *link, struct attempt *attempt)
+{
+    if (!check_libssh_support(link, attempt))
+        return false;
+    link->uses_master = link->route.has_master;
+    link->route.uses_openssh = link->facts.reason != NULL;
+    link->facts.carrier = link->route.uses_openssh ? CARRIER_OPENSSH : CARRIER_LIBSSH;
+    bool open = penalty_allows_login(&link->route, attempt) && log_in(link, attempt);
+    penalty_record_login(&link->route, &attempt->trace);
+    return open;
 }
 
 static bool open_stream(struct link *link, struct attempt *attempt)

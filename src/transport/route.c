@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "gpufind/base/text.h"
+#include "gpufind/transport/kerberos.h"
 #include "gpufind/transport/settings/ssh_settings.h"
 #include "gpufind/transport/socket.h"
 
@@ -83,8 +84,12 @@ bool route_prepare_login(struct route *route, struct attempt *attempt)
     jump_find(&route->bastion, route->context.resolver, &route->settings);
     load_identities(route);
     route->agent_path = find_agent(route);
-    return !route->agent_path ||
-           agents_list(route->context.agents, route->agent_path, &route->agent, attempt);
+    if (route->agent_path &&
+        !agents_list(route->context.agents, route->agent_path, &route->agent, attempt))
+        return false;
+    route->uses_keychain =
+        route_first_locked_key(route) && resolver_uses_keychain(route->context.resolver);
+    return true;
 }
 
 static void add_key_files(struct route *route, const char *keyword)
@@ -127,6 +132,48 @@ const struct identity *route_first_locked_key(const struct route *route)
         if (route->identities[i].locked && !route_in_agent(route, &route->identities[i]))
             return &route->identities[i];
     return NULL;
+}
+
+static bool allows_method(const struct route *route, const char *method, const char *keyword)
+{
+    const char *methods = route_setting(route, "preferredauthentications");
+    return !ssh_setting_is_off(&route->settings, keyword) &&
+           (!methods || text_has(methods, method));
+}
+
+bool route_allows_keys(const struct route *route)
+{
+    return allows_method(route, "publickey", "pubkeyauthentication");
+}
+
+bool route_allows_keyboard_interactive(const struct route *route)
+{
+    return allows_method(route, "keyboard-interactive", "kbdinteractiveauthentication") &&
+           !ssh_setting_is_on(&route->settings, "batchmode");
+}
+
+static bool has_usable_key(const struct route *route)
+{
+    for (size_t i = 0; i < route->identity_count; i++) {
+        const struct identity *identity = &route->identities[i];
+        if (identity->private_key || route_in_agent(route, identity) ||
+            (identity->needs_ssh && !identity->locked))
+            return true;
+    }
+    return route->has_unexpanded_identity || route->uses_keychain ||
+           route->agent.has_certificate_or_sk || route_setting(route, "pkcs11provider") ||
+           (route->agent.keys.count > 0 && !ssh_setting_is_on(&route->settings, "identitiesonly"));
+}
+
+bool route_needs_passphrase(const struct route *route)
+{
+    /* Without its public half, a locked key cannot be recognised among the agent's keys. */
+    const struct identity *locked = route_first_locked_key(route);
+    if (!locked || (!locked->public_text && route->agent.keys.count > 0))
+        return false;
+    return route_allows_keys(route) && !has_usable_key(route) && !route->needed_no_key &&
+           !ssh_setting_is_on(&route->settings, "hostbasedauthentication") &&
+           !kerberos_applies(&route->settings);
 }
 
 bool route_accepts_new_keys(const struct route *route)

@@ -5,6 +5,13 @@
 #include "gpufind/base/text.h"
 #include "gpufind/transport/settings/ssh_settings.h"
 
+bool route_fail_turned_away(struct attempt *attempt)
+{
+    return attempt_fail(attempt, FAULT_UNREACHABLE,
+                        "turned away, as sshd does after failed logins (PerSourcePenalties) or "
+                        "under load (MaxStartups); wait a minute");
+}
+
 bool route_fail_unknown_key(const struct route *route, struct attempt *attempt)
 {
     const char *strictness = route_setting(route, "stricthostkeychecking");

@@ -1,5 +1,7 @@
 #include "gpufind/transport/transport.h"
 
+#include "gpufind/base/clock.h"
+#include "gpufind/transport/kerberos.h"
 #include "gpufind/transport/openssh/bastion.h"
 #include "gpufind/transport/route.h"
 #include "gpufind/transport/settings/ssh_files.h"
@@ -27,6 +29,9 @@ void transport_free(struct transport *transport)
     agents_free(transport->agents);
     known_hosts_free(transport->known_hosts);
     resolver_free(transport->resolver);
+    for (size_t i = 0; i < transport->old_resolver_count; i++)
+        resolver_free(transport->old_resolvers[i]);
+    free(transport->old_resolvers);
     free(transport);
 }
 
@@ -44,6 +49,7 @@ bool transport_resolve(struct transport *transport, const struct destination *de
         .agents = transport->agents,
         .keyring = transport->keyring,
         .may_prompt = transport->options.may_prompt,
+        .forgiven_at = transport->forgiven_at,
     };
     return route_resolve(route, &context, destination, attempt);
 }
@@ -56,12 +62,29 @@ bool transport_wants_passphrase(struct transport *transport)
 void transport_unlock(struct transport *transport)
 {
     keyring_unlock_wanted(transport->keyring);
-    transport_forgive(transport);
+    bastions_clear_failures(transport->bastions);
 }
 
 void transport_forgive(struct transport *transport)
 {
+    transport->forgiven_at = clock_wall();
     bastions_clear_failures(transport->bastions);
+}
+
+void transport_reload(struct transport *transport)
+{
+    struct resolver *fresh = resolver_new(transport->options.ssh_config);
+    if (resolver_equal(fresh, transport->resolver)) {
+        resolver_free(fresh);
+    } else {
+        *APPEND(transport->old_resolvers, transport->old_resolver_count) = transport->resolver;
+        transport->resolver = fresh;
+        bastions_disconnect(transport->bastions);
+    }
+    agents_forget(transport->agents);
+    keyring_forget_declined(transport->keyring);
+    kerberos_forget();
+    transport_forgive(transport);
 }
 
 void transport_list_aliases(const char *ssh_config, struct strings *aliases)

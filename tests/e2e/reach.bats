@@ -1,7 +1,7 @@
 #!/usr/bin/env bats
 # gpufind gets in wherever ssh does, as the same user, and nowhere else.
-# shellcheck source=tests/e2e/helpers.bash
-. "$BATS_TEST_DIRNAME/helpers.bash"
+# shellcheck source=tests/e2e/reach.bash
+. "$BATS_TEST_DIRNAME/reach.bash"
 
 setup_file() {
     lab_start 16
@@ -19,44 +19,6 @@ setup_file() {
     lab_sshd narrow "ListenAddress $(lab_address 22):$LAB_PORT" 'Ciphers aes128-ctr' 'MACs umac-128-etm@openssh.com'
     lab_host_key "[$(lab_address 21)]:$LAB_PORT,[$(lab_address 22)]:$LAB_PORT" >>"$LAB/known_hosts"
     printf 'Host bastion\n HostName %s\n' "$(lab_address 21)" | cat - "$LAB/aliases" "$LAB/defaults" >"$LAB/ssh_config"
-}
-
-setup() {
-    fresh_world
-    ADDRESS=$(lab_address 1)
-    ENTRY="[$ADDRESS]:$LAB_PORT"
-    lab_hook default "echo \"\$USER \$4\" >$WORK/logged-in"
-}
-
-# agrees in|out CARRIER [HOST]: ssh and gpufind both get in, to the same place, or both stay out.
-agrees() {
-    local host=${3:-gpu1} expected=
-    [ ! -e known ] || cp known known.before
-    ssh -F ssh_config -o BatchMode=yes "$host" nvidia-smi >/dev/null 2>&1 && expected=$(cat logged-in)
-    same "$([ -n "$expected" ] && echo in || echo out)" "$1"
-    rm -f logged-in
-    [ ! -e known.before ] || mv known.before known
-    try "$([ "$1" = in ] && echo 0 || echo 3)" list -v "$host"
-    same "$(cat logged-in 2>/dev/null)" "$expected"
-    has "$stderr" "$host: $2"
-    rm -f logged-in
-}
-
-# only_keys FILE... [-- LINE...]: an SSH configuration with these identities alone.
-only_keys() {
-    {
-        while (($# > 0)) && [ "$1" != -- ]; do echo "IdentityFile $LAB/$1" && shift; done
-        printf '%s\n' "${@:2}" 'Host *'
-        grep -v IdentityFile "$LAB/ssh_config"
-    } >ssh_config
-}
-
-start_agent() {
-    export SSH_AUTH_SOCK=$WORK/agent
-    lab_spawn ssh-agent -D -a "$SSH_AUTH_SOCK"
-    wait_for test -S "$SSH_AUTH_SOCK"
-    local key
-    for key; do ssh-add -q - <"$LAB/$key"; done
 }
 
 @test "Host and Match blocks apply as in ssh" {
@@ -184,7 +146,7 @@ start_agent() {
     agrees out libssh
     only_keys -- "IdentityFile $WORK/only.pub" 'IdentitiesOnly yes'
     cp "$LAB/second.pub" only.pub
-    agrees in "openssh because of a choice among the agent's keys"
+    agrees in libssh
 }
 
 @test "an agent key that is bound to its destination works" {

@@ -6,6 +6,7 @@
 
 #include "gpufind/base/buffer.h"
 #include "gpufind/base/error.h"
+#include "gpufind/base/text.h"
 
 /* Fails if the file has more than `limit` bytes. The path "-" is an ordinary file name here. */
 bool file_read(const char *path, size_t limit, struct buffer *content, struct error *error);
@@ -21,6 +22,8 @@ bool file_write_all(int fd, const char *bytes, size_t length);
 bool file_replace(const char *path, const char *content, struct error *error);
 bool file_make_parents(const char *path, struct error *error);
 bool file_exists(const char *path);
+/* A value that changes when the file is made, written, replaced, removed or given a new mode. */
+struct token file_stamp(const char *path);
 
 /* $variable/gpufind/name, or ~/fallback/gpufind/name unless $variable is an absolute path. */
 char *file_user_path(const char *variable, const char *fallback, const char *name);

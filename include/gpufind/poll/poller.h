@@ -49,6 +49,8 @@ void poller_refresh(struct poller *poller);
 void poller_pause(struct poller *poller, bool paused);
 /* Stops probing, and disconnects from every host but the named one. */
 void poller_focus(struct poller *poller, const char *name);
+/* Makes room for another ssh on the user's ControlMaster, whose host may allow just one session. */
+void poller_release_session(struct poller *poller, const char *name);
 
 bool poller_wants_passphrase(struct poller *poller);
 /* Asks for passphrases on the terminal, and then asks the hosts that needed them again. */

@@ -8,6 +8,8 @@
 #include "gpufind/base/strings.h"
 #include "gpufind/transport/attempt.h"
 
+enum { AGENT_REQUEST_IDENTITIES = 11, AGENT_IDENTITIES_ANSWER = 12 };
+
 struct agents;
 
 struct agent_listing {
@@ -24,5 +26,7 @@ void agents_free(struct agents *agents);
  */
 bool agents_list(struct agents *agents, const char *path, struct agent_listing *listing,
                  struct attempt *attempt);
+/* Makes the next agents_list ask the agent again. */
+void agents_forget(struct agents *agents);
 
 #endif

@@ -25,6 +25,8 @@ void known_hosts_find(struct known_hosts *known, const struct strings *paths, co
 /* Whether any line without a marker lists `key` for `name`. Revocations are not checked. */
 bool known_hosts_has_key(struct known_hosts *known, const struct strings *paths, const char *name,
                          const char *key);
+/* Whether `type` is Ed25519, ECDSA or RSA, which every libssh has. */
+bool known_hosts_is_common_type(const char *type);
 bool known_hosts_append(const char *path, const char *name, bool hashed, const char *type,
                         const char *key);
 void host_keys_free(struct host_keys *keys);

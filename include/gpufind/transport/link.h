@@ -34,6 +34,8 @@ bool link_run(struct link *link, const char *script, size_t limit, struct sectio
               struct attempt *attempt);
 bool link_is_open(const struct link *link);
 void link_close(struct link *link);
+/* Closes the link if it holds a session of the user's ControlMaster, which may be the only one. */
+void link_release_session(struct link *link);
 const struct link_facts *link_facts(const struct link *link);
 
 #endif

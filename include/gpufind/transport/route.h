@@ -15,7 +15,8 @@ struct route_context {
     struct known_hosts *known_hosts;
     struct agents *agents;
     struct keyring *keyring;
-    bool may_prompt; /* for a passphrase, on the terminal */
+    bool may_prompt;    /* for a passphrase, on the terminal */
+    double forgiven_at; /* refusals from before this clock_wall() time do not count */
 };
 
 struct route {
@@ -33,11 +34,17 @@ struct route {
     struct identity *identities;
     size_t identity_count;
     bool has_unexpanded_identity; /* an IdentityFile has a path that only ssh can expand */
+    bool uses_keychain; /* ssh may find the passphrase of a locked key in the macOS keychain */
 
     /* Set by route_find_host_keys. */
     char *key_name; /* the host's name in known_hosts */
     struct strings key_files;
     struct host_keys host_keys;
+
+    /* Set during the login. */
+    bool uses_openssh;
+    bool was_dialled;
+    bool needed_no_key; /* the host let the user in without a key, now or at an earlier login */
 };
 
 /* Looks up the host's SSH settings. The route needs route_free, even after a failure. */
@@ -60,6 +67,11 @@ bool route_has_bastion(const struct route *route);
 bool route_in_agent(const struct route *route, const struct identity *identity);
 /* The first key file that needs its passphrase and is not in the agent, or NULL. */
 const struct identity *route_first_locked_key(const struct route *route);
+/* Whether a locked key is the only known way to log in. */
+bool route_needs_passphrase(const struct route *route);
+/* Whether the settings allow that method of logging in. */
+bool route_allows_keys(const struct route *route);
+bool route_allows_keyboard_interactive(const struct route *route);
 /* Whether an unknown host key is to be accepted. */
 bool route_accepts_new_keys(const struct route *route);
 

@@ -7,6 +7,8 @@
 
 #include "gpufind/transport/route.h"
 
+/* The host accepted the connection, and closed it before its greeting. */
+bool route_fail_turned_away(struct attempt *attempt);
 bool route_fail_unknown_key(const struct route *route, struct attempt *attempt);
 bool route_fail_changed_key(struct route *route, struct attempt *attempt);
 bool route_fail_revoked_key(struct attempt *attempt);

@@ -24,7 +24,10 @@ struct transport_options {
 
 struct transport {
     struct transport_options options;
-    struct resolver *resolver;
+    struct resolver *_Atomic resolver;
+    struct resolver **old_resolvers; /* replaced by transport_reload; a login may still use one */
+    size_t old_resolver_count;
+    _Atomic double forgiven_at;
     struct known_hosts *known_hosts;
     struct agents *agents;
     struct keyring *keyring;
@@ -50,8 +53,14 @@ bool transport_wants_passphrase(struct transport *transport);
  * the unlocked key or by other means.
  */
 void transport_unlock(struct transport *transport);
-/* Lets bastions that refused the login be tried again. */
+/* Lets hosts and bastions that have refused a login be tried again at once. */
 void transport_forgive(struct transport *transport);
+/*
+ * As transport_forgive, and reads the SSH configuration, the agent's keys and the Kerberos ticket
+ * anew. If the configuration has changed, each link reconnects at its next use. Only one thread
+ * may call this.
+ */
+void transport_reload(struct transport *transport);
 
 /* Adds the hosts that the SSH configuration lists by name, not by pattern. */
 void transport_list_aliases(const char *ssh_config, struct strings *aliases);

@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "gpufind/base/text.h"
-#include "gpufind/transport/libssh/support.h"
 #include "gpufind/transport/route_fail.h"
 #include "gpufind/transport/settings/ssh_settings.h"
 #include "gpufind/transport/socket.h"
@@ -90,13 +89,19 @@ static bool exchange_keys(ssh_session session, struct attempt *attempt)
     int result = SSH_AGAIN;
     while ((result = ssh_connect(session)) == SSH_AGAIN)
         if (!libssh_wait(session, 0, attempt))
-            return false;
+            break;
     if (result == SSH_OK)
         return true;
+    if (result == SSH_AGAIN && attempt->trace.fault != FAULT_UNREACHABLE)
+        return false;
     const char *cause = ssh_get_error(session);
     if (text_has(cause, "no match for method"))
         return attempt_fail(attempt, FAULT_UNSUPPORTED, "an algorithm that libssh lacks");
-    if (text_has(cause, "ocket error") || text_has(cause, "disconnected"))
+    bool closed =
+        result == SSH_AGAIN || text_has(cause, "ocket error") || text_has(cause, "disconnected");
+    if (closed && !ssh_get_serverbanner(session))
+        return route_fail_turned_away(attempt);
+    if (closed)
         return attempt_fail(attempt, FAULT_UNREACHABLE,
                             "the connection was closed before the login");
     return attempt_fail(attempt, FAULT_OTHER, "handshake failed: %.200s", cause);
@@ -136,120 +141,8 @@ static bool verify_host(ssh_session session, struct route *route, struct attempt
     return trusted;
 }
 
-enum method { WITH_KEY, WITH_AGENT, WITH_NOTHING };
-
-static int try_method(ssh_session session, enum method method, const struct identity *identity)
+bool libssh_handshake(ssh_session session, struct route *route, struct attempt *attempt)
 {
-    if (method != WITH_KEY)
-        return method == WITH_AGENT ? ssh_userauth_agent(session, NULL)
-                                    : ssh_userauth_none(session, NULL);
-    if (identity->private_key)
-        return ssh_userauth_publickey(session, NULL, identity->private_key);
-    /* Offer only the public half of a locked key, to learn whether its passphrase would help. */
-    return identity->public_key ? ssh_userauth_try_publickey(session, NULL, identity->public_key)
-                                : SSH_AUTH_SUCCESS;
-}
-
-static int offer(ssh_session session, enum method method, const struct identity *identity,
-                 struct attempt *attempt)
-{
-    int result = SSH_AUTH_AGAIN;
-    while ((result = try_method(session, method, identity)) == SSH_AUTH_AGAIN)
-        if (libssh_is_closed(session) || !libssh_wait(session, 0, attempt))
-            return SSH_AUTH_ERROR;
-    return result;
-}
-
-static int offer_agent(ssh_session session, const struct route *route, struct attempt *attempt)
-{
-    bool useful = false;
-    for (size_t i = 0; i < route->agent.keys.count; i++) {
-        bool offered = false;
-        for (size_t j = 0; j < route->identity_count; j++)
-            offered = offered ||
-                      (route->identities[j].private_key &&
-                       text_equal(route->identities[j].public_text, route->agent.keys.items[i]));
-        useful = useful || !offered;
-    }
-    bool allowed = libssh_supports_agent_order(route) ||
-                   !ssh_setting_is_on(&route->settings, "identitiesonly");
-    int fd = useful && allowed ? socket_connect_local(route->agent_path, attempt) : -1;
-    if (fd < 0)
-        return SSH_AUTH_DENIED;
-    socket_set_blocking(fd, true);
-    attempt_may_block_on(attempt, fd);
-    ssh_set_agent_socket(session, fd);
-    return offer(session, WITH_AGENT, NULL, attempt);
-}
-
-struct login {
-    int result;
-    bool partial;       /* a key was accepted, but the host wants another factor */
-    const char *locked; /* the path of a locked key that the host would accept */
-};
-
-static bool should_continue(struct login *login)
-{
-    login->partial = login->partial || login->result == SSH_AUTH_PARTIAL;
-    return login->result == SSH_AUTH_DENIED || login->result == SSH_AUTH_PARTIAL;
-}
-
-static void offer_files(ssh_session session, const struct route *route, bool in_agent,
-                        struct login *login, struct attempt *attempt)
-{
-    for (size_t i = 0; should_continue(login) && i < route->identity_count; i++) {
-        const struct identity *identity = &route->identities[i];
-        if (route_in_agent(route, identity) != in_agent ||
-            !(identity->private_key || (identity->locked && !in_agent && !login->locked)))
-            continue;
-        login->result = offer(session, WITH_KEY, identity, attempt);
-        if (login->result == SSH_AUTH_SUCCESS && !identity->private_key) {
-            login->locked = identity->path;
-            login->result = SSH_AUTH_DENIED;
-        }
-    }
-}
-
-static bool explain_refusal(ssh_session session, const struct route *route,
-                            const struct login *login, struct attempt *attempt)
-{
-    if (attempt->trace.fault == FAULT_TIMEOUT || attempt->trace.fault == FAULT_CANCELLED)
-        return false;
-    if (login->locked)
-        return route_fail_locked_key(route, login->locked, attempt);
-    if (text_has(ssh_get_error(session), "Too many authentication failures"))
-        return attempt_fail(
-            attempt, FAULT_AUTH,
-            "too many keys were offered; set IdentityFile and IdentitiesOnly for it");
-    if (login->result == SSH_AUTH_ERROR && libssh_is_closed(session))
-        return attempt_fail(attempt, FAULT_UNREACHABLE, "the connection was cut during the login");
-    if (login->result == SSH_AUTH_ERROR) /* as when an agent signs only for ssh itself */
-        return attempt_fail(attempt, FAULT_UNSUPPORTED, "a key that libssh could not sign with");
-    unsigned methods = (unsigned)ssh_userauth_list(session, NULL);
-    return route_fail_login(
-        route, login->partial || (methods && !(methods & SSH_AUTH_METHOD_PUBLICKEY)), attempt);
-}
-
-/*
- * Tries the keys in the same order as ssh. Unlike ssh, tries the "none" method only where there is
- * no key at all.
- */
-static bool authenticate(ssh_session session, const struct route *route, struct attempt *attempt)
-{
-    attempt_step(attempt, STEP_LOGIN);
-    struct login login = {.result = SSH_AUTH_DENIED};
-    offer_files(session, route, true, &login, attempt);
-    if (should_continue(&login))
-        login.result = offer_agent(session, route, attempt);
-    offer_files(session, route, false, &login, attempt);
-    if (should_continue(&login) && !login.partial &&
-        route->identity_count + route->agent.keys.count == 0)
-        login.result = offer(session, WITH_NOTHING, NULL, attempt);
-    return login.result == SSH_AUTH_SUCCESS || explain_refusal(session, route, &login, attempt);
-}
-
-bool libssh_login(ssh_session session, struct route *route, struct attempt *attempt)
-{
-    return exchange_keys(session, attempt) && verify_host(session, route, attempt) &&
-           authenticate(session, route, attempt);
+    route->was_dialled = true;
+    return exchange_keys(session, attempt) && verify_host(session, route, attempt);
 }

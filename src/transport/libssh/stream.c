@@ -6,6 +6,7 @@
 
 #include "gpufind/base/text.h"
 #include "gpufind/transport/child.h"
+#include "gpufind/transport/libssh/auth.h"
 #include "gpufind/transport/libssh/login.h"
 
 struct connection {
@@ -58,10 +59,12 @@ static void close_connection(struct stream *stream, bool abort)
     struct connection *connection = stream->state;
     /*
      * The shell kills its scripts when its input ends. The signal also stops a login that is still
-     * running its start-up files.
+     * running its start-up files. OpenSSH signals the whole process group. Dropbear signals only
+     * the shell, which must therefore live to kill its scripts.
      */
     if (abort && connection->channel && !libssh_is_closed(connection->session)) {
-        ssh_channel_request_send_signal(connection->channel, "KILL");
+        bool is_openssh = ssh_get_openssh_version(connection->session) > 0;
+        ssh_channel_request_send_signal(connection->channel, is_openssh ? "KILL" : "TERM");
         ssh_blocking_flush(connection->session, 1);
     }
     ssh_free(connection->session); /* also frees the channel and closes the socket */
@@ -95,7 +98,6 @@ static int open_socket(struct stream *stream, const struct route *route, struct 
     int fd = tunnel->fd;
     tunnel->fd = -1;
     socket_close(&tunnel->error_fd);
-    socket_set_blocking(fd, false);
     return fd;
 }
 
@@ -139,5 +141,6 @@ bool libssh_stream_open(struct stream *stream, struct route *route, struct basti
     if (fd < 0)
         return false;
     ssh_options_set(connection->session, SSH_OPTIONS_FD, &fd);
-    return libssh_login(connection->session, route, attempt) && start_shell(stream, attempt);
+    return libssh_handshake(connection->session, route, attempt) &&
+           libssh_authenticate(connection->session, route, attempt) && start_shell(stream, attempt);
 }

@@ -1,12 +1,9 @@
 #include "gpufind/transport/libssh/support.h"
 
 #include <string.h>
-#include <unistd.h>
 
-#include "gpufind/base/file.h"
 #include "gpufind/base/text.h"
-#include "gpufind/base/units.h"
-#include "gpufind/transport/child.h"
+#include "gpufind/transport/kerberos.h"
 #include "gpufind/transport/settings/ssh_settings.h"
 
 /* Settings that libssh lacks. Each needs ssh unless it is off or has its `harmless` value. */
@@ -30,38 +27,6 @@ static const struct {
     {"requiredrsasize", "1024", "RequiredRSASize"},
     {"connectionattempts", "1", "ConnectionAttempts"},
 };
-
-static pthread_once_t ticket_once = PTHREAD_ONCE_INIT;
-static bool has_ticket;
-
-static void find_kerberos_ticket(void)
-{
-    has_ticket =
-        getenv("KRB5CCNAME") || file_exists(units_label("/tmp/krb5cc_%ld", (long)getuid()).text);
-    char *klist = has_ticket ? NULL : file_find_program("klist");
-    if (!klist)
-        return;
-    struct strings command = {0};
-    struct buffer ignored = {0};
-    struct attempt attempt;
-    attempt_begin(&attempt, 1, -1);
-    attempt_start_clock(&attempt);
-    strings_add_each(&command, klist, "-s", NULL);
-    has_ticket = child_run(&command, "", &ignored, &ignored, &attempt) == 0;
-    buffer_clear(&ignored);
-    strings_free(&command);
-    free(klist);
-}
-
-/* Debian turns GSSAPI on for everyone, but it matters only to users with a Kerberos ticket. */
-static bool uses_kerberos(const struct route *route)
-{
-    if (!ssh_setting_is_on(&route->settings, "gssapiauthentication") &&
-        !ssh_setting_is_on(&route->settings, "gssapikeyexchange"))
-        return false;
-    pthread_once(&ticket_once, find_kerberos_ticket);
-    return has_ticket;
-}
 
 /*
  * Whether SendEnv passes a variable that matters. Language and colour settings cannot change what
@@ -96,16 +61,14 @@ static const char *unsupported_setting(const struct route *route)
             !text_equal(route_setting(route, unsupported_settings[i].keyword),
                         unsupported_settings[i].harmless))
             return unsupported_settings[i].reason;
-    const char *methods = route_setting(route, "preferredauthentications");
-    if (ssh_setting_is_off(&route->settings, "pubkeyauthentication") ||
-        (methods && !text_has(methods, "publickey")))
+    if (!route_allows_keys(route))
         return "a login without keys";
     if (!route_has_bastion(route) &&
         (route_setting(route, "proxycommand") || route_setting(route, "proxyjump")))
         return "a ProxyCommand";
     if (sends_environment(route))
         return "SendEnv";
-    return uses_kerberos(route) ? "GSSAPI" : NULL;
+    return kerberos_applies(&route->settings) ? "GSSAPI" : NULL;
 }
 
 /* libssh can honour a user's list of algorithms only if it has the list's first choice. */
@@ -133,41 +96,34 @@ static const char *unsupported_algorithm(const struct route *route, const struct
     return honoured ? NULL : "an algorithm that libssh lacks";
 }
 
-static bool is_configured(const struct route *route, const char *agent_key)
-{
-    for (size_t i = 0; i < route->identity_count; i++)
-        if (text_equal(route->identities[i].public_text, agent_key))
-            return true;
-    return false;
-}
-
-bool libssh_supports_agent_order(const struct route *route)
-{
-    bool after_unconfigured = false;
-    for (size_t i = 0; i < route->agent.keys.count; i++) {
-        bool configured = is_configured(route, route->agent.keys.items[i]);
-        if (configured && after_unconfigured)
-            return false;
-        after_unconfigured = after_unconfigured || !configured;
-    }
-    return !after_unconfigured || !ssh_setting_is_on(&route->settings, "identitiesonly");
-}
-
 static const char *unsupported_identity(const struct route *route)
 {
     if (route->has_unexpanded_identity)
         return "an IdentityFile that only ssh can expand";
     if (route->agent.has_certificate_or_sk)
         return "a security key or certificate in the agent";
-    for (size_t i = 0; i < route->identity_count; i++) {
-        const struct identity *identity = &route->identities[i];
-        if (identity->needs_ssh)
-            return identity->needs_ssh;
-        if (!identity->private_key && route_in_agent(route, identity) &&
-            !libssh_supports_agent_order(route))
-            return "a choice among the agent's keys";
+    for (size_t i = 0; i < route->identity_count; i++)
+        if (route->identities[i].needs_ssh)
+            return route->identities[i].needs_ssh;
+    return route->uses_keychain ? "a passphrase in the macOS keychain" : NULL;
+}
+
+/* Whether ssh might trust the host by a key of a type that libssh may lack. */
+static bool has_unusual_host_key(const struct route *route)
+{
+    const struct strings *types = &route->host_keys.types;
+    struct strings allowed = {0};
+    strings_split(&allowed, route_setting(route, "hostkeyalgorithms"), ",");
+    bool has_common = false;
+    bool has_allowed_unusual = false;
+    for (size_t i = 0; i < types->count; i++) {
+        if (known_hosts_is_common_type(types->items[i]))
+            has_common = true;
+        else if (strings_contain(&allowed, types->items[i]))
+            has_allowed_unusual = true;
     }
-    return NULL;
+    strings_free(&allowed);
+    return has_allowed_unusual || (types->count > 0 && !has_common);
 }
 
 static const char *unsupported_known_hosts(struct route *route)
@@ -179,6 +135,8 @@ static const char *unsupported_known_hosts(struct route *route)
             return "a known_hosts path that only ssh can find";
     if (route->host_keys.has_authority)
         return "a host certificate authority";
+    if (has_unusual_host_key(route))
+        return "a type of host key that libssh lacks";
     if (route->host_keys.keys.count > 0 || route->key_name[0] != '[')
         return NULL;
     struct host_keys portless;

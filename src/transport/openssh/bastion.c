@@ -6,6 +6,7 @@
 #include "gpufind/base/text.h"
 #include "gpufind/transport/child_stream.h"
 #include "gpufind/transport/openssh/log.h"
+#include "gpufind/transport/penalty.h"
 
 enum { MAX_HOPS = 8 };
 
@@ -39,9 +40,11 @@ static bool start_master(struct bastions *bastions, struct bastion *bastion, str
     strings_add_each(&options, "-N", "-S", bastion->socket, "-o", "ServerAliveInterval=5", "-o",
                      "ServerAliveCountMax=3", NULL);
     bool open =
+        penalty_allows_login(route, attempt) &&
         bastions_ssh_command(bastions, route, OPENSSH_MASTER, &options, &command, attempt) &&
         child_stream_open(&bastion->master, &command, attempt) &&
         openssh_log_await_login(route, &bastion->master, attempt);
+    penalty_record_login(route, &attempt->trace);
     if (open) /* nobody reads the master's log from now on, and a full pipe would block it */
         socket_close(&((struct child *)bastion->master.state)->error_fd);
     strings_free(&command);

@@ -2,6 +2,7 @@
 
 #include "gpufind/base/buffer.h"
 #include "gpufind/base/text.h"
+#include "gpufind/transport/openssh/askpass.h"
 #include "gpufind/transport/route_fail.h"
 #include "gpufind/transport/settings/ssh_settings.h"
 
@@ -33,7 +34,9 @@ static void add_overrides(const struct route *route, enum openssh_purpose purpos
     if (ssh_setting_is_off(&route->settings, "stricthostkeychecking"))
         add_option(command, "StrictHostKeyChecking=accept-new"); /* but never a changed key */
     strings_add_each(command, purpose == OPENSSH_TERMINAL ? "-tt" : "-T", "-e", "none", NULL);
-    add_option(command, "BatchMode=yes");
+    /* A router may drop a connection that is silent for long, as a job's can be. */
+    if (text_equal(route_setting(route, "serveraliveinterval"), "0"))
+        add_option(command, "ServerAliveInterval=300");
     add_option(command, "PermitLocalCommand=no");
     add_option(command, "ControlPersist=no");
     add_option(command, purpose == OPENSSH_MASTER ? "ControlMaster=yes" : "ControlMaster=no");
@@ -47,12 +50,25 @@ static void add_overrides(const struct route *route, enum openssh_purpose purpos
     add_option(command, "LogLevel=DEBUG1");
 }
 
-static bool has_usable_key(const struct route *route)
+/* Adds the program, set up so that it shows no prompt and sends no password. */
+static void add_program(const struct route *route, const char *ssh, struct strings *command)
 {
-    for (size_t i = 0; i < route->identity_count; i++)
-        if (!route->identities[i].locked)
-            return true;
-    return route->agent.keys.count > 0;
+    /* An ssh that lists StdinNull (8.7) has SSH_ASKPASS_REQUIRE, and marks a host's prompts. */
+    bool interactive =
+        route_allows_keyboard_interactive(route) && route_setting(route, "stdinnull");
+    const char *askpass = interactive ? askpass_program() : NULL;
+    if (!askpass) {
+        /* A ProxyCommand may start another ssh, outside batch mode, which must not open a dialog.
+         */
+        strings_add_each(command, "env", "SSH_ASKPASS_REQUIRE=never", ssh, NULL);
+        add_option(command, "BatchMode=yes");
+        return;
+    }
+    strings_add_each(command, "env", "SSH_ASKPASS_REQUIRE=force", NULL);
+    strings_adopt(command, xformat("SSH_ASKPASS=%s", askpass));
+    strings_add(command, ssh);
+    add_option(command, "PasswordAuthentication=no");
+    add_option(command, "NumberOfPasswordPrompts=1");
 }
 
 /* A key that was unlocked with its passphrase reaches ssh through a private agent. */
@@ -78,10 +94,9 @@ bool openssh_command_start(const struct route *route, enum openssh_purpose purpo
         return attempt_fail(attempt, FAULT_OTHER,
                             "this needs the ssh program; install openssh-client");
     const struct identity *locked = route_first_locked_key(route);
-    if (locked && !has_usable_key(route) && route->context.may_prompt && !locked->declined)
+    if (route_needs_passphrase(route) && route->context.may_prompt && !locked->declined)
         return route_fail_locked_key(route, locked->path, attempt);
-    /* A ProxyCommand may start another ssh, outside batch mode, which must not open a dialog. */
-    strings_add_each(command, "env", "SSH_ASKPASS_REQUIRE=never", ssh, NULL);
+    add_program(route, ssh, command);
     if (options)
         strings_extend(command, options);
     add_overrides(route, purpose, command);

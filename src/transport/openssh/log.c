@@ -5,6 +5,7 @@
 
 #include "gpufind/base/regex.h"
 #include "gpufind/base/text.h"
+#include "gpufind/transport/openssh/askpass.h"
 #include "gpufind/transport/route_fail.h"
 
 char *openssh_log_last_message(const struct buffer *log)
@@ -35,6 +36,24 @@ static bool explain_refusal(struct route *route, const char *log, const char *me
         attempt);
 }
 
+/* The methods that the host listed last, or NULL. */
+static char *last_methods(const char *log)
+{
+    static const char label[] = "Authentications that can continue: ";
+    const char *last = NULL;
+    for (const char *at = log; (at = strstr(at, label));)
+        last = at += strlen(label);
+    return last ? xstrndup(last, strcspn(last, "\r\n")) : NULL;
+}
+
+static bool was_turned_away(const char *log)
+{
+    return text_has(log, "Not allowed at this time") ||
+           (text_has(log, "debug1: Connection established") &&
+            text_has(log, "kex_exchange_identification: ") &&
+            !text_has(log, "Remote protocol version") && !text_has(log, "invalid"));
+}
+
 static bool explain_failure(struct route *route, const struct buffer *errors,
                             struct attempt *attempt)
 {
@@ -44,14 +63,23 @@ static bool explain_failure(struct route *route, const struct buffer *errors,
         .source = "Permission denied \\(([^)]*)\\)|Too many authentication failures"};
     const char *log = buffer_text(errors);
     struct match match;
+    /* When the ControlMaster gets no session, ssh tries a login of its own, which has failed too.
+     */
+    if (route->has_master && text_has(log, "Session open refused by peer"))
+        return attempt_fail(attempt, FAULT_OTHER,
+                            "the host allows its ControlMaster no further session (MaxSessions); "
+                            "end another ssh to it");
+    if (was_turned_away(log))
+        return route_fail_turned_away(attempt);
     if (text_has(log, "REVOKED HOST KEY") || text_has(log, "revoked by file"))
         return route_fail_revoked_key(attempt);
     if (text_has(log, "HOST IDENTIFICATION HAS CHANGED"))
         return route_fail_changed_key(route, attempt);
     if (text_has(log, "Host key verification failed"))
         return route_fail_unknown_key(route, attempt);
-    if (pattern_match(&denied, log, &match)) {
-        char *methods = match_text(&match, 1);
+    bool prompted = text_has(log, ASKPASS_MESSAGE) && attempt->trace.step == STEP_LOGIN;
+    if (prompted || pattern_match(&denied, log, &match)) {
+        char *methods = prompted ? last_methods(log) : match_text(&match, 1);
         explain_refusal(route, log, methods, attempt);
         free(methods);
         return false;
@@ -96,6 +124,7 @@ static void track_progress(struct stream *stream, struct attempt *attempt)
 bool openssh_log_await_login(struct route *route, struct stream *stream, struct attempt *attempt)
 {
     enum { MAX_LOG_LENGTH = 1 << 18 };
+    route->was_dialled = true;
     while (attempt->trace.step < STEP_COMMAND && stream->output.length == 0) {
         if (stream->ended || stream->errors.length > MAX_LOG_LENGTH)
             return explain_failure(route, &stream->errors, attempt);
@@ -103,6 +132,10 @@ bool openssh_log_await_login(struct route *route, struct stream *stream, struct 
             return false;
         track_progress(stream, attempt);
     }
+    const char *log = buffer_text(&stream->errors);
+    route->needed_no_key =
+        !text_has(log, "with partial success") &&
+        (text_has(log, " using \"none\".") || text_has(log, " using \"keyboard-interactive\"."));
     buffer_clear(&stream->errors);
     return true;
 }

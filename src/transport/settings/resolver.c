@@ -41,6 +41,7 @@ struct resolver {
     struct lookup by_key;
     struct answer *answers;
     size_t answer_count;
+    enum { KEYCHAIN_UNKNOWN, KEYCHAIN_ABSENT, KEYCHAIN_PRESENT } keychain;
 };
 
 struct resolver *resolver_new(const char *config_path)
@@ -79,6 +80,11 @@ void resolver_free(struct resolver *resolver)
 const char *resolver_ssh(const struct resolver *resolver)
 {
     return resolver->ssh;
+}
+
+bool resolver_equal(const struct resolver *a, const struct resolver *b)
+{
+    return text_equal(a->stamp, b->stamp);
 }
 
 void resolver_add_config(const struct resolver *resolver, struct strings *arguments)
@@ -225,6 +231,29 @@ bool resolver_defaults(struct resolver *resolver, struct strings *defaults, stru
     bool known = resolver_settings_for(resolver, &arguments, defaults, attempt);
     strings_free(&arguments);
     return known;
+}
+
+bool resolver_uses_keychain(struct resolver *resolver)
+{
+    if (!resolver->files.sets_keychain || !resolver->ssh)
+        return false;
+    pthread_mutex_lock(&resolver->lock);
+    if (resolver->keychain == KEYCHAIN_UNKNOWN) {
+        /* Files that several systems share hide the option from any other ssh with IgnoreUnknown.
+         */
+        struct strings arguments = {0};
+        struct attempt attempt;
+        attempt_begin(&attempt, SHARED_ANSWER_TIMEOUT, -1);
+        attempt_start_clock(&attempt);
+        strings_add_each(&arguments, "-F", "none", "-o", "UseKeychain=yes", "defaults", NULL);
+        char *answer = run_ssh(resolver, &arguments, &(bool){false}, &attempt);
+        resolver->keychain = answer ? KEYCHAIN_PRESENT : KEYCHAIN_ABSENT;
+        free(answer);
+        strings_free(&arguments);
+    }
+    bool present = resolver->keychain == KEYCHAIN_PRESENT;
+    pthread_mutex_unlock(&resolver->lock);
+    return present;
 }
 
 /* Whether ssh leaves `name` unchanged: no capitals, no tokens, no address in an unusual form. */

@@ -9,7 +9,5 @@
  * NULL where libssh will do. Call route_prepare_login first.
  */
 const char *libssh_unsupported_feature(struct route *route, const struct strings *ssh_defaults);
-/* Whether libssh, which offers every agent key in the agent's order, would match ssh's order. */
-bool libssh_supports_agent_order(const struct route *route);
 
 #endif

@@ -5,9 +5,9 @@
 #include "gpufind/transport/route.h"
 
 enum openssh_purpose {
-    OPENSSH_SCRIPT,   /* batch mode, with nothing forwarded */
+    OPENSSH_SCRIPT,   /* no prompts, and nothing forwarded */
     OPENSSH_MASTER,   /* as OPENSSH_SCRIPT, but as the ControlMaster for a bastion */
-    OPENSSH_JOB,      /* batch mode; the user's forwardings apply */
+    OPENSSH_JOB,      /* no prompts; the user's forwardings apply */
     OPENSSH_TERMINAL, /* as OPENSSH_JOB, with a pty */
 };
 

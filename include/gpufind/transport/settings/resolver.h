@@ -17,6 +17,10 @@ void resolver_free(struct resolver *resolver);
 
 /* The path of the system's ssh, or NULL where it is not installed. */
 const char *resolver_ssh(const struct resolver *resolver);
+/* Whether both resolvers found the same configuration files and the same ssh. */
+bool resolver_equal(const struct resolver *a, const struct resolver *b);
+/* Whether the files turn UseKeychain on for any host, and ssh has that option, as Apple's does. */
+bool resolver_uses_keychain(struct resolver *resolver);
 /* Adds the -F option, if the resolver was given a `config_path`. */
 void resolver_add_config(const struct resolver *resolver, struct strings *arguments);
 /* Adds the arguments that name `destination` to ssh. */

@@ -22,6 +22,7 @@ struct ssh_files {
     bool dynamic;             /* the settings depend on more than the files */
     bool needs_ssh;           /* only ssh can tell which lines apply to a host */
     bool sets_algorithms;
+    bool sets_keychain; /* a line turns UseKeychain on */
 };
 
 /* `path` is the argument of -F, or NULL for the user's and the system's files. */
