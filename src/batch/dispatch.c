@@ -1,5 +1,7 @@
 #include "gpufind/batch/dispatch.h"
 
+#include <string.h>
+
 static const double RETRY_INTERVAL = 0.25;
 
 /* The caller frees the result's `hosts`. */
@@ -159,8 +161,10 @@ static void note_started(struct dispatcher *dispatcher, size_t index, char *sche
         struct job_attempt attempt = *batch_attempt(batch, job);
         attempt.scheduler_id = scheduler_id;
         batch_open_attempt(batch, job, &attempt);
-        batch_tell(batch, job, "submitted as %s_%zu; log %s", scheduler_id, index,
-                   batch_attempt(batch, job)->log);
+        int digits = (int)strcspn(scheduler_id, ";"); /* a cluster's name may follow */
+        const char *cluster = scheduler_id[digits] ? scheduler_id + digits + 1 : "";
+        batch_tell(batch, job, "submitted as %.*s_%zu%s%s; log %s", digits, scheduler_id, index,
+                   *cluster ? " on " : "", cluster, batch_attempt(batch, job)->log);
         return;
     }
     char *place = assignment_describe(&dispatcher->plan.assignment);
@@ -228,8 +232,10 @@ static bool make_plan(struct dispatcher *dispatcher, const struct snapshot *host
     struct batch *batch = dispatcher->batch;
     size_t count = (size_t)batch->counts[JOB_WAITING];
     struct waiting_job *jobs = xcalloc(count, sizeof *jobs);
-    struct job_queue queue = {
-        .jobs = jobs, .max_gpus = batch->settings->max_gpus, .held_gpus = count_held_gpus(batch)};
+    struct job_queue queue = {.jobs = jobs,
+                              .scheduler_options = &batch->settings->setup.scheduler_options,
+                              .max_gpus = batch->settings->max_gpus,
+                              .held_gpus = count_held_gpus(batch)};
     dispatcher->waiting = xcalloc(count, sizeof(struct batch_job *));
     for (struct batch_job *job = batch->jobs; queue.count < count; job++) {
         if (job->state == JOB_WAITING) {

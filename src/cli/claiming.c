@@ -16,7 +16,7 @@ int claiming_open(struct session *session, struct session_options *options, doub
 {
     options->selection.one_kind = true;
     return session_open(session, options,
-                        (struct poll_options){.interval = interval, .keep = true});
+                        (struct poll_options){.interval = interval, .keep = true, .brief = true});
 }
 
 int claiming_open_and_read(struct session *session, struct session_options *options)

@@ -263,7 +263,7 @@ static int open_session(struct batch_call *call, struct session_options *options
     /* The jobs to cancel may be on hosts of any kind. */
     if (call->options->cancel)
         return session_open(&call->session, options,
-                            (struct poll_options){.interval = PROBE_INTERVAL});
+                            (struct poll_options){.interval = PROBE_INTERVAL, .brief = true});
     /* A scheduler keeps its own queue, so its free GPUs need no watching. */
     return claiming_open(&call->session, options,
                          call->settings.executor->scheduler ? 0 : PROBE_INTERVAL);

@@ -10,6 +10,7 @@
 #include "gpufind/cli/verdict.h"
 #include "gpufind/config/request_options.h"
 #include "gpufind/fleet/document.h"
+#include "gpufind/fleet/fit.h"
 #include "gpufind/fleet/partition.h"
 #include "gpufind/fleet/place.h"
 #include "gpufind/poll/poller.h"
@@ -96,10 +97,22 @@ static void print_placement(const struct pick_options *options, const struct sna
     placement_free(&placement);
 }
 
+static void warn_of_obstacles(const struct partition_choice *choice, double now)
+{
+    if (choice->partition->restriction)
+        output_note("%s is %s, so Slurm may refuse the job", choice->partition->name,
+                    choice->partition->restriction);
+    if (choice->reserved_soon) {
+        char *text = partition_describe_reservation(choice, now, "--time=");
+        output_note("%s", text);
+        free(text);
+    }
+}
+
 static void print_partition(const struct pick_options *options, const struct snapshot *snapshot)
 {
     struct partition_choice choice;
-    if (!partition_choose(snapshot, &options->request.request, &choice))
+    if (!partition_choose(snapshot, &options->request.request, NULL, &choice))
         return;
     struct strings words = {0};
     partition_options(&choice, &options->request.request, &words);
@@ -112,8 +125,14 @@ static void print_partition(const struct pick_options *options, const struct sna
                               : strings_join_quoted(&words));
     if (snapshot->count > 1)
         output_note("on the cluster %s", choice.cluster->name);
+    warn_of_obstacles(&choice, snapshot->time);
     json_decref(document);
     strings_free(&words);
+}
+
+static bool fits_only_a_cluster(const struct snapshot *snapshot, const struct request *request)
+{
+    return fit_anywhere(snapshot, request) && !place_possible(snapshot, request);
 }
 
 static int check(const struct pick_options *options)
@@ -139,7 +158,7 @@ static int run(void *given, const struct operands *operands)
     struct session session = {0};
     int status = check(options);
     if (status == EXIT_MET)
-        status = session_open(&session, &options->session, (struct poll_options){0});
+        status = session_open(&session, &options->session, (struct poll_options){.brief = true});
     if (status != EXIT_MET)
         return session_close(&session, status);
 
@@ -150,7 +169,12 @@ static int run(void *given, const struct operands *operands)
     session.stops_early = true;
     const struct snapshot *snapshot = session_await(&session);
     (on_cluster ? print_partition : print_placement)(options, snapshot);
-    return session_close(&session, verdict_on_request(&session, snapshot));
+    status = verdict_on_request(&session, snapshot);
+    if (status == EXIT_UNMET && !on_cluster &&
+        (fits_only_a_cluster(snapshot, &options->request.request) ||
+         fits_only_a_cluster(snapshot, &REQUEST_DEFAULT)))
+        output_note("gpufind -q says yes only because of a cluster, which needs --slurm");
+    return session_close(&session, status);
 }
 
 /* Makes eval "$(gpufind pick --env)" fail too. */

@@ -22,6 +22,8 @@
 #include "gpufind/job/relay.h"
 #include "gpufind/poll/poller.h"
 
+extern const struct command command_run;
+
 struct run_options {
     struct session_options session;
     struct request_options request;
@@ -115,6 +117,9 @@ static int start(struct run *run, struct job *job, bool with_terminal)
     run->job_ran = status >= 0;
     if (!run->job_ran)
         status = output_fail(EXIT_USAGE, "%s", error.text);
+    else if (status == command_own_status(&command_run, EXIT_UNMET) &&
+             run->executor->timeout_advice && run->options->session.wait <= 0)
+        output_note("%s", run->executor->timeout_advice);
     /* The wrapper ends the lease, unless it never ran or was killed along with the job. */
     if (!run->job_ran || status == interrupt_status(SIGKILL))
         claiming_withdraw(&run->session, &run->assignment.lease);
@@ -129,16 +134,15 @@ static int assign_and_start(struct run *run)
     struct claim_spec lease = claim_spec_for_job(&options->request.request, note);
     lease.within = options->claim;
     session_look_for(&run->session, &options->request.request, place_possible);
-    int status =
-        job_start_assign(&run->session, run->executor, &lease, options->dry_run, &run->assignment);
+    int status = job_start_assign(&run->session, run->executor, &lease, &run->setup,
+                                  options->dry_run, &run->assignment);
     free(note);
     if (!run->assignment.host)
         return status;
 
     bool with_terminal = !options->detach && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
     struct job job = {0};
-    char *shown = run->executor->build_command(&job, run->words, &run->assignment, &run->setup,
-                                               with_terminal);
+    char *shown = run->executor->build_command(&job, run->words, &run->assignment, with_terminal);
     if (options->dry_run)
         output_line("%s%s", run->assignment.host, shown);
     else
@@ -160,8 +164,6 @@ static int check(const struct run *run)
             "--claim says which GPUs to use; leave out the request, --wait and --slurm");
     return EXIT_MET;
 }
-
-extern const struct command command_run;
 
 static int run_command(void *given, const struct operands *operands)
 {

@@ -3,21 +3,54 @@
 #include "gpufind/base/lookup.h"
 #include "gpufind/base/text.h"
 
+#define BOOTING "powering up"
+
+static bool is_booting(const struct node *node)
+{
+    return text_has(node->state, "#") || text_has(node->state, "POWERING_UP") ||
+           text_has(node->state, "POWER_UP");
+}
+
 /* A state word that is not listed here might keep jobs off the node. */
-static bool state_takes_jobs(const char *state, bool reserved_for_me)
+static bool state_takes_jobs(const struct node *node)
 {
     static const char *const harmless[] = {
         "IDLE",         "MIXED",          "ALLOCATED", "PLANNED",      "CLOUD",       "DYNAMIC",
-        "DYNAMIC_NORM", "DYNAMIC_FUTURE", "POWER",     "POWERED_DOWN", "POWERING_UP",
+        "DYNAMIC_NORM", "DYNAMIC_FUTURE", "POWER",     "POWERED_DOWN", "POWERING_UP", "POWER_UP",
     };
+    /* A reservation that gpufind has read is weighed by itself; a hidden one closes the node. */
+    bool reservation_is_known = node->reservation || node->cpus_reserved > 0;
     struct strings words = {0};
-    strings_split(&words, state, "+~#-");
+    strings_split(&words, node->state, "+~#-");
     bool takes = words.count > 0;
     for (size_t i = 0; i < words.count; i++)
         takes = takes && (text_position(words.items[i], harmless, COUNT_OF(harmless)) >= 0 ||
-                          (reserved_for_me && text_equal(words.items[i], "RESERVED")));
+                          (reservation_is_known && text_equal(words.items[i], "RESERVED")));
     strings_free(&words);
     return takes;
+}
+
+static const char *describe_state(const char *state)
+{
+    static const char *const meanings[][2] = {
+        {"POWERING_DOWN", "powering down"},
+        {"POWER_DOWN", "powering down"},
+        {"%", "powering down"},
+        {"DRAIN", "drained"},
+        {"MAINT", "under maintenance"},
+        {"NOT_RESPONDING", "not responding"},
+        {"*", "not responding"},
+        {"REBOOT", "rebooting"},
+        {"COMPLETING", "finishing a job"},
+        {"BLOCKED", "blocked by a job on its block"},
+        {"RESERVED", "reserved"},
+    };
+    if (text_starts(state, "DOWN"))
+        return "down";
+    for (size_t i = 0; i < COUNT_OF(meanings); i++)
+        if (text_has(state, meanings[i][0]))
+            return meanings[i][1];
+    return "takes no jobs";
 }
 
 struct partitions {
@@ -46,8 +79,9 @@ static bool has_open_partition(const struct partitions *partitions, const struct
 
 static char *find_closure(const struct node *node, const char *login)
 {
-    if (!state_takes_jobs(node->state, node->reserved_for_me))
-        return xstrdup(text_or(node->reason, "takes no jobs"));
+    if (!state_takes_jobs(node))
+        return node->reason ? xformat("%s: %s", describe_state(node->state), node->reason)
+                            : xstrdup(describe_state(node->state));
     if (node->reservation && !node->reserved_for_me)
         return xformat("reserved: %s", node->reservation);
     if (node->label)
@@ -58,38 +92,57 @@ static char *find_closure(const struct node *node, const char *login)
 
 static const char *find_shortage(const struct partitions *partitions, const struct node *node)
 {
-    if (memory_left(node->cpus_allocated, node->cpus_usable) <= 0)
-        return "no CPU left";
+    if (is_booting(node))
+        return BOOTING;
+    if (node_free_cpus(node) <= 0)
+        return node->cpus_reserved > 0 ? "no CPU left outside a reservation" : "no CPU left";
     if (memory_left(node->memory_allocated_mib, node->memory_usable_mib) == 0)
         return "no memory left";
     return has_open_partition(partitions, node) ? NULL : "no partition is open";
+}
+
+/* A closed node's allocated GPUs are unavailable too, since they will not come free. */
+static void judge_gpu(struct gpu *gpu, const char *obstacle, bool closed)
+{
+    if (obstacle && (closed || gpu->state == GPU_FREE)) {
+        gpu->state = GPU_UNAVAILABLE;
+        alloc_replace(&gpu->reason, xstrdup(obstacle));
+    } else if (gpu->state == GPU_BUSY) {
+        alloc_replace(&gpu->reason, xstrdup("allocated to a job"));
+    } else if (gpu->state == GPU_UNKNOWN) {
+        alloc_replace(&gpu->reason, xstrdup("Slurm does not report its allocation"));
+    }
 }
 
 static void judge_node(const struct partitions *partitions, struct node *node, const char *login)
 {
     char *closure = find_closure(node, login);
     alloc_replace(&node->obstacle, closure ? closure : xstrdup(find_shortage(partitions, node)));
-    for (size_t i = 0; node->obstacle && i < node->gpu_count; i++)
-        if (closure || node->gpus[i].state == GPU_FREE)
-            node->gpus[i].state = GPU_UNAVAILABLE;
+    for (size_t i = 0; i < node->gpu_count; i++)
+        judge_gpu(&node->gpus[i], node->obstacle, closure != NULL);
+    /* An allocated slice stays busy, so that slices can be told apart in Slurm's own count. */
+    for (size_t i = 0; i < node->slice_count; i++)
+        judge_gpu(&node->slices[i], node->obstacle, false);
 }
 
 static void count_node(struct partition *partition, const struct node *node)
 {
     bool serves = node_serves(node, partition);
     partition->gpus_total += (long)node->gpu_count;
+    partition->slices_total += (long)node->slice_count;
     partition->cpus_total = figure_sum(partition->cpus_total, node->cpus_total);
     partition->memory_total_mib = figure_sum(partition->memory_total_mib, node->memory_total_mib);
     for (size_t i = 0; i < node->gpu_count; i++) {
         if (node->gpus[i].name)
             strings_add_once(&partition->models, node->gpus[i].name);
         partition->gpus_unknown += serves && node->gpus[i].state == GPU_UNKNOWN;
+        partition->gpus_booting += text_equal(node->gpus[i].reason, BOOTING);
     }
     if (!serves)
         return;
     partition->gpus_free += node_free_gpus(node);
-    partition->cpus_free =
-        figure_sum(partition->cpus_free, memory_left(node->cpus_allocated, node->cpus_usable));
+    partition->slices_free += node_count_slices(node, GPU_FREE);
+    partition->cpus_free = figure_sum(partition->cpus_free, node_free_cpus(node));
     partition->memory_free_mib =
         figure_sum(partition->memory_free_mib,
                    memory_left(node->memory_allocated_mib, node->memory_usable_mib));
@@ -104,6 +157,7 @@ static struct partitions reset_partitions(struct cluster *cluster)
         partitions.reported = partitions.reported || partition->state;
         strings_free(&partition->models);
         partition->gpus_total = partition->gpus_free = partition->gpus_unknown = 0;
+        partition->gpus_booting = partition->slices_total = partition->slices_free = 0;
         partition->cpus_total = partition->cpus_free = 0;
         partition->memory_total_mib = partition->memory_free_mib = 0;
     }
@@ -117,7 +171,7 @@ void cluster_judge(struct cluster *cluster, const char *name, const char *login)
         struct node *node = &cluster->nodes[i];
         alloc_replace(&node->cluster, xstrdup(name));
         judge_node(&partitions, node, login);
-        for (size_t j = 0; node->gpu_count > 0 && j < node->partitions.count; j++) {
+        for (size_t j = 0; node->gpus_total > 0 && j < node->partitions.count; j++) {
             struct partition *partition = partition_of(&partitions, node->partitions.items[j]);
             if (partition)
                 count_node(partition, node);

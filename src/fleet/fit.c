@@ -3,10 +3,10 @@
 #include "gpufind/fleet/partition.h"
 #include "gpufind/fleet/place.h"
 
-/* Slurm reports neither GPU memory nor MIG instances, so it never is known to meet those. */
+/* Slurm does not report GPU memory, so a cluster is never known to meet -m. */
 static bool cluster_known_to_fit(const struct snapshot *snapshot, const struct request *request)
 {
-    return request->memory_mib == 0 && !request->mig && partition_possible(snapshot, request);
+    return request->memory_mib == 0 && partition_possible(snapshot, request);
 }
 
 bool fit_host(const struct host *host, const struct request *request)

@@ -4,6 +4,7 @@ static struct load allocation_of(const struct host *host)
 {
     struct load load = {0};
     long gpus = 0;
+    long total = 0; /* with MIG slices, as in Slurm's count of allocations */
     for (size_t i = 0; i < host->cluster->node_count; i++) {
         const struct node *node = &host->cluster->nodes[i];
         if (node->gpus_total <= 0)
@@ -11,8 +12,9 @@ static struct load allocation_of(const struct host *host)
         load.memory_used_mib = figure_sum(load.memory_used_mib, node->memory_allocated_mib);
         load.memory_total_mib = figure_sum(load.memory_total_mib, node->memory_total_mib);
         gpus = figure_sum(gpus, node->gpus_allocated);
+        total += node->gpus_total;
     }
-    load.utilization_percent = units_percent(gpus, host_gpu_total(host));
+    load.utilization_percent = units_percent(gpus, total);
     return load;
 }
 

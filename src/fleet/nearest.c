@@ -1,7 +1,7 @@
 #include "gpufind/fleet/nearest.h"
 
 #include "gpufind/base/text.h"
-#include "gpufind/fleet/partition.h"
+#include "gpufind/fleet/cluster_nearest.h"
 #include "gpufind/fleet/place.h"
 
 static void fewer_hosts(const struct snapshot *snapshot, const struct request *request,
@@ -129,28 +129,17 @@ static void name_emptiest_host(const struct snapshot *snapshot, struct strings *
                        : xstrdup("no GPU is free (gpufind users shows who has them)"));
 }
 
-static void cluster_with_room(const struct snapshot *snapshot, const struct request *request,
-                              struct strings *sentences)
-{
-    struct partition_choice choice;
-    if (!request->mig && partition_choose(snapshot, request, &choice))
-        strings_adopt(
-            sentences,
-            xformat("the cluster %s has room: gpufind pick --slurm=%s%s", choice.cluster->name,
-                    choice.cluster->name,
-                    request->memory_mib > 0 ? " (Slurm does not report GPU memory)" : ""));
-}
-
 void nearest_explain(const struct snapshot *snapshot, const struct request *request,
                      struct strings *sentences)
 {
     size_t before = sentences->count;
-    cluster_with_room(snapshot, request, sentences);
+    cluster_nearest_room(snapshot, request, sentences);
     fewer_hosts(snapshot, request, sentences);
     less_memory(snapshot, request, sentences);
     fewer_gpus(snapshot, request, sentences);
     other_options(snapshot, request, sentences);
     if (sentences->count == before)
         name_emptiest_host(snapshot, sentences);
+    cluster_nearest_reasons(snapshot, request, sentences);
     left_out(snapshot, sentences);
 }

@@ -29,9 +29,9 @@ show_job() {
 
 # show_jobs RECORDS BOOT ASK_SCHEDULER ID...: ASK_SCHEDULER is "yes" or empty.
 show_jobs() {
-    local records="$1" boot="$2" queue=unknown id
-    [ -z "$3" ] || queue=$(list_queue) || queue=unknown
+    local records="$1" boot="$2" asks="$3" queue=unknown id
     shift 3
+    [ -z "$asks" ] || queue=$(list_queue "$records" "$@") || queue=unknown
     [ -d "$records" ] || mkdir -p "$records"
     true <"$records" # makes a network file system look again
     section jobs

@@ -91,7 +91,6 @@ void launch_submitted(struct launch *launch, const struct job *jobs, size_t coun
     buffer_add(&wrapper, "esac\n");
     prepare_task(launch, "submit_jobs", &wrapper);
     strings_extend(&launch->task.call, &launch->assignment->options);
-    strings_extend(&launch->task.call, &launch->setup->scheduler_options);
     remote_send(launch->remote, launch->assignment->host, &launch->task);
 }
 

@@ -3,12 +3,15 @@
 #include <math.h>
 
 #include "gpufind/fleet/partition.h"
+#include "gpufind/job/slurm_options.h"
 #include "gpufind/source/slurm/slurm.h"
 
 extern const char embedded_slurm_executor_sh[];
 
-/* Slurm's MaxArraySize, unless a site changes it. */
+/* An array's script holds every task's command, so arrays stay this small on any cluster. */
 enum { MAX_TASKS = 1000 };
+/* How long srun may wait for GPUs that looked free. A busy controller schedules with a delay. */
+enum { START_SECONDS = 10 };
 
 static void add_functions(struct buffer *script)
 {
@@ -34,26 +37,56 @@ static enum error_kind classify_refusal(const char *complaint)
                                                                                  : ERROR_REJECTED;
 }
 
-static void assign(struct assignment *assignment, const struct partition_choice *choice,
-                   const struct request *request)
+/* Terms that no known partition meets are left for Slurm to judge, in its own words. */
+static bool choose(const struct snapshot *snapshot, const struct request *request,
+                   const struct strings *given, bool may_queue, struct partition_choice *choice)
 {
-    *assignment = (struct assignment){.host = xstrdup(choice->cluster->name)};
-    partition_options(choice, request, &assignment->options);
+    struct partition_terms terms = slurm_options_terms(given);
+    terms.may_queue = true;
+    if (!partition_choose(snapshot, request, &terms, choice))
+        terms.partitions = NULL;
+    if (!partition_choose(snapshot, request, &terms, choice))
+        terms.seconds = 0;
+    terms.may_queue = may_queue;
+    return partition_choose(snapshot, request, &terms, choice);
 }
 
-static bool schedule(const struct snapshot *snapshot, const struct request *request, double wait,
-                     struct assignment *assignment, struct error *error)
+static void assign(struct assignment *assignment, const struct partition_choice *choice,
+                   const struct request *request, const struct strings *given)
+{
+    *assignment = (struct assignment){.host = xstrdup(choice->cluster->name)};
+    slurm_options_combine(*choice, request, given, &assignment->options);
+}
+
+static bool refuse_long_job(const struct snapshot *snapshot, const struct partition_choice *choice,
+                            struct error *error)
+{
+    char *text = partition_describe_reservation(choice, snapshot->time, "--slurm-option=--time=");
+    error_set_kind(error, ERROR_REJECTED, "%s: %s, or --wait to join the queue",
+                   choice->cluster->name, text);
+    free(text);
+    return false;
+}
+
+static bool schedule(const struct snapshot *snapshot, const struct request *request,
+                     const struct strings *given, double wait, struct assignment *assignment,
+                     struct error *error)
 {
     struct partition_choice choice;
-    if (!partition_choose_or_queue(snapshot, request, &choice))
+    if (!choose(snapshot, request, given, true, &choice))
         return error_set(error, "no partition could ever meet the request");
-    if (wait <= 0 && !partition_possible(snapshot, request))
+    const char *cluster = choice.cluster->name;
+    if (wait <= 0 && !choose(snapshot, request, given, false, &choice))
         return error_set_kind(error, ERROR_REJECTED,
-                              "%s has no room now; add --wait to join its queue",
-                              choice.cluster->name);
-    assign(assignment, &choice, request);
-    if (wait > 0 && wait < 366.0 * DAY)
-        strings_adopt(&assignment->options, xformat("--immediate=%ld", lround(ceil(wait))));
+                              "%s has no room now; add --wait to join its queue", cluster);
+    bool must_start = wait <= 0 && !slurm_options_defer(given);
+    if (must_start && choice.reserved_soon && !slurm_options_find(given, "--reservation"))
+        return refuse_long_job(snapshot, &choice, error);
+    assign(assignment, &choice, request, given);
+    /* Limits and priorities that gpufind cannot see may keep the job waiting all the same. */
+    double patience = must_start ? START_SECONDS : wait;
+    if (patience > 0 && patience < 366.0 * DAY && !slurm_options_find(given, "--immediate"))
+        strings_adopt(&assignment->options, xformat("--immediate=%ld", lround(ceil(patience))));
     /* srun then reports its own failures with the statuses that gpufind run does. */
     strings_add_each(&assignment->variables, "SLURM_EXIT_IMMEDIATE=124", "SLURM_EXIT_ERROR=125",
                      NULL);
@@ -61,13 +94,11 @@ static bool schedule(const struct snapshot *snapshot, const struct request *requ
 }
 
 static char *build_command(struct job *job, const struct strings *words,
-                           const struct assignment *assignment, const struct job_setup *setup,
-                           bool with_terminal)
+                           const struct assignment *assignment, bool with_terminal)
 {
     struct strings arguments = {0};
     strings_add(&arguments, with_terminal ? "--pty" : "--quit-on-interrupt");
     strings_extend(&arguments, &assignment->options);
-    strings_extend(&arguments, &setup->scheduler_options);
     strings_add(&arguments, "--");
     strings_extend(&arguments, words);
     char *quoted = strings_join_quoted(&arguments);
@@ -82,7 +113,7 @@ static char *build_command(struct job *job, const struct strings *words,
 static bool could_run(const struct snapshot *snapshot, const struct request *request,
                       struct error *reason)
 {
-    if (partition_choose_or_queue(snapshot, request, &(struct partition_choice){0}))
+    if (choose(snapshot, request, &(struct strings){0}, true, &(struct partition_choice){0}))
         return true;
     char *wanted = request_describe(request);
     error_set(reason, "no partition could ever give %s", wanted);
@@ -98,20 +129,24 @@ static bool make_plan(const struct snapshot *snapshot, const struct job_queue *q
     struct partition_choice choice;
     /* Slurm limits each array by itself, so under --max-gpus the arrays go one after another. */
     if ((queue->max_gpus > 0 && queue->held_gpus > 0) ||
-        !partition_choose_or_queue(snapshot, request, &choice))
+        !choose(snapshot, request, queue->scheduler_options, true, &choice))
         return false;
+    choice.memory_mib = choice.memory_share_mib; /* the later tasks wait for memory in any case */
+    long site_limit = choice.cluster->cluster->max_array_tasks;
+    size_t limit = site_limit == UNKNOWN ? MAX_TASKS : (size_t)MIN(MAX(site_limit, 1), MAX_TASKS);
     struct token array = text_random();
-    for (size_t i = 0; i < queue->count && plan->count < MAX_TASKS; i++) {
+    for (size_t i = 0; i < queue->count && plan->count < limit; i++) {
         if (request_equal(queue->jobs[i].request, request)) {
             strings_adopt(&plan->ids, xformat("%s-%zu", array.text, plan->count));
             *APPEND(plan->positions, plan->count) = i;
         }
     }
-    assign(&plan->assignment, &choice, request);
+    assign(&plan->assignment, &choice, request, queue->scheduler_options);
     struct label at_once = units_label("%%%ld", queue->max_gpus / (request->gpus * request->nodes));
     strings_adopt(&plan->assignment.options, xformat("--job-name=gpufind-%s", array.text));
-    strings_adopt(&plan->assignment.options, xformat("--array=0-%zu%s", plan->count - 1,
-                                                     queue->max_gpus > 0 ? at_once.text : ""));
+    if (site_limit != 0)
+        strings_adopt(&plan->assignment.options, xformat("--array=0-%zu%s", plan->count - 1,
+                                                         queue->max_gpus > 0 ? at_once.text : ""));
     return true;
 }
 
@@ -120,8 +155,10 @@ const struct executor slurm_executor = {
     .add_functions = add_functions,
     /* The cluster's name may lead to another login node next time, which shares only the home. */
     .staging_folder = "~",
-    .job_index = "$SLURM_ARRAY_TASK_ID",
+    .job_index = "${SLURM_ARRAY_TASK_ID:-0}",
     .status_interval = 1,
+    .timeout_advice =
+        "if srun gave up waiting, add --wait, or a short --slurm-option=--time=MINUTES",
     .lost_reason = "it left Slurm's queue without a result",
     .check_request = partition_check_request,
     .check_option = check_option,

@@ -34,10 +34,9 @@ static enum error_kind classify_refusal(const char *complaint)
 }
 
 static char *build_command(struct job *job, const struct strings *words,
-                           const struct assignment *assignment, const struct job_setup *setup,
-                           bool with_terminal)
+                           const struct assignment *assignment, bool with_terminal)
 {
-    (void)setup, (void)with_terminal;
+    (void)with_terminal;
     char *quoted = strings_join_quoted(words);
     struct buffer command = {0};
     buffer_add_call(&command, "set --", words->items[0], assignment->host, NULL);

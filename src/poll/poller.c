@@ -82,6 +82,8 @@ struct poller *poller_new(const struct config *config, const struct poll_options
     for (size_t i = 0; i < poller->count; i++) {
         polled_host_init(&poller->hosts[i], &config->targets[i], poller->transport,
                          options->interval);
+        poller->hosts[i].connection.brief =
+            options->brief && config->targets[i].group->kind == HOST_KIND_SLURM;
         poller->hosts[i].keep = i < poller->max_kept;
     }
     return poller;

@@ -84,8 +84,10 @@ static struct host *run_sources(struct connection *connection, struct sections *
         sections_free(&connection->memos);
     /* A copy, since the link learns the login anew if it has to reconnect. */
     char *login = xstrdup(link_facts(connection->link)->login);
-    struct source_call call = {
-        .settings = &group->settings, .login = login, .was_stuck = connection->was_stuck};
+    struct source_call call = {.settings = &group->settings,
+                               .login = login,
+                               .was_stuck = connection->was_stuck,
+                               .brief = connection->brief};
     struct reading reading;
     reading_start(&reading, sources, group->kind, &call, &connection->memos);
     run_round(connection, &reading, output, attempt);

@@ -47,6 +47,18 @@ static void probe(struct worker *worker, const char *path)
     }
 }
 
+/* A full reading can stand in for a brief one, but not the reverse, so they are cached apart. */
+static void probe_briefly(struct worker *worker, const char *full_path)
+{
+    if (worker->max_age > 0 && cache_get_mark(full_path) == CACHE_CURRENT)
+        worker->host = load_if_young(full_path, worker);
+    worker->cached = worker->host != NULL;
+    char *path = xformat("%s.brief", full_path);
+    if (!worker->cached)
+        probe(worker, path);
+    free(path);
+}
+
 static void run(struct work *work)
 {
     struct worker *worker = (struct worker *)work;
@@ -59,6 +71,8 @@ static void run(struct work *work)
         if (worker->script)
             link_run(connection->link, worker->script, TASK_OUTPUT_LIMIT, &worker->output,
                      &work->attempt);
+        else if (connection->brief)
+            probe_briefly(worker, path);
         else
             probe(worker, path);
         free(path);

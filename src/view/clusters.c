@@ -1,5 +1,6 @@
 #include "gpufind/view/clusters.h"
 
+#include "gpufind/base/buffer.h"
 #include "gpufind/base/text.h"
 #include "gpufind/view/cells.h"
 #include "gpufind/view/grid.h"
@@ -19,6 +20,30 @@ static void add_share(struct line *cell, enum style style, struct label part, st
 {
     line_add(cell, style, "%s/%s", part.text, whole.text);
     line_add(cell, STYLE_DIM, "%5s", units_number(percent, "%").text);
+}
+
+/* A note gets a row of its own, so that a narrow terminal does not cut it off. */
+static void add_note(struct grid *grid, const char *text)
+{
+    if (!text)
+        return;
+    grid_add_row(grid);
+    line_add(grid_span(grid, 0), STYLE_NOTICE, "  %s", text);
+}
+
+static void add_partition_note(struct grid *grid, const struct partition *partition)
+{
+    struct buffer note = {0};
+    if (partition->restriction)
+        buffer_item(&note, "; ", "%s", partition->restriction);
+    if (partition->gpus_booting > 0)
+        buffer_item(&note, "; ", "%ld GPU%s powering up", partition->gpus_booting,
+                    text_plural(partition->gpus_booting));
+    if (partition->slices_total > 0)
+        buffer_item(&note, "; ", "%ld of %ld MIG slices free", partition->slices_free,
+                    partition->slices_total);
+    add_note(grid, note.data);
+    buffer_clear(&note);
 }
 
 static void add_partition(struct grid *grid, const struct host *host,
@@ -47,13 +72,15 @@ static void add_partition(struct grid *grid, const struct host *host,
               units_size(partition->memory_total_mib),
               units_percent(partition->memory_free_mib, partition->memory_total_mib));
     line_add(++cell, STYLE_PLAIN, "%s", units_number(partition->pending_gpu_jobs, "").text);
+    add_partition_note(grid, partition);
 }
 
 static void add_partitions(struct grid *grid, const struct host *host)
 {
     size_t before = grid->row_count;
     for (size_t i = 0; i < host->cluster->partition_count; i++)
-        if (host->cluster->partitions[i].gpus_total > 0)
+        if (host->cluster->partitions[i].gpus_total > 0 ||
+            host->cluster->partitions[i].slices_total > 0)
             add_partition(grid, host, &host->cluster->partitions[i]);
     if (grid->row_count == before) {
         line_add(grid_add_row(grid), STYLE_PLAIN, "%s", host->name);
@@ -74,6 +101,27 @@ void clusters_render_partitions(const struct snapshot *snapshot, int width, stru
     render(snapshot, GRID(columns), add_partitions, width, page);
 }
 
+static void add_node_note(struct grid *grid, const struct node *node, double now)
+{
+    struct strings parts = {0};
+    if (node->obstacle)
+        strings_add(&parts, node->obstacle);
+    for (size_t i = 0; i < node->gpu_count; i++)
+        if (node->gpus[i].reason && node->gpus[i].state != GPU_BUSY) /* GPUS USED shows those */
+            strings_add_once(&parts, node->gpus[i].reason);
+    if (node->slice_count > 0)
+        strings_adopt(&parts, xformat("%ld of %zu MIG slices free",
+                                      node_count_slices(node, GPU_FREE), node->slice_count));
+    if (node->next_reservation && !node->obstacle && node->next_reservation_start < now + DAY)
+        strings_adopt(&parts, xformat("reserved in %s: %s",
+                                      units_time(MAX(node->next_reservation_start - now, 0)).text,
+                                      node->next_reservation));
+    char *note = strings_join(&parts, "; ");
+    add_note(grid, text_or(note, NULL));
+    free(note);
+    strings_free(&parts);
+}
+
 static void add_node(struct grid *grid, const struct node *node)
 {
     long free_gpus = node_free_gpus(node);
@@ -82,22 +130,27 @@ static void add_node(struct grid *grid, const struct node *node)
              node->cluster, node->name);
     line_add(++cell, node->obstacle ? STYLE_NOTICE : STYLE_PLAIN, "%s", text_or(node->state, "?"));
     line_add(++cell, STYLE_PLAIN, "%ld", free_gpus);
-    line_add(++cell, STYLE_PLAIN, "%s/%ld", units_number(node->gpus_allocated, "").text,
-             node->gpus_total);
+    line_add(
+        ++cell, STYLE_PLAIN, "%s/%zu",
+        units_number(memory_left(node_count_slices(node, GPU_BUSY), node->gpus_allocated), "").text,
+        node->gpu_count);
     line_add(++cell, STYLE_PLAIN, "%s/%s", units_number(node->cpus_allocated, "").text,
              units_number(node->cpus_total, "").text);
     cell_memory(++cell, node->memory_allocated_mib, node->memory_total_mib);
     line_add(++cell, STYLE_PLAIN, "%s",
              node->power_watts == UNKNOWN ? "" : units_number(node->power_watts, "W").text);
     cell_gpu_models(++cell, node->gpus, node->gpu_count);
-    line_add(++cell, STYLE_NOTICE, "%s", text_or(node->obstacle, ""));
 }
 
 static void add_nodes(struct grid *grid, const struct host *host)
 {
-    for (size_t i = 0; i < host->cluster->node_count; i++)
-        if (host->cluster->nodes[i].gpu_count > 0)
-            add_node(grid, &host->cluster->nodes[i]);
+    for (size_t i = 0; i < host->cluster->node_count; i++) {
+        const struct node *node = &host->cluster->nodes[i];
+        if (node->gpu_count > 0 || node->slice_count > 0) {
+            add_node(grid, node);
+            add_node_note(grid, node, host->judged);
+        }
+    }
 }
 
 void clusters_render_nodes(const struct snapshot *snapshot, int width, struct page *page)
@@ -110,8 +163,7 @@ void clusters_render_nodes(const struct snapshot *snapshot, int width, struct pa
         {"CPUS", .right = true},
         {"MEMORY", .right = true},
         {"POWER", .right = true, .droppable = 1},
-        {"MODEL", .min_width = 6, .droppable = 3},
-        {"NOTE", .min_width = 10, .droppable = 2},
+        {"MODEL", .min_width = 6, .droppable = 2},
     };
     render(snapshot, GRID(columns), add_nodes, width, page);
 }

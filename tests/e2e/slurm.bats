@@ -1,45 +1,7 @@
 #!/usr/bin/env bats
 # Against a real Slurm, read through a real sshd.
-# shellcheck source=tests/e2e/helpers.bash
-. "$BATS_TEST_DIRNAME/helpers.bash"
-# shellcheck source=tests/sim/slurm.bash
-. "$SIM/slurm.bash"
-
-setup_file() {
-    lab_start 2
-    slurm_start
-}
-
-setup() {
-    fresh_world
-    hosts '[slurm campus]' 'login = gpu1'
-}
-
-teardown() {
-    close_terminal
-    rm -f "$LAB/bin/scontrol"
-    slurm_reset
-}
-
-free_by_node() {
-    run --separate-stderr gpufind --json
-    json '.hosts | sort_by(.name) | map(.free_gpus)' "$1"
-}
-
-# Slurm starts as many one-GPU jobs in the partition as gpufind calls free, and no more.
-slurm_agrees() {
-    local free
-    free=$(gpufind --json | jq ".clusters[0].partitions[] | select(.name == \"$1\") | .gpus_free")
-    same "$free" "$2"
-    for ((; free > 0; free--)); do slurm_hold RUNNING -p "$1" --gres=gpu:1; done
-    run ! srun -p "$1" --gres=gpu:1 --immediate=2 true
-}
-
-# scontrol_does SHELL_TEXT: runs before the real scontrol, for gpufind alone.
-scontrol_does() {
-    printf '#!/bin/sh\n%s\nexec /usr/bin/scontrol "$@"\n' "$1" >"$LAB/bin/scontrol"
-    chmod +x "$LAB/bin/scontrol"
-}
+# shellcheck source=tests/e2e/slurm_helpers.bash
+. "$BATS_TEST_DIRNAME/slurm_helpers.bash"
 
 # bats test_tags=threads
 @test "a cluster has a row a partition, and a node counts once" {
@@ -49,7 +11,7 @@ scontrol_does() {
     try 0
     same "$output" "PARTITION      MODEL           FREE GPUS   FREE CPUS     FREE MEMORY  PENDING
 campus/shared  a100, v100, t4  7/10  70%  22/24  92%  185G/187G  99%        5
-campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
+campus/excl    rtx3090          6/6 100%  16/16 100%  125G/125G 100%        0
 
 11 of 14 GPUs free (79%) on 1 of 1 host."
     try 0 --long --max-age 1h
@@ -61,6 +23,11 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     slurm_hold RUNNING -w n1 -c 8 --gres=gpu:1
     scontrol update nodename=n4 state=drain reason='bad fan'
     free_by_node '[0,4,3,0]'
+    json '[.hosts | sort_by(.name)[].gpus[0].reason]' '["allocated to a job",null,"allocated to a job","drained: bad fan"]'
+    COLUMNS=80 try 0 --long
+    has "$output" '^  no CPU left$'
+    try 1 pick --slurm --model a100
+    has "$stderr" 'campus, 3 GPUs: no CPU left'
     slurm_agrees shared 3
     slurm_agrees excl 4
 }
@@ -82,10 +49,7 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     scontrol create reservation reservationname=mine starttime=now duration=60 nodes=n1 users="$ME"
     scontrol create reservation reservationname=theirs starttime=now duration=60 nodes=n3 users=daemon
     free_by_node '[4,3,0,2]'
-    try 0 pick --slurm --model a100
-    same "$output" '--partition=shared --gres=gpu:a100:1 --reservation=mine'
-    # shellcheck disable=SC2086
-    srun $output --immediate=10 true
+    picks '--partition=shared --gres=gpu:a100:1 --reservation=mine' --model a100
     scontrol update partitionname=shared state=down
     free_by_node '[0,3,0,2]'
 }
@@ -101,7 +65,11 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     hosts gpu2 '[slurm campus]' 'login = gpu1' 'partitions = excl'
     lab_gpus 2 "$RTX" 24576 9000:90
     try 1 pick
-    has "$stderr" 'campus has room: gpufind pick --slurm'
+    has "$stderr" 'campus has room: gpufind pick --slurm=campus$'
+    has "$stderr" 'gpufind -q says yes only because of a cluster'
+    try 0 -q
+    try 1 pick -n 2 --nodes 2
+    has "$stderr" 'gpufind pick --slurm=campus -n 2 --nodes 2$'
     try 0 --json
     json '[.hosts[].name]' '["gpu2","n2","n4"]'
 }
@@ -155,7 +123,7 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     press j Enter
     see '^campus/n3 +IDLE +4 +0/4'
     wait_for awk 'END { exit NR < 20 }' calls
-    same "$(wc -l <asked)" 4
+    same "$(wc -l <asked)" 5
 }
 
 @test "run goes through srun" {
@@ -163,7 +131,7 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     try 7 run --slurm -n 2 --model v100 -e GREETING=hi -- sh -c 'echo "$GREETING $SLURMD_NODENAME $SLURM_GPUS_ON_NODE $PWD"; exit 7'
     same "$output" "hi n3 2 $WORK"
     try 0 run --slurm --nodes 2 --dry-run -- true
-    same "$output" 'campus srun --quit-on-interrupt --partition=shared --gres=gpu:1 --nodes=2 -- true'
+    same "$output" 'campus srun --quit-on-interrupt --partition=shared --gres=gpu:1 --nodes=2 --immediate=10 -- true'
     slurm_hold RUNNING -w n1 --gres=gpu:4
     try 124 run --slurm --model a100 -- true
     try 124 run --slurm --model a100 --wait=1s -- true

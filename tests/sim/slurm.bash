@@ -1,5 +1,5 @@
 # A real, private Slurm on loopback, inside a running lab. Its GPUs are empty files.
-#   n1: 4 a100 in "shared"          n2: 4 untyped in "excl", one user at a time
+#   n1: 4 a100 in "shared"          n2: 4 untyped (the feature rtx3090) in "excl", one user at a time
 #   n3: 2 v100, 2 t4, with shards   n4: 2 untyped, in both partitions
 
 slurm_write_configuration() {
@@ -33,7 +33,7 @@ ReturnToService=2
 GresTypes=gpu,shard
 NodeName=DEFAULT CPUs=8 RealMemory=64000
 NodeName=n1 NodeHostname=localhost Port=$((port + 1)) Gres=gpu:a100:4
-NodeName=n2 NodeHostname=localhost Port=$((port + 2)) Gres=gpu:4
+NodeName=n2 NodeHostname=localhost Port=$((port + 2)) Gres=gpu:4 Features=ib,rtx3090
 NodeName=n3 NodeHostname=localhost Port=$((port + 3)) Gres=gpu:v100:2,gpu:t4:2,shard:8
 NodeName=n4 NodeHostname=localhost Port=$((port + 4)) Gres=gpu:2
 PartitionName=shared Nodes=n[1,3,4] Default=YES
@@ -49,7 +49,7 @@ END
 }
 
 slurm_is_idle() {
-    [ "$(sinfo -h -N -t idle -o '%N %T' 2>/dev/null | sort -u | grep -c ' idle$')" = 4 ] && [ -z "$(squeue -h)" ]
+    [ "$(sinfo -h -N -t idle -o '%N %T' 2>/dev/null | sort -u | grep -c ' idle$')" = 4 ] && [ -z "$(squeue -a -h)" ]
 }
 
 slurm_start() {
@@ -68,20 +68,32 @@ slurm_start() {
     WAIT_TIMEOUT=60 wait_for slurm_is_idle
 }
 
-# Ends every job, and undoes what a test did to nodes, partitions and reservations.
+# slurm_configure SED_SCRIPT: changes slurm.conf until the next slurm_reset.
+slurm_configure() {
+    [ -e "$SLURM_CONF.original" ] || cp "$SLURM_CONF" "$SLURM_CONF.original"
+    sed -i "$1" "$SLURM_CONF"
+    scontrol reconfigure
+    WAIT_TIMEOUT=60 wait_for slurm_is_idle
+}
+
+# Ends every job, and undoes what a test did to the settings, nodes, partitions and reservations.
 slurm_reset() {
     local name
-    squeue -h -o %F | sort -u | xargs -r scancel
+    squeue -a -h -o %F | sort -u | xargs -r scancel
     for name in $(scontrol -o show reservation | sed -n 's/^ReservationName=\([^ ]*\).*/\1/p'); do
         wait_for scontrol delete "reservation=$name" 2>/dev/null
     done
+    if [ -e "$SLURM_CONF.original" ]; then
+        mv "$SLURM_CONF.original" "$SLURM_CONF"
+        scontrol reconfigure
+    fi
     scontrol update 'nodename=n[1-4]' state=resume comment= 2>/dev/null || true
     scontrol update partitionname=shared state=up
     WAIT_TIMEOUT=60 wait_for slurm_is_idle
 }
 
 slurm_job_is() {
-    [ "$(squeue -h -j "$1" -o %T)" = "$2" ]
+    [ "$(squeue -h -j "$1" -o %T | sort -u)" = "$2" ]
 }
 
 # slurm_hold STATE SBATCH_OPTION...: submits a job that sleeps, and waits for that state.

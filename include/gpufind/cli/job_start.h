@@ -16,6 +16,7 @@ int job_start_setup(const struct job_options *options, const struct executor *ex
  * `dry_run`, the place for a lease is printed instead of acquired, and the assignment stays empty.
  */
 int job_start_assign(struct session *session, const struct executor *executor,
-                     const struct claim_spec *lease, bool dry_run, struct assignment *assignment);
+                     const struct claim_spec *lease, const struct job_setup *setup, bool dry_run,
+                     struct assignment *assignment);
 
 #endif

@@ -8,8 +8,12 @@ struct node {
     char *name;
     char *address;
     char *cluster;    /* the cluster's name in hosts.conf */
-    struct gpu *gpus; /* only their model and state are known */
+    struct gpu *gpus; /* whole GPUs; only their model and state are known */
     size_t gpu_count;
+    struct gpu *slices; /* MIG slices, which Slurm hands out as GPUs of their own type */
+    size_t slice_count;
+    struct strings features;
+    char *model_feature; /* the feature that GPUs without a type are named after, or NULL */
     struct strings partitions;
     char *state;
     char *reason;      /* the admin's reason for the state, or NULL */
@@ -17,8 +21,13 @@ struct node {
     char *label;       /* the MCS label that has locked the node, or NULL */
     char *reservation; /* an active reservation that covers the node, or NULL */
     bool reserved_for_me;
-    long gpus_total, gpus_allocated;
+    char *next_reservation; /* the first that will cover the whole node, or NULL */
+    double next_reservation_start;
+    bool segment_busy;               /* a job runs in the node's block, or under its leaf switch */
+    long gpus_total, gpus_allocated; /* as Slurm counts, with the slices */
     long cpus_total, cpus_usable, cpus_allocated;
+    long cpus_reserved; /* for others, by reservations of only some of the node's cores */
+    long threads_per_core;
     long memory_total_mib, memory_usable_mib, memory_allocated_mib;
     long power_watts;
     char *obstacle; /* why no job of mine can start on the node now, or NULL */
@@ -26,15 +35,25 @@ struct node {
 
 struct partition {
     char *name;
-    char *state;      /* NULL if Slurm did not report it */
-    bool whole_nodes; /* a job here shares no node with other users' jobs */
-    bool restricted;  /* to root, or to groups that I am not in */
+    char *state;         /* NULL if Slurm did not report it */
+    bool whole_nodes;    /* a job here shares no node with other users' jobs */
+    bool whole_segments; /* nor a block or leaf switch with any job */
+    bool restricted;     /* closed to me */
+    /* Whom the partition is for, or NULL for anyone. Unless `restricted`, that may include me. */
+    char *restriction;
     bool needs_reservation;
+    long min_nodes, max_nodes; /* each limit is UNKNOWN where there is none */
+    long default_seconds, max_seconds;
+    long max_memory_mib, max_memory_per_cpu_mib;
+    /* For a job that names no memory: 0 for all the node's, UNKNOWN if memory is no obstacle. */
+    long default_memory_mib;
+    bool default_memory_per_gpu;
     long pending_gpu_jobs;
 
     /* Summed over the partition's GPU nodes. */
     struct strings models;
-    long gpus_total, gpus_free, gpus_unknown;
+    long gpus_total, gpus_free, gpus_unknown, gpus_booting;
+    long slices_total, slices_free;
     long cpus_total, cpus_free;
     long memory_total_mib, memory_free_mib;
 };
@@ -51,6 +70,7 @@ struct cluster {
     size_t partition_count;
     struct cluster_user *users;
     size_t user_count;
+    long max_array_tasks; /* 0 if job arrays are turned off */
     struct node *nodes;
     size_t node_count;
 };
@@ -61,6 +81,14 @@ extern const struct schema cluster_schema;
 extern const struct schema cluster_summary_schema; /* a cluster without its nodes */
 
 long node_free_gpus(const struct node *node);
+/* The CPUs that are neither allocated nor reserved for others, or UNKNOWN. */
+long node_free_cpus(const struct node *node);
+long node_count_slices(const struct node *node, enum gpu_state state);
+
+/* A new partition has no limits. */
+struct partition partition_new(const char *name);
+/* The seconds in a Slurm time limit such as "90", "2:00:00" or "1-12"; UNKNOWN for no limit. */
+long partition_parse_time(const char *text);
 /* Whether a job of mine in `partition` could start on `node` now. */
 bool node_serves(const struct node *node, const struct partition *partition);
 /* Whether the partition is up, and I may submit to it. */

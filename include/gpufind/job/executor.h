@@ -5,7 +5,7 @@
  * Besides its C functions, an executor defines these shell functions:
  *   prepare_job                                  runs in the wrapper, before the job
  *   submit_jobs FOLDER WRAPPER OPTION...         starts a batch's jobs; see job_launch.sh
- *   list_queue                                   prints the QUEUE that the next two get
+ *   list_queue RECORDS ID...                     prints the QUEUE that the next two get
  *   is_queued QUEUE ID                           whether a job that has not started still may
  *   is_running QUEUE ID PID STARTED_IN BOOT      whether a job that has started lives
  *   signal_recorded RECORDS BOOT SIGNAL ID...    sends the signal to the jobs
@@ -21,6 +21,7 @@
 struct job_queue {
     const struct waiting_job *jobs;
     size_t count;
+    const struct strings *scheduler_options;
     long max_gpus;  /* that the batch may hold at once; 0 for no limit */
     long held_gpus; /* that it holds now */
 };
@@ -41,6 +42,7 @@ struct executor {
     const char *staging_folder; /* where an attached job's wrapper waits for its connection */
     const char *job_index;      /* shell text for a job's position among those submitted together */
     double status_interval;     /* seconds between two looks at the records */
+    const char *timeout_advice; /* for a job that ended with the status of a wait that ran out */
     const char *lost_reason;    /* what became of a job that is gone without an end */
 
     /* Refuse what the executor cannot honour. */
@@ -53,12 +55,12 @@ struct executor {
      * With a scheduler: assigns one job, which may wait in the queue for `wait` seconds. Fails with
      * ERROR_REJECTED if the job would have to wait and may not.
      */
-    bool (*schedule)(const struct snapshot *snapshot, const struct request *request, double wait,
+    bool (*schedule)(const struct snapshot *snapshot, const struct request *request,
+                     const struct strings *scheduler_options, double wait,
                      struct assignment *assignment, struct error *error);
     /* Sets the job's command to run `words`. Returns what --dry-run shows after the place. */
     char *(*build_command)(struct job *job, const struct strings *words,
-                           const struct assignment *assignment, const struct job_setup *setup,
-                           bool with_terminal);
+                           const struct assignment *assignment, bool with_terminal);
 
     /* For batches: whether the request could be met if nothing else ran, and what to start now. */
     bool (*could_run)(const struct snapshot *snapshot, const struct request *request,

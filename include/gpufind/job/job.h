@@ -15,7 +15,7 @@ struct job_setup {
 struct assignment {
     char *host;
     struct allocation lease;  /* empty under a scheduler */
-    struct strings options;   /* for the scheduler */
+    struct strings options;   /* for the scheduler, the user's own included */
     struct strings variables; /* NAME=VALUE that gpufind sets, even against the user's -e */
 };
 

@@ -12,6 +12,7 @@ struct poll_options {
     double interval;  /* ask each host again this often, over a kept connection; 0 for never */
     double max_age;   /* a cached reading this young may stand in for the first probe */
     bool keep;        /* keep connections even without an interval, for tasks */
+    bool brief;       /* do not ask clusters for their jobs, which can take many seconds */
     bool keep_output; /* keep what the hosts printed, for poller_report */
 };
 

@@ -11,6 +11,7 @@ struct connection {
     struct link *link;
     struct sections memos; /* what the sources remember while the link stays open */
     bool was_stuck;        /* the last probe timed out inside its script */
+    bool brief;            /* a cluster that is read without its jobs */
     double parse_seconds;
 };
 

@@ -16,6 +16,7 @@ struct source_call {
     const struct settings *settings;
     const char *login;
     bool was_stuck; /* the host's last reading timed out inside the script */
+    bool brief;     /* the command only places work, so a cluster's jobs are not needed */
     /* The source's own text, kept for its next call over the same connection. May be NULL. */
     char *memo;
     /* The source's part. If `read` adds to it, that is run too, and `read` is called again. */

@@ -6,6 +6,7 @@
 #include "gpufind/base/regex.h"
 #include "gpufind/base/text.h"
 #include "gpufind/base/units.h"
+#include "gpufind/fleet/model.h"
 
 enum { MAX_GPUS = 256 };
 
@@ -111,6 +112,7 @@ static void add_gpus(struct node *node, const char *type, long count)
         struct gpu *gpu = APPEND(node->gpus, node->gpu_count);
         *gpu = gpu_new((long)node->gpu_count - 1);
         gpu->name = xstrdup(type);
+        gpu->mig = model_mig_profile(type) != NULL;
         gpu->state = GPU_FREE;
         gpu->processes_unlisted = true;
     }
@@ -133,6 +135,14 @@ static bool mark(struct gpu *gpu, const char *type, enum gpu_state state)
     return suits;
 }
 
+static bool has_slices(const struct node *node)
+{
+    for (size_t i = 0; i < node->gpu_count; i++)
+        if (node->gpus[i].mig)
+            return true;
+    return false;
+}
+
 /* Marks `count` GPUs: first those that `gres` names by index, then others of its type, then any. */
 static void mark_gpus(struct node *node, const struct gres *gres, long count, enum gpu_state state)
 {
@@ -148,11 +158,14 @@ static void mark_gpus(struct node *node, const struct gres *gres, long count, en
     }
     for (size_t i = 0; count > 0 && gres->type && i < node->gpu_count; i++)
         count -= mark(&node->gpus[i], gres->type, state);
-    /* Where it is not said which type is taken, no type is known to be free. */
+    /* Where Slurm does not say which type is taken, no type is known to be free. */
     bool mixed = count > 0 && node->gpu_count > 0 &&
                  !text_equal(node->gpus[0].name, node->gpus[node->gpu_count - 1].name);
+    bool sliced = has_slices(node);
     for (size_t i = 0; i < node->gpu_count; i++) {
-        if (mixed && node->gpus[i].state == GPU_FREE)
+        if (mixed && sliced) /* a job without a type could get a slice for a whole GPU */
+            mark(&node->gpus[i], NULL, GPU_UNKNOWN);
+        else if (mixed && node->gpus[i].state == GPU_FREE)
             alloc_replace(&node->gpus[i].name, NULL);
         count -= count > 0 && mark(&node->gpus[i], NULL, state);
     }
@@ -196,12 +209,40 @@ static void mark_allocated(struct node *node, const struct gres_list *used)
     }
 }
 
+/* Slurm lists MIG slices among the GPUs, and numbers them so. */
+static void set_slices_apart(struct node *node)
+{
+    size_t whole = 0;
+    for (size_t i = 0; i < node->gpu_count; i++) {
+        if (node->gpus[i].mig)
+            *APPEND(node->slices, node->slice_count) = node->gpus[i];
+        else
+            node->gpus[whole++] = node->gpus[i];
+    }
+    node->gpu_count = whole;
+}
+
+/* Many sites give their GPUs no type, and name the model among the node's features. */
+static void name_by_feature(struct node *node, const struct gres_list *configured)
+{
+    for (size_t i = 0; i < configured->count; i++)
+        if (is_gpu(&configured->items[i]) && configured->items[i].type)
+            return;
+    for (size_t i = 0; node->gpu_count > 0 && !node->model_feature && i < node->features.count; i++)
+        if (model_is_gpu_name(node->features.items[i]))
+            node->model_feature = xstrdup(node->features.items[i]);
+    for (size_t i = 0; i < node->gpu_count; i++)
+        alloc_replace(&node->gpus[i].name, xstrdup(node->model_feature));
+}
+
 void slurm_gres_read_node(struct slice record, struct node *node)
 {
     struct gres_list configured = list_of(record, "Gres=");
     struct gres_list tracked = list_of(record, "CfgTRES=");
     struct gres_list used = list_of(record, "GresUsed=");
-    add_configured(node, count_of(&configured, is_gpu) != UNKNOWN ? &configured : &tracked);
+    const struct gres_list *listed =
+        count_of(&configured, is_gpu) != UNKNOWN ? &configured : &tracked;
+    add_configured(node, listed);
     bool idle = node->cpus_allocated == 0 || node->gpu_count == 0;
     bool counted = count_of(&used, is_gpu) != UNKNOWN;
     bool shares_counted =
@@ -216,6 +257,8 @@ void slurm_gres_read_node(struct slice record, struct node *node)
         mark(&node->gpus[i], NULL, GPU_UNKNOWN);
     node->gpus_total = (long)node->gpu_count;
     node->gpus_allocated = counted || idle ? MAX(count_of(&used, is_gpu), 0) : UNKNOWN;
+    name_by_feature(node, listed);
+    set_slices_apart(node);
     list_free(&configured);
     list_free(&tracked);
     list_free(&used);

@@ -6,13 +6,10 @@
 
 #include <string.h>
 
-#include "gpufind/base/range.h"
 #include "gpufind/base/text.h"
 #include "gpufind/base/units.h"
 #include "gpufind/source/slurm/gres.h"
 #include "gpufind/source/slurm/text.h"
-
-enum { MAX_NODES = 100000 };
 
 struct reader {
     const struct job_source *source;
@@ -45,15 +42,11 @@ static void add_amount(long *total, long amount)
 
 static long count_kept_nodes(const struct reader *reader, struct slice line, const char *key)
 {
-    struct strings names = {0};
-    struct error unused;
-    char *list = slurm_long_value(line, key);
-    range_expand(text_or(list, ""), MAX_NODES, &names, &unused);
+    struct strings names = slurm_hosts(line, key);
     long kept = 0;
     for (size_t i = 0; i < names.count; i++)
         kept += !lookup_find(reader->source->left_out, names.items[i], NULL);
     strings_free(&names);
-    free(list);
     return kept;
 }
 
@@ -140,11 +133,25 @@ static long count_tasks(const struct job *job)
     return count;
 }
 
+/* A job that is held, or that waits for another job or for its begin time, wants no GPU yet. */
+static bool is_eligible(const struct job *job)
+{
+    static const char *const reasons[] = {"JobHeldUser", "JobHeldAdmin", "BeginTime", "Dependency",
+                                          "DependencyNeverSatisfied"};
+    char *reason = slurm_value(
+        (struct slice){slice_find_last(job->before, "JobState="), job->before.end}, "Reason=");
+    long priority = slurm_number(
+        (struct slice){slice_find_last(job->before, "Priority="), job->before.end}, "Priority=");
+    bool eligible = priority != 0 && text_position(reason, reasons, COUNT_OF(reasons)) < 0;
+    free(reason);
+    return eligible;
+}
+
 static void count_pending(const struct reader *reader, const struct job *job)
 {
     struct strings names = {0};
     char *list = slurm_value(job->facts, "Partition=");
-    strings_split(&names, asks_for_gpus(reader, job) ? list : NULL, ",");
+    strings_split(&names, is_eligible(job) && asks_for_gpus(reader, job) ? list : NULL, ",");
     for (size_t i = 0, position = 0; i < names.count; i++)
         if (lookup_find(&reader->partitions, names.items[i], &position))
             add_amount(&reader->cluster->partitions[position].pending_gpu_jobs, count_tasks(job));
@@ -228,11 +235,11 @@ static int by_gpus_held(const void *left, const void *right)
 void slurm_jobs_read(const struct job_source *source, struct cluster *cluster)
 {
     struct reader reader = {.source = source, .cluster = cluster};
-    for (size_t i = 0; i < cluster->partition_count; i++) {
+    for (size_t i = 0; i < cluster->partition_count; i++)
         lookup_add(&reader.partitions, cluster->partitions[i].name, i);
-        cluster->partitions[i].pending_gpu_jobs = source->text ? 0 : UNKNOWN;
-    }
     count_jobs(&reader);
+    for (size_t i = 0; (!source->text || source->only_mine) && i < cluster->partition_count; i++)
+        cluster->partitions[i].pending_gpu_jobs = UNKNOWN;
     count_locks_and_rest(&reader);
     sort_items(cluster->users, cluster->user_count, sizeof *cluster->users, by_gpus_held);
     lookup_free(&reader.users);

@@ -38,8 +38,9 @@ static void read_resources(struct slice keys, struct node *node)
 {
     node->cpus_total = slurm_number(keys, "CPUTot=");
     node->cpus_allocated = slurm_number(keys, "CPUAlloc=");
-    long set_aside = MIN(MAX(slurm_number(keys, "CoreSpecCount="), 0), INT16_MAX) *
-                     MIN(MAX(slurm_number(keys, "ThreadsPerCore="), 1), INT16_MAX);
+    node->threads_per_core = MIN(MAX(slurm_number(keys, "ThreadsPerCore="), 1), INT16_MAX);
+    long set_aside =
+        MIN(MAX(slurm_number(keys, "CoreSpecCount="), 0), INT16_MAX) * node->threads_per_core;
     node->cpus_usable = slice_find(keys, "CPUEfctv=") ? slurm_number(keys, "CPUEfctv=")
                                                       : memory_left(set_aside, node->cpus_total);
     node->memory_total_mib = slurm_number(keys, "RealMemory=");
@@ -66,6 +67,10 @@ static void add_node(struct cluster *cluster, struct slice record, struct slice 
     char *partitions = slurm_value(keys, "Partitions=");
     strings_split(&node->partitions, partitions, ",");
     free(partitions);
+    char *features =
+        slurm_value(keys, slice_find(keys, "ActiveFeatures=") ? "ActiveFeatures=" : "Features=");
+    strings_split(&node->features, features, ",");
+    free(features);
     read_resources(keys, node);
     slurm_gres_read_node(keys, node);
 }

@@ -2,18 +2,20 @@
 
 #include <string.h>
 
-#include "gpufind/base/range.h"
 #include "gpufind/base/text.h"
 #include "gpufind/source/slurm/jobs.h"
 #include "gpufind/source/slurm/nodes.h"
+#include "gpufind/source/slurm/partitions.h"
+#include "gpufind/source/slurm/reservations.h"
 #include "gpufind/source/slurm/text.h"
 
-enum { MAX_NODES = 100000, EXIT_NOT_FOUND = 127 };
+enum { EXIT_NOT_FOUND = 127 };
 
 struct reader {
     const struct sections *output;
     const struct slurm_options *options;
     struct host *host;
+    struct site site;
     struct lookup partitions;
     struct lookup in_partitions;
     struct lookup nodes;
@@ -70,35 +72,8 @@ static struct partition *add_partition(struct reader *reader, const char *name)
         !lookup_add(&reader->partitions, name, cluster->partition_count))
         return NULL;
     struct partition *partition = APPEND(cluster->partitions, cluster->partition_count);
-    partition->name = xstrdup(name);
+    *partition = partition_new(name);
     return partition;
-}
-
-static struct strings nodes_of(struct slice record)
-{
-    struct strings names = {0};
-    struct error unused;
-    char *list = slurm_long_value(record, "Nodes=");
-    range_expand(text_or(list, ""), MAX_NODES, &names, &unused);
-    free(list);
-    return names;
-}
-
-static bool is_restricted(const struct reader *reader, struct slice record)
-{
-    struct strings allowed = {0};
-    struct strings mine = {0};
-    char *list = slurm_long_value(record, "AllowGroups=");
-    strings_split(&allowed, list, ",");
-    strings_split(&mine, sections_find(reader->output, "groups"), ",\n");
-    bool member = !list || text_equal(list, "ALL");
-    for (size_t i = 0; i < mine.count; i++)
-        member = member || strings_contain(&allowed, mine.items[i]);
-    strings_free(&mine);
-    strings_free(&allowed);
-    free(list);
-    return !text_equal(reader->options->login, "root") &&
-           (!member || slice_find(record, "RootOnly=YES"));
 }
 
 static void read_partitions(struct reader *reader)
@@ -108,16 +83,9 @@ static void read_partitions(struct reader *reader)
     for (struct slice record; (record = slice_next_record(&rest, "PartitionName=")).start;) {
         char *name = slurm_value(record, "PartitionName=");
         struct partition *partition = add_partition(reader, name);
-        if (partition) {
-            partition->state = slurm_value(record, "State=");
-            partition->restricted = is_restricted(reader, record);
-            partition->needs_reservation = slice_find(record, "ReqResv=YES") != NULL;
-            partition->whole_nodes = slice_find(record, "ExclusiveUser=YES") ||
-                                     slice_find(record, "OverSubscribe=EXCLUSIVE") ||
-                                     slice_find(record, "Exclusive=USER") ||
-                                     slice_find(record, "Exclusive=NODE");
-        }
-        struct strings nodes = nodes_of(record);
+        if (partition)
+            slurm_partition_read(record, &reader->site, partition);
+        struct strings nodes = slurm_hosts(record, "Nodes=");
         for (size_t i = 0; i < nodes.count; i++)
             lookup_add(&reader->in_partitions, nodes.items[i], 0);
         strings_free(&nodes);
@@ -149,45 +117,34 @@ static void keep_chosen_nodes(struct reader *reader)
                       reader->options->partitions->items[i]);
 }
 
-static void apply_reservation(const struct reader *reader, struct slice record)
-{
-    struct strings users = {0};
-    char *list = slurm_long_value(record, "Users=");
-    strings_split(&users, list, ",");
-    struct strings nodes = nodes_of(record);
-    for (size_t i = 0, position = 0; i < nodes.count; i++) {
-        struct node *node = lookup_find(&reader->nodes, nodes.items[i], &position)
-                                ? &reader->host->cluster->nodes[position]
-                                : NULL;
-        if (node && (!node->reservation || node->reserved_for_me)) {
-            alloc_replace(&node->reservation, slurm_value(record, "ReservationName="));
-            node->reserved_for_me =
-                node->reservation && strings_contain(&users, reader->options->login);
-        }
-    }
-    strings_free(&nodes);
-    strings_free(&users);
-    free(list);
-}
-
 static void read_reservations(const struct reader *reader)
 {
-    struct slice rest =
-        slice_of(optional_answer(reader, "reservations", "reserved nodes may look free"));
-    for (struct slice record; (record = slice_next_record(&rest, "ReservationName=")).start;) {
-        char *state = slurm_value(record, "State=");
-        if (text_equal(state, "ACTIVE"))
-            apply_reservation(reader, record);
-        free(state);
-    }
+    struct reservation_source source = {
+        .text = optional_answer(reader, "reservations", "reserved nodes may look free"),
+        .stamp = reader->options->stamp,
+        .now = reader->options->now,
+        .site = &reader->site,
+        .positions = &reader->nodes};
+    slurm_reservations_read(&source, reader->host->cluster);
+}
+
+static void read_topology(const struct reader *reader)
+{
+    struct cluster *cluster = reader->host->cluster;
+    const char *topology = answer_to(reader, "topology");
+    slurm_topology_read(topology, &reader->nodes, cluster);
+    for (size_t i = 0; !text_has(topology, "Nodes=") && i < cluster->partition_count; i++)
+        if (cluster->partitions[i].whole_segments && !cluster->partitions[i].restriction)
+            cluster->partitions[i].restriction = xstrdup("only for jobs that get a whole block");
 }
 
 static void read_jobs(const struct reader *reader, const char *nodes)
 {
     struct job_source source = {.text = answer_to(reader, "plain-jobs"),
                                 .stamp = reader->options->stamp,
-                                .left_out = &reader->left_out};
-    if (!source.text)
+                                .left_out = &reader->left_out,
+                                .only_mine = slurm_site_hides_jobs(&reader->site)};
+    if (!source.text && !reader->options->brief)
         source.text = optional_answer(reader, "jobs", "users and pending jobs are unknown");
     struct slice rest = slice_of(nodes);
     for (struct slice record;
@@ -207,6 +164,10 @@ static void explain_failure(const struct reader *reader)
     else if (text_has(complaint, "Unable to contact") || text_has(complaint, "timed out"))
         host_fail(reader->host, HOST_UNREACHABLE,
                   "the Slurm controller does not answer; try again later");
+    else if (text_has(complaint, "denied") && text_has(complaint, "partitions"))
+        host_fail(reader->host, HOST_ERROR,
+                  "Slurm lists no nodes while it hides its partitions; ask its admin about "
+                  "PrivateData=partitions");
     else if (text_has(complaint, "denied"))
         host_fail(reader->host, HOST_ERROR,
                   "Slurm denies the list of nodes; ask its admin about PrivateData");
@@ -224,6 +185,10 @@ void slurm_read(const struct sections *output, const struct slurm_options *optio
                                 .in_partitions = &reader.in_partitions};
     host->status = HOST_OK;
     host->cluster = xcalloc(1, sizeof *host->cluster);
+    const char *config =
+        optional_answer(&reader, "config", "default memory and array limits are unknown");
+    reader.site = slurm_site_read(output, config, options->login);
+    host->cluster->max_array_tasks = slurm_site_max_array_tasks(&reader.site);
     read_partitions(&reader);
     if (!slurm_nodes_read(&nodes, host->cluster)) {
         host_fail(host, HOST_ERROR,
@@ -233,8 +198,10 @@ void slurm_read(const struct sections *output, const struct slurm_options *optio
     } else {
         keep_chosen_nodes(&reader);
         read_reservations(&reader);
+        read_topology(&reader);
         read_jobs(&reader, nodes.text);
     }
+    slurm_site_free(&reader.site);
     lookup_free(&reader.partitions);
     lookup_free(&reader.in_partitions);
     lookup_free(&reader.nodes);

@@ -1,5 +1,6 @@
 #include "gpufind/source/slurm/slurm.h"
 
+#include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
 #include "gpufind/source/slurm/output.h"
 
@@ -19,13 +20,16 @@ static void add_script(struct source_call *call)
     alloc_replace(&call->memo, xstrdup(text_random().text));
     slurm_add_find_function(&call->script);
     buffer_add(&call->script, embedded_slurm_read_sh);
-    buffer_add_call(&call->script, "read_cluster", call->memo, NULL);
+    buffer_add_call(&call->script, "read_cluster", call->memo, call->brief ? "" : "yes", NULL);
 }
 
 static void read_output(struct source_call *call, const struct sections *output, struct host *host)
 {
-    struct slurm_options options = {
-        .stamp = call->memo, .login = call->login, .partitions = &call->settings->partitions};
+    struct slurm_options options = {.stamp = call->memo,
+                                    .login = call->login,
+                                    .partitions = &call->settings->partitions,
+                                    .now = clock_wall(),
+                                    .brief = call->brief};
     slurm_read(output, &options, host);
     host->advice = ADVICE;
 }

@@ -11,16 +11,40 @@ ask() {
     return "$status"
 }
 
-# read_cluster STAMP: every real time in the output starts with STAMP, which no free text can know.
+# Prints the login node's names. The controller goes by the name of an address, not by hostname.
+show_names() {
+    local address
+    section names
+    uname -n
+    for address in $(hostname -I 2>/dev/null); do
+        timeout 1 getent hosts "$address" | cut -d' ' -f2-
+    done 2>/dev/null
+}
+
+# read_rules: asks the last three questions only of a cluster whose settings call for them.
+read_rules() {
+    local partitions config
+    partitions=$(ask partitions show partition)
+    printf '%s\n' "$partitions"
+    ask reservations show reservation
+    config=$(ask config show config)
+    printf '%s\n' "$config"
+    case $config in *accounting_storage/slurmdbd*) ask user show assoc_mgr flags=users "users=$(id -un)" ;; esac
+    case $partitions in *ExclusiveTopo=YES* | *Exclusive=TOPO*) ask topology show topology ;; esac
+    if printf '%s\n' "$partitions" | grep -o ' AllocNodes=[^ ]*' | grep -qv '=ALL$'; then show_names; fi
+}
+
+# read_cluster STAMP WITH_JOBS: every real time in the output starts with STAMP, which no free text
+# can know. WITH_JOBS is "yes" or empty.
 read_cluster() {
     find_slurm
-    export LC_ALL=C SLURM_TIME_FORMAT="$1%s"
+    export LC_ALL=C SLURM_TIME_FORMAT="$1%s" SLURM_BITSTR_LEN=0
+    unset SLURM_TOPO_LEN
     ask nodes -d show node || return
     section enough
     section groups
     id -Gn | tr ' ' ,
-    ask partitions show partition
-    ask reservations show reservation
+    read_rules
     # With PrivateData, some versions crash on the details.
-    ask jobs -d show job || ask plain-jobs show job
+    [ -z "$2" ] || ask jobs -d show job || ask plain-jobs show job
 }

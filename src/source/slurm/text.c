@@ -2,11 +2,14 @@
 
 #include <string.h>
 
+#include "gpufind/base/range.h"
 #include "gpufind/base/text.h"
 #include "gpufind/base/units.h"
 #include "gpufind/base/utf8.h"
 
 #define BLANKS " \t\r\n"
+
+enum { MAX_NODES = 100000 };
 
 struct slice slice_of(const char *text)
 {
@@ -81,6 +84,27 @@ long slurm_number(struct slice record, const char *key)
     long number = units_leading_number(value);
     free(value);
     return number;
+}
+
+bool slurm_list_has(struct slice record, const char *key, const char *item)
+{
+    struct strings items = {0};
+    char *list = slurm_long_value(record, key);
+    strings_split(&items, list, ",");
+    bool has = item && strings_contain(&items, item);
+    strings_free(&items);
+    free(list);
+    return has;
+}
+
+struct strings slurm_hosts(struct slice record, const char *key)
+{
+    struct strings names = {0};
+    struct error unused;
+    char *list = slurm_long_value(record, key);
+    range_expand(text_or(list, ""), MAX_NODES, &names, &unused);
+    free(list);
+    return names;
 }
 
 void slurm_split(const char *list, struct strings *items)

@@ -9,6 +9,7 @@ struct job_source {
     const char *text; /* NULL where the jobs could not be read */
     const char *stamp;
     const struct lookup *left_out; /* nodes outside the chosen partitions */
+    bool only_mine;                /* PrivateData hides the other users' jobs */
     bool tracks_gpus;              /* GPUs appear among the trackable resources */
 };
 

@@ -9,6 +9,8 @@ struct slurm_options {
     const char *stamp; /* the random word that the script put before every real time */
     const char *login;
     const struct strings *partitions; /* those to keep; empty for all */
+    double now;                       /* wall time */
+    bool brief;                       /* the script did not ask for the jobs */
 };
 
 /* Gives a new host its cluster, or fails the host. */

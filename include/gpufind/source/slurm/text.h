@@ -22,6 +22,10 @@ char *slurm_value(struct slice record, const char *key);
 long slurm_number(struct slice record, const char *key);
 /* Like slurm_value, but neither shortened nor sanitised, because lists of nodes can be long. */
 char *slurm_long_value(struct slice record, const char *key);
+/* Whether the comma-separated value of `key` has the item. False for a NULL item. */
+bool slurm_list_has(struct slice record, const char *key, const char *item);
+/* The names in the value of `key`, which is a host list such as "n[1-4],m1". */
+struct strings slurm_hosts(struct slice record, const char *key);
 /* Splits `list` at the commas that are outside parentheses, and adds the pieces to `items`. */
 void slurm_split(const char *list, struct strings *items);
 /* Counts the numbers in a list such as "0-3,7" or "1-9:2". */
