@@ -2,6 +2,7 @@
 
 #include "gpufind/base/lookup.h"
 #include "gpufind/base/text.h"
+#include "gpufind/base/units.h"
 
 #define BOOTING "powering up"
 
@@ -9,6 +10,12 @@ static bool is_booting(const struct node *node)
 {
     return text_has(node->state, "#") || text_has(node->state, "POWERING_UP") ||
            text_has(node->state, "POWER_UP");
+}
+
+/* Such a node is known only from slurm.conf, and all its GPUs are unknown. */
+static bool is_unreported(const struct node *node)
+{
+    return !node->state && node->cpus_allocated == UNKNOWN;
 }
 
 /* A state word that is not listed here might keep jobs off the node. */
@@ -22,7 +29,7 @@ static bool state_takes_jobs(const struct node *node)
     bool reservation_is_known = node->reservation || node->cpus_reserved > 0;
     struct strings words = {0};
     strings_split(&words, node->state, "+~#-");
-    bool takes = words.count > 0;
+    bool takes = words.count > 0 || is_unreported(node);
     for (size_t i = 0; i < words.count; i++)
         takes = takes && (text_position(words.items[i], harmless, COUNT_OF(harmless)) >= 0 ||
                           (reservation_is_known && text_equal(words.items[i], "RESERVED")));
@@ -92,6 +99,8 @@ static char *find_closure(const struct node *node, const char *login)
 
 static const char *find_shortage(const struct partitions *partitions, const struct node *node)
 {
+    if (is_unreported(node))
+        return NULL;
     if (is_booting(node))
         return BOOTING;
     if (node_free_cpus(node) <= 0)

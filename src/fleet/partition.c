@@ -327,7 +327,8 @@ static void exclude_slices(const struct partition_choice *choice, struct strings
 void partition_options(const struct partition_choice *choice, const struct request *request,
                        struct strings *options)
 {
-    strings_adopt(options, xformat("--partition=%s", choice->partition->name));
+    if (!text_equal(choice->partition->name, PARTITION_DEFAULT))
+        strings_adopt(options, xformat("--partition=%s", choice->partition->name));
     strings_adopt(options, xformat("--gres=gpu:%s%s%ld", text_or(choice->gpu_type, ""),
                                    choice->gpu_type ? ":" : "", request->gpus));
     if (request->nodes > 1)

@@ -76,9 +76,10 @@ static bool schedule(const struct snapshot *snapshot, const struct request *requ
     if (!choose(snapshot, request, given, true, &choice))
         return error_set(error, "no partition could ever meet the request");
     const char *cluster = choice.cluster->name;
+    const char *verdict = choice.partition->gpus_unknown > 0 ? "is not known to have" : "has no";
     if (wait <= 0 && !choose(snapshot, request, given, false, &choice))
-        return error_set_kind(error, ERROR_REJECTED,
-                              "%s has no room now; add --wait to join its queue", cluster);
+        return error_set_kind(error, ERROR_REJECTED, "%s %s room now; add --wait to join its queue",
+                              cluster, verdict);
     bool must_start = wait <= 0 && !slurm_options_defer(given);
     if (must_start && choice.reserved_soon && !slurm_options_find(given, "--reservation"))
         return refuse_long_job(snapshot, &choice, error);

@@ -109,9 +109,22 @@ campus/excl    rtx3090          6/6 100%  16/16 100%  125G/125G 100%        0
     scontrol_does 'echo "slurm_load_node error: Access/permission denied" >&2; exit 1'
     try 3
     has "$output" '^campus +error: Slurm denies'
+    scontrol_does 'echo "slurm_load_partitions error: Access/permission denied" >&2; exit 1'
+    try 3
+    has "$output" '^campus +error: Slurm lists no nodes while it hides its partitions'
     scontrol_does 'exec no-such-program'
     try 3
     has "$output" '^campus +error: scontrol not found'
+}
+
+@test "where Slurm hides its partitions, the nodes come from slurm.conf and the files it includes" {
+    printf '%s\n' 'NodeName=DEFAULT CPUs=4 Gres=gpu:2' '# NodeName=old' 'Include more.conf' >main.conf
+    printf '%s\n%s\n%s' "nodename=a[1-2] \\" '  gres="gpu:t4:3" # new' 'NodeName=b' >more.conf
+    scontrol_does "case \$* in *config) echo 'SLURM_CONF   = $WORK/main.conf'; exit ;; esac
+        echo 'slurm_load_partitions error: Access/permission denied' >&2; exit 1"
+    try 1 --json
+    json '.hosts | map([.name, .gpus[0].name, .gpus[0].state, .slurm.gpus_total, .slurm.cpus_total])' \
+        '[["a1","t4","unknown",3,4],["a2","t4","unknown",3,4],["b",null,"unknown",2,4]]'
 }
 
 @test "watch shows the nodes, and leaves the controller alone between its turns" {

@@ -125,14 +125,20 @@ reserve() {
     json '.clusters[0].partitions[0].pending_gpu_jobs' 134
 }
 
-@test "what PrivateData hides is unknown, and its refusal is explained" {
+@test "what PrivateData hides is unknown, and the nodes still show" {
     log_in_as_daemon
     slurm_configure '$ a PrivateData=jobs'
     try 0
     has "$output" '^campus/shared .* 10/10 .* \?$'
     slurm_configure 's/^PrivateData=.*/PrivateData=partitions/'
-    try 3
-    has "$output" 'PrivateData=partitions'
+    try 1 --long
+    has "$output" '^campus/\(default\) .* 0\+14\?/14 '
+    has "$output" '^campus/n3 +\? +0 +\?/4 .* v100'
+    has "$output" 'campus: PrivateData=partitions'
+    try 124 run --slurm -- true
+    has "$stderr" 'not known to have room now; add --wait'
+    try 0 run --slurm --wait --chdir / --model t4 -- printenv SLURMD_NODENAME
+    same "$output" n3
 }
 
 @test "pick, run and batch do not ask for the jobs, and leave no reading without them" {

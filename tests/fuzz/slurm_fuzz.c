@@ -4,8 +4,9 @@
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static const char *const names[] = {"nodes",  "partitions", "reservations", "jobs",
-                                        "config", "topology",   "user",         "names"};
+    static const char *const names[] = {"nodes", "partitions", "reservations",
+                                        "jobs",  "config",     "topology",
+                                        "user",  "names",      "configured"};
     struct sections output = fuzz_sections(data, size, names, COUNT_OF(names));
     for (size_t i = 0; i < COUNT_OF(names); i++)
         sections_add(&output, units_label("%s-status", names[i]).text, "0", 1);

@@ -33,6 +33,9 @@ struct node {
     char *obstacle; /* why no job of mine can start on the node now, or NULL */
 };
 
+/* Stands for the default partition of a cluster that hides its partitions. */
+#define PARTITION_DEFAULT "(default)"
+
 struct partition {
     char *name;
     char *state;         /* NULL if Slurm did not report it */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "gpufind/base/text.h"
+#include "gpufind/source/slurm/configured.h"
 #include "gpufind/source/slurm/jobs.h"
 #include "gpufind/source/slurm/nodes.h"
 #include "gpufind/source/slurm/partitions.h"
@@ -189,7 +190,15 @@ void slurm_read(const struct sections *output, const struct slurm_options *optio
         optional_answer(&reader, "config", "default memory and array limits are unknown");
     reader.site = slurm_site_read(output, config, options->login);
     host->cluster->max_array_tasks = slurm_site_max_array_tasks(&reader.site);
-    read_partitions(&reader);
+    char *configured =
+        slurm_configured_nodes(sections_find(output, "configured"), options->partitions);
+    if (*configured) {
+        nodes.text = configured;
+        host_warn(host, "PrivateData=partitions keeps Slurm from listing its nodes, so they come "
+                        "from slurm.conf and their use is unknown");
+    } else {
+        read_partitions(&reader);
+    }
     if (!slurm_nodes_read(&nodes, host->cluster)) {
         host_fail(host, HOST_ERROR,
                   "the list of nodes is damaged or cut short; see gpufind doctor --raw");
@@ -201,6 +210,7 @@ void slurm_read(const struct sections *output, const struct slurm_options *optio
         read_topology(&reader);
         read_jobs(&reader, nodes.text);
     }
+    free(configured);
     slurm_site_free(&reader.site);
     lookup_free(&reader.partitions);
     lookup_free(&reader.in_partitions);

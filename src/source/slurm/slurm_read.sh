@@ -1,7 +1,8 @@
 # shellcheck shell=dash
 # ask SECTION ARGUMENT...: prints scontrol's answer, and in SECTION-status how scontrol ended.
+# What scontrol said on standard error stays in $complaint.
 ask() {
-    local name="$1" complaint status
+    local name="$1" status
     shift
     section "$name"
     { complaint=$(scontrol -a -o "$@" 2>&1 >&3); } 3>&1
@@ -34,13 +35,36 @@ read_rules() {
     if printf '%s\n' "$partitions" | grep -o ' AllocNodes=[^ ]*' | grep -qv '=ALL$'; then show_names; fi
 }
 
+# show_node_lines FILE DEPTH: prints the NodeName lines of a slurm.conf and of the files it includes.
+show_node_lines() {
+    local first rest
+    [ "$2" -lt 8 ] || return 0
+    # Without -r, read joins continued lines as Slurm does.
+    # shellcheck disable=SC2162
+    sed 's/#.*//; $G' "$1" | while read first rest; do
+        case $first in
+        [Nn]ode[Nn]ame=* | NODENAME=*) printf '%s\n' "$first $rest" ;;
+        [Ii]nclude | INCLUDE) (cd "$(dirname "$1")" && show_node_lines "$rest" $(($2 + 1))) ;;
+        esac
+    done
+}
+
+# With PrivateData=partitions, scontrol and sinfo fail to list even the nodes, which are not private.
+read_configured_nodes() {
+    case $complaint in
+    *load_partitions*denied*) section configured ;;
+    *) return 1 ;;
+    esac
+    show_node_lines "$(scontrol show config | sed -n 's/^SLURM_CONF *= //p')" 0 2>/dev/null || true
+}
+
 # read_cluster STAMP WITH_JOBS: every real time in the output starts with STAMP, which no free text
 # can know. WITH_JOBS is "yes" or empty.
 read_cluster() {
     find_slurm
     export LC_ALL=C SLURM_TIME_FORMAT="$1%s" SLURM_BITSTR_LEN=0
     unset SLURM_TOPO_LEN
-    ask nodes -d show node || return
+    ask nodes -d show node || read_configured_nodes || return
     section enough
     section groups
     id -Gn | tr ' ' ,
