@@ -132,6 +132,8 @@ static void judge_node(const struct partitions *partitions, struct node *node, c
     /* An allocated slice stays busy, so that slices can be told apart in Slurm's own count. */
     for (size_t i = 0; i < node->slice_count; i++)
         judge_gpu(&node->slices[i], node->obstacle, false);
+    if (node->reason && !state_takes_jobs(node)) /* in JSON, the state stands beside the obstacle */
+        alloc_replace(&node->obstacle, xstrdup(node->reason));
 }
 
 static void count_node(struct partition *partition, const struct node *node)

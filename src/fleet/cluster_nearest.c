@@ -47,7 +47,7 @@ static int by_gpus(const void *left, const void *right)
 static void explain_gpus(const struct host *host, struct strings *sentences)
 {
     struct lookup positions = {0};
-    struct tally *tallies = NULL;
+    struct tally *tallies = xcalloc((size_t)host_gpu_total(host), sizeof *tallies);
     size_t count = 0;
     for (size_t i = 0; i < host->cluster->node_count; i++) {
         const struct node *node = &host->cluster->nodes[i];
@@ -58,7 +58,7 @@ static void explain_gpus(const struct host *host, struct strings *sentences)
                 continue;
             if (!lookup_find(&positions, reason, &at)) {
                 lookup_add(&positions, reason, at);
-                APPEND(tallies, count)->reason = reason;
+                tallies[count++].reason = reason;
             }
             tallies[at].gpus++;
         }

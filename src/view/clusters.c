@@ -104,11 +104,11 @@ void clusters_render_partitions(const struct snapshot *snapshot, int width, stru
 static void add_node_note(struct grid *grid, const struct node *node, double now)
 {
     struct strings parts = {0};
-    if (node->obstacle)
-        strings_add(&parts, node->obstacle);
     for (size_t i = 0; i < node->gpu_count; i++)
         if (node->gpus[i].reason && node->gpus[i].state != GPU_BUSY) /* GPUS USED shows those */
             strings_add_once(&parts, node->gpus[i].reason);
+    if (node->obstacle && parts.count == 0)
+        strings_add(&parts, node->obstacle);
     if (node->slice_count > 0)
         strings_adopt(&parts, xformat("%ld of %zu MIG slices free",
                                       node_count_slices(node, GPU_FREE), node->slice_count));

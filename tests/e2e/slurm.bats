@@ -11,7 +11,7 @@
     try 0
     same "$output" "PARTITION      MODEL           FREE GPUS   FREE CPUS     FREE MEMORY  PENDING
 campus/shared  a100, v100, t4  7/10  70%  22/24  92%  185G/187G  99%        5
-campus/excl    rtx3090          6/6 100%  16/16 100%  125G/125G 100%        0
+campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
 
 11 of 14 GPUs free (79%) on 1 of 1 host."
     try 0 --long --max-age 1h

@@ -53,7 +53,7 @@ reserve() {
 }
 
 @test "a reservation for my group, for all but another user, or of some cores leaves GPUs free" {
-    slurm_configure 's/ ExclusiveUser=YES//'
+    slurm_configure 's/ ExclusiveUser=YES//; /^NodeName=n2/s/$/ Features=ib,rtx3090/'
     reserve reservationname=group starttime=now nodes=n1 groups="$(id -gn)"
     reserve reservationname=most starttime=now nodes=n3 users=-daemon
     reserve reservationname=cores starttime=now nodes=n2 corecnt=2 users=daemon

@@ -1,5 +1,5 @@
 # A real, private Slurm on loopback, inside a running lab. Its GPUs are empty files.
-#   n1: 4 a100 in "shared"          n2: 4 untyped (the feature rtx3090) in "excl", one user at a time
+#   n1: 4 a100 in "shared"          n2: 4 untyped in "excl", one user at a time
 #   n3: 2 v100, 2 t4, with shards   n4: 2 untyped, in both partitions
 
 slurm_write_configuration() {
@@ -33,7 +33,7 @@ ReturnToService=2
 GresTypes=gpu,shard
 NodeName=DEFAULT CPUs=8 RealMemory=64000
 NodeName=n1 NodeHostname=localhost Port=$((port + 1)) Gres=gpu:a100:4
-NodeName=n2 NodeHostname=localhost Port=$((port + 2)) Gres=gpu:4 Features=ib,rtx3090
+NodeName=n2 NodeHostname=localhost Port=$((port + 2)) Gres=gpu:4
 NodeName=n3 NodeHostname=localhost Port=$((port + 3)) Gres=gpu:v100:2,gpu:t4:2,shard:8
 NodeName=n4 NodeHostname=localhost Port=$((port + 4)) Gres=gpu:2
 PartitionName=shared Nodes=n[1,3,4] Default=YES
