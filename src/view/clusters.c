@@ -168,8 +168,23 @@ void clusters_render_nodes(const struct snapshot *snapshot, int width, struct pa
     render(snapshot, GRID(columns), add_nodes, width, page);
 }
 
+/* Without this row, a cluster that reports no allocations would seem to have no users. */
+static void add_unknown_users(struct grid *grid, const struct host *host)
+{
+    bool unknown = false;
+    for (size_t i = 0; i < host->cluster->node_count; i++)
+        unknown = unknown || host->cluster->nodes[i].cpus_allocated == UNKNOWN;
+    if (!unknown)
+        return;
+    struct line *cell = grid_add_row(grid);
+    line_add(cell, STYLE_PLAIN, "unknown");
+    line_add(++cell, STYLE_PLAIN, "%s", host->name);
+    line_add(++cell, STYLE_PLAIN, "?");
+}
+
 static void add_users(struct grid *grid, const struct host *host)
 {
+    add_unknown_users(grid, host);
     for (size_t i = 0; i < host->cluster->user_count; i++) {
         const struct cluster_user *user = &host->cluster->users[i];
         struct line *cell = grid_add_row(grid);

@@ -135,6 +135,8 @@ reserve() {
     has "$output" '^campus/\(default\) .* 0\+14\?/14 '
     has "$output" '^campus/n3 +\? +0 +\?/4 .* v100'
     has "$output" 'campus: PrivateData=partitions'
+    try 0 users
+    has "$output" '^unknown +campus +\?'
     try 124 run --slurm -- true
     has "$stderr" 'not known to have room now; add --wait'
     try 0 run --slurm --wait --chdir / --model t4 -- printenv SLURMD_NODENAME

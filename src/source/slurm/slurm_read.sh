@@ -40,7 +40,7 @@ show_node_lines() {
     local first rest
     [ "$2" -lt 8 ] || return 0
     # Without -r, read joins continued lines as Slurm does.
-    # shellcheck disable=SC2162
+    # shellcheck disable=SC2162,SC2016
     sed 's/#.*//; $G' "$1" | while read first rest; do
         case $first in
         [Nn]ode[Nn]ame=* | NODENAME=*) printf '%s\n' "$first $rest" ;;
