@@ -108,7 +108,7 @@ static int start(struct run *run, struct job *job, bool with_terminal)
     struct launch launch = {.remote = poller_remote(run->session.poller),
                             .setup = &run->setup,
                             .assignment = &run->assignment};
-    struct error error;
+    struct error error = {0};
     interrupt_catch();
     announce(run);
     int status = run->options->detach
@@ -117,6 +117,8 @@ static int start(struct run *run, struct job *job, bool with_terminal)
     run->job_ran = status >= 0;
     if (!run->job_ran)
         status = output_fail(EXIT_USAGE, "%s", error.text);
+    else if (error.text[0])
+        output_note("%s", error.text);
     else if (status == command_own_status(&command_run, EXIT_UNMET) &&
              run->executor->timeout_advice && run->options->session.wait <= 0)
         output_note("%s", run->executor->timeout_advice);

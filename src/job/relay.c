@@ -96,7 +96,13 @@ static int follow(struct relay *relay, struct error *error)
         poller_step(relay->poller, clock_now() + 0.5, relay->fd);
         int number = interrupt_consume();
         if (number && !pass_signal(relay, signal_for(relay, number))) {
-            attach_hang_up(&relay->ssh); /* the wrapper then ends the job */
+            /* The wrapper then ends the job, unless a ControlMaster keeps the connection open. */
+            attach_hang_up(&relay->ssh);
+            if (relay->job.count > 0)
+                error_set(error,
+                          "the signal did not reach %s; if the job still runs there, stop it with: "
+                          "pkill -s %ld",
+                          relay->host, units_leading_number(relay->job.items[0]));
             return interrupt_status(number);
         }
     }

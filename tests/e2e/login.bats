@@ -129,11 +129,16 @@ offers_as_ssh() {
     try 0 run -- echo started
     same "$output" started
     same "$(connections server13)" 1
-    lab_spawn ssh -F ssh_config gpu1 "touch $WORK/held; while test -e $WORK/held; do sleep 0.1; done"
-    wait_for test -e held
+    "$GPUFIND" -F ssh_config run -- sh -c "echo \$\$ >$WORK/job; exec sleep 30" 2>errors 3>&- &
+    local finder=$! session
+    wait_for test -s job
     try 3
-    rm held
     has "$output" 'no further session \(MaxSessions\)'
+    kill "$finder"
+    ends_with 143 "$finder"
+    session=$(ps -o sid= -p "$(cat job)")
+    kill "$(cat job)"
+    has "$(cat errors)" "the signal did not reach gpu1; .*pkill -s $((session))$"
 }
 
 # bats test_tags=threads

@@ -8,7 +8,10 @@
 #include "gpufind/job/launch.h"
 #include "gpufind/poll/poller.h"
 
-/* The job's exit status, or -1, with the reason in `error`, if the job did not start. */
+/*
+ * The job's exit status, or -1, with the reason in `error`, if the job did not start. A signal that
+ * could not be passed on leaves a warning in `error`, beside the status.
+ */
 int relay_run(struct poller *poller, struct launch *launch, const struct job *job,
               bool with_terminal, struct error *error);
 
