@@ -83,6 +83,8 @@ bool pattern_match(struct pattern *pattern, const char *subject, struct match *m
     if (!regex) {
         struct error error;
         struct regex *fresh = alloc_check(compile(pattern->source, 0, &error));
+        pcre2_jit_compile(fresh->code,
+                          PCRE2_JIT_COMPLETE); /* if it fails, matching is only slower */
         if (atomic_compare_exchange_strong(&pattern->compiled, &regex, fresh))
             regex = fresh;
         else

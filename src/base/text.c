@@ -1,7 +1,10 @@
+/* The successors of SHA256_Init load OpenSSL's providers first, which a prompt has no time for. */
+#define OPENSSL_SUPPRESS_DEPRECATED
+
 #include "gpufind/base/text.h"
 
 #include <ctype.h>
-#include <openssl/evp.h>
+#include <openssl/sha.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -153,9 +156,11 @@ static struct token hexadecimal(const unsigned char *bytes, size_t count)
 
 struct token text_digest(const char *text)
 {
-    unsigned char digest[EVP_MAX_MD_SIZE] = {0};
-    if (!EVP_Digest(text, strlen(text), digest, NULL, EVP_sha256(), NULL))
-        alloc_check(NULL);
+    unsigned char digest[SHA256_DIGEST_LENGTH] = {0};
+    SHA256_CTX context;
+    SHA256_Init(&context);
+    SHA256_Update(&context, text, strlen(text));
+    SHA256_Final(digest, &context);
     return hexadecimal(digest, 16);
 }
 

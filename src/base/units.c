@@ -93,8 +93,14 @@ bool units_parse_size(const char *text, long *mib, struct error *error)
 
 long units_leading_number(const char *text)
 {
-    size_t digits = text ? strspn(text, TEXT_DIGITS) : 0;
-    return digits == 0 || digits > 11 ? UNKNOWN : strtol(text, NULL, 10);
+    enum { MAX_DIGITS = 11 };
+    long number = UNKNOWN;
+    for (int i = 0; text && text[i] >= '0' && text[i] <= '9'; i++) {
+        if (i == MAX_DIGITS)
+            return UNKNOWN;
+        number = MAX(number, 0) * 10 + (text[i] - '0');
+    }
+    return number;
 }
 
 bool units_parse_count(const char *text, long min, long max, long *count, struct error *error)

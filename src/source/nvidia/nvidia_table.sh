@@ -7,50 +7,46 @@ driver_is_stuck() {
         awk '$1 == "D" && $2 >= 1 && $3 == "nvidia-smi" { found = 1 } END { exit !found }'
 }
 
-# copy_lines COMMAND...: copies its input, then runs COMMAND with more arguments: the lines that name
-# GPUs as one, and then each word of the process table.
-# Each write becomes a packet, so lines go out in batches. They do not all wait for the end, so that
-# endless output meets the client's limit instead of filling the host's memory.
-copy_lines() {
-    local line lines='' count=0 in_processes='' models='' words=''
-    while IFS= read -r line; do
-        lines="$lines$line
-"
-        if [ $((count += 1)) -ge 200 ]; then
-            printf %s "$lines"
-            lines='' count=0
-        fi
+# Endless output must meet the client's limit instead of filling the host's memory.
+cap_output() {
+    head -c 4000000
+}
+
+# find_models_and_owners SMI WANT_FABRIC TABLE: prints the sections that the table's lines call for.
+find_models_and_owners() {
+    local line models='' words='' in_processes='' IFS='
+'
+    for line in $3; do
         case $in_processes$line in
         '| Processes:'* | '| Compute processes:'*) in_processes=+ ;;
         '+|'*) words="$words $line" ;;
-        '| '*[0-9]'  '[A-Z]*'|'*:*'|'* | '| '*Orin*) models="$models$line
-" ;;
+        '| '*[0-9]'  '[A-Z]*'|'*:*'|'* | '| '*Orin*) models="$models$line$IFS" ;;
         esac
     done
-    printf %s "$lines"
-    # shellcheck disable=SC2086
-    "$@" "$models" $words
-}
-
-# after_table SMI WANT_FABRIC MODEL_LINES WORD...
-after_table() {
-    show_extras_for "$1" "$2" "$3"
-    shift 3
+    show_extras_for "$1" "$2" "$models"
     section optional
     section owners
-    show_owners "$@"
+    IFS=' '
+    # shellcheck disable=SC2086
+    show_owners $words
 }
 
-# show_table SMI WANT_FABRIC
+# run_table SMI
+run_table() {
+    "$1" 2>&1 </dev/null
+    set -- "$?"
+    section status
+    echo "$1"
+}
+
+# show_table SMI WANT_FABRIC: the shell takes the table in one piece, since its `read` would cost a
+# system call for each byte.
 show_table() {
-    local status
+    local table
     section table
-    {
-        "$1" 2>&1 </dev/null
-        status=$?
-        section status
-        echo "$status"
-    } | copy_lines after_table "$1" "$2"
+    table=$(run_table "$1" | cap_output)
+    printf '%s\n' "$table"
+    find_models_and_owners "$1" "$2" "$table"
 }
 
 # read_table SMI WANT_LIST WAS_STUCK WANT_FABRIC: the last three are "yes" or empty.
@@ -64,7 +60,7 @@ read_table() {
         "$1" -L 2>/dev/null | {
             show_table "$1" "$4"
             section list
-            copy_lines true
+            cap_output
         }
     fi
 }
