@@ -10,6 +10,7 @@
 #include "gpufind/base/buffer.h"
 #include "gpufind/base/text.h"
 #include "gpufind/cli/commands.h"
+#include "gpufind/transport/transport.h"
 
 enum { OPERAND = 1, FIRST_LONG_ONLY = 256 };
 
@@ -140,6 +141,39 @@ static void split_words(struct parser *parser)
     }
 }
 
+/* The last use of the option with this name, or NULL. */
+static const struct given_option *find_given(const struct parser *parser, const char *name)
+{
+    for (size_t i = parser->given_count; i > 0; i--)
+        if (text_equal(parser->given[i - 1].spec->name, name))
+            return &parser->given[i - 1];
+    return NULL;
+}
+
+static bool is_host(const struct parser *parser, const char *name)
+{
+    const struct given_option *path = find_given(parser, "config");
+    const struct given_option *ssh_config = find_given(parser, "ssh-config");
+    struct config config;
+    config_load(&config, path ? path->value : NULL, &(struct error){0});
+    bool known = config_find_target(&config, name) ||
+                 transport_knows_alias(ssh_config ? ssh_config->value : NULL, name);
+    config_free(&config);
+    return known;
+}
+
+static void yield_to_host(const struct parser *parser)
+{
+    struct arguments *arguments = parser->arguments;
+    const struct command *command = arguments->command;
+    if (!command || !command->yields_to_host || find_given(parser, "command") ||
+        !is_host(parser, command->name))
+        return;
+    strings_add(&arguments->operands.words, command->name);
+    arguments->hidden_command = command->name;
+    arguments->command = NULL;
+}
+
 /* --watch turns the default command into the watch command. */
 static void choose_command(const struct parser *parser)
 {
@@ -147,9 +181,8 @@ static void choose_command(const struct parser *parser)
     arguments->operands.command_was_named = arguments->command != NULL;
     if (!arguments->command)
         arguments->command = commands[0];
-    for (size_t i = 0; i < parser->given_count; i++)
-        if (arguments->command == commands[0] && text_equal(parser->given[i].spec->name, "watch"))
-            arguments->command = commands_find("watch");
+    if (arguments->command == commands[0] && find_given(parser, "watch"))
+        arguments->command = commands_find("watch");
 }
 
 static void *values_of(const struct arguments *arguments, const struct command_options *entry)
@@ -220,6 +253,7 @@ bool arguments_parse(int count, char **words, struct arguments *arguments, struc
                             .arguments = arguments,
                             .error = error};
     split_words(&parser);
+    yield_to_host(&parser);
     choose_command(&parser);
     fill_options(&parser);
     free(parser.given);

@@ -156,6 +156,7 @@ int claiming_acquire(struct session *session, const struct claim_spec *spec, boo
     struct error error;
     *allocation = (struct allocation){0};
     session->stops_early = !has_claim_limit(&session->config) && !output_is_quiet();
+    session_use_background(session, !has_claim_limit(&session->config));
     session_gather(session);
     interrupt_catch();
     enum claim_result result = CLAIM_NO_ROOM;
@@ -175,7 +176,7 @@ int claiming_acquire(struct session *session, const struct claim_spec *spec, boo
         if (interrupt_pending() ||
             !(unheard || (may_change && session_wait_for_news(session, began))))
             break;
-        session->stops_early = false;
+        session->stops_early = session->skips_down_hosts = false;
         if (unheard)
             session_gather(session);
     }

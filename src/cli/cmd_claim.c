@@ -148,6 +148,7 @@ static const struct command_options groups[] = {
     {&duration_group, AT(duration), HELP_EXPLAINS},
     {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
     {&dry_run_group, AT(dry_run), HELP_EXPLAINS},
+    {&persist_group, AT(session), HELP_NAMES},
     {&hosts_group, AT(session), HELP_NAMES},
     {&rules_group, AT(session), HELP_NAMES},
     {NULL},

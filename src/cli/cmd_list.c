@@ -10,12 +10,13 @@
 #include "gpufind/fleet/document.h"
 #include "gpufind/fleet/fit.h"
 #include "gpufind/poll/poller.h"
+#include "gpufind/view/summary.h"
 #include "gpufind/view/table.h"
 
 struct list_options {
     struct session_options session;
     struct request_options request;
-    bool detailed, json;
+    bool detailed, json, summary;
 };
 
 static void add_fitting_hosts(const struct snapshot *snapshot, const struct request *request,
@@ -32,11 +33,22 @@ static void add_fitting_hosts(const struct snapshot *snapshot, const struct requ
     buffer_clear(&names);
 }
 
+/* A prompt has room for one line, so nothing goes to stderr. */
+static int summarise(const struct snapshot *snapshot, const struct request *request)
+{
+    output_text(summary_line(snapshot, request));
+    if (snapshot_totals(snapshot).hosts_read == 0)
+        return EXIT_UNREAD;
+    return fit_anywhere(snapshot, request) ? EXIT_MET : EXIT_UNMET;
+}
+
 static int run(void *given, const struct operands *operands)
 {
     struct list_options *options = given;
     const struct request *request = &options->request.request;
     options->session.doubtful_word = operands_doubtful_word(operands);
+    if (options->summary && (options->json || options->detailed))
+        return output_fail(EXIT_USAGE, "--summary prints one line; leave out --json and --long");
     struct session session;
     int status = session_open(&session, &options->session, (struct poll_options){0});
     if (status != EXIT_MET)
@@ -44,7 +56,10 @@ static int run(void *given, const struct operands *operands)
 
     session_look_for(&session, request, fit_anywhere);
     session.stops_early = output_is_quiet();
+    session_use_background(&session, true);
     const struct snapshot *snapshot = session_await(&session);
+    if (options->summary)
+        return session_close(&session, summarise(snapshot, request));
     if (options->json) {
         session_note_age(&session);
         output_text(document_write(snapshot, true));
@@ -56,12 +71,12 @@ static int run(void *given, const struct operands *operands)
         session_print(&session, &page);
     }
     struct totals totals = snapshot_totals(snapshot);
-    if (totals.hosts_read > 0 && totals.hosts_read < totals.hosts && !options->session.from &&
-        isatty(STDERR_FILENO))
+    if (totals.hosts_read > 0 && totals.hosts_read + totals.hosts_pending < totals.hosts &&
+        !options->session.from && isatty(STDERR_FILENO))
         output_note("for a host that failed, gpufind doctor HOST names the fix");
     /* The table has said enough, unless something particular was asked for. */
     if (totals.hosts_read == 0)
-        status = output_fail(EXIT_UNREAD, "no host could be read; gpufind doctor shows why");
+        status = verdict_none_read(snapshot);
     else if (options->request.given)
         status = verdict_on_request(&session, snapshot);
     else
@@ -73,6 +88,7 @@ static int run(void *given, const struct operands *operands)
 
 static const struct option_spec specs[] = {
     {"long", 'l', NULL, OPTION_FLAG, AT(detailed), "a row for each GPU and process"},
+    {"summary", 0, NULL, OPTION_FLAG, AT(summary), "one line, for a prompt or status bar"},
 };
 
 static const struct command_options groups[] = {
@@ -81,6 +97,8 @@ static const struct command_options groups[] = {
     {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
     {&json_group, AT(json), HELP_EXPLAINS},
     {&max_age_group, AT(session), HELP_NAMES},
+    {&cached_group, AT(session), HELP_NAMES},
+    {&persist_group, AT(session), HELP_NAMES},
     {&from_group, AT(session), HELP_NAMES},
     {&hosts_group, AT(session), HELP_NAMES},
     {&rules_group, AT(session), HELP_NAMES},

@@ -163,6 +163,7 @@ static int run(void *given, const struct operands *operands)
         return session_close(&session, status);
 
     bool on_cluster = options->session.selection.cluster != NULL;
+    session_use_background(&session, true);
     session_note_age(&session);
     session_look_for(&session, &options->request.request,
                      on_cluster ? partition_possible : place_possible);
@@ -197,6 +198,8 @@ static const struct command_options groups[] = {
     {&wait_group, AT(session), HELP_EXPLAINS},
     {&json_group, AT(json), HELP_NAMES},
     {&max_age_group, AT(session), HELP_NAMES},
+    {&cached_group, AT(session), HELP_NAMES},
+    {&persist_group, AT(session), HELP_NAMES},
     {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
     {&from_group, AT(session), HELP_NAMES},
     {&hosts_group, AT(session), HELP_NAMES},

@@ -22,6 +22,7 @@ static int run(void *given, const struct operands *operands)
     int status = session_open(&session, &options->session, (struct poll_options){0});
     if (status != EXIT_MET)
         return session_close(&session, status);
+    session_use_background(&session, true);
     const struct snapshot *snapshot = session_gather(&session);
     if (options->json) {
         struct usage_report report = usage_collect(snapshot);
@@ -43,7 +44,8 @@ static int run(void *given, const struct operands *operands)
 #define AT(member) offsetof(struct users_options, member)
 
 static const struct command_options groups[] = {
-    {&json_group, AT(json), HELP_EXPLAINS},     {&max_age_group, AT(session), HELP_NAMES},
+    {&json_group, AT(json), HELP_EXPLAINS},     {&cached_group, AT(session), HELP_NAMES},
+    {&persist_group, AT(session), HELP_NAMES},  {&max_age_group, AT(session), HELP_NAMES},
     {&from_group, AT(session), HELP_NAMES},     {&hosts_group, AT(session), HELP_NAMES},
     {&rules_group, AT(session), HELP_EXPLAINS}, {NULL},
 };

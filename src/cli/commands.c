@@ -18,6 +18,7 @@
     ROW(serve)                                                                                     \
     ROW(init)                                                                                      \
     ROW(doctor)                                                                                    \
+    ROW(disconnect)                                                                                \
     ROW(completion)                                                                                \
     ROW(help)
 

@@ -10,6 +10,7 @@ static const struct option_spec general[] = {
     {"quiet", 'q', NULL, OPTION_FLAG, GENERAL(quiet), "give the exit status alone"},
     {"verbose", 'v', NULL, OPTION_FLAG, GENERAL(verbose), "say how each host was reached"},
     {"color", 0, "auto|always|never", OPTION_CHOICE, GENERAL(colour), "when to use colour (auto)"},
+    {"command", 0, NULL, OPTION_FLAG, GENERAL(names_command), "mean the command, not a host of the same name"},
     {"help", 'h', NULL, OPTION_FLAG, GENERAL(help), "show help for the command"},
     {"version", 'V', NULL, OPTION_FLAG, GENERAL(version), "show the version"},
 };
@@ -36,6 +37,12 @@ static const struct option_spec from[] = {
 };
 static const struct option_spec max_age[] = {
     {"max-age", 0, "TIME", OPTION_AGE, SESSION(max_age), "accept remembered results this young"},
+};
+static const struct option_spec cached[] = {
+    {"cached", 0, NULL, OPTION_FLAG, SESSION(cached), "show remembered results, and wait for no host"},
+};
+static const struct option_spec persist[] = {
+    {"persist", 0, "TIME", OPTION_SETTING, OVERRIDES, "keep connections this long after the last call", .key = KEY_PERSIST},
 };
 static const struct option_spec waiting[] = {
     {"wait", 0, "TIME", OPTION_TIME, SESSION(wait), "keep asking until the request can be met", .bare = "366d"},
@@ -65,6 +72,8 @@ const struct option_group rules_group = {OPTION_SPECS(rules)};
 const struct option_group slurm_group = {OPTION_SPECS(slurm)};
 const struct option_group from_group = {OPTION_SPECS(from)};
 const struct option_group max_age_group = {OPTION_SPECS(max_age)};
+const struct option_group cached_group = {OPTION_SPECS(cached)};
+const struct option_group persist_group = {OPTION_SPECS(persist)};
 const struct option_group wait_group = {OPTION_SPECS(waiting)};
 const struct option_group job_group = {OPTION_SPECS(job)};
 const struct option_group json_group = {OPTION_SPECS(json)};

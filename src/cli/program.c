@@ -49,6 +49,9 @@ int program_run(int count, char **words,
     struct error error;
     bool valid = arguments_parse(count, words, &arguments, &error);
     output_setup(&arguments.general);
+    if (arguments.hidden_command)
+        output_note("%s is one of your hosts; for the command, write: gpufind --command %s",
+                    arguments.hidden_command, arguments.hidden_command);
     int status =
         valid ? dispatch(&arguments, serve)
               : command_own_status(arguments.command, output_fail(EXIT_USAGE, "%s", error.text));

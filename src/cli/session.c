@@ -10,12 +10,16 @@
 #include "gpufind/cli/commands.h"
 #include "gpufind/cli/from_document.h"
 #include "gpufind/cli/output.h"
+#include "gpufind/cli/refresh.h"
 #include "gpufind/fleet/exclusion.h"
 #include "gpufind/fleet/place.h"
 
 static const double WAIT_INTERVAL = 2;
 static const double PROGRESS_DELAY = 0.3;
 static const double PROGRESS_INTERVAL = 0.1;
+
+/* Hosts that were down get this much of the others' time on top, in case they are back. */
+static const double DOWN_HOST_GRACE = 0.05;
 
 static bool left_threads;
 
@@ -67,12 +71,36 @@ int session_open(struct session *session, const struct session_options *options,
 {
     *session = (struct session){.options = options};
     struct error error;
+    if (options->cached && (options->from || options->wait > 0))
+        return output_fail(EXIT_USAGE,
+                           "--cached shows what is remembered; leave out --from and --wait");
     if (!(options->from ? from_document_load(options, &session->document, &error)
                         : load_config(session, &error)))
         return output_fail(EXIT_USAGE, "%s", error.text);
     if (!options->from)
         session_start_poller(session, poll);
     return EXIT_MET;
+}
+
+void session_use_background(struct session *session, bool skip_down)
+{
+    const struct selection *selection = &session->options->selection;
+    struct error error;
+    if (!session->poller)
+        return;
+    if (session->options->cached) {
+        poller_recall(session->poller);
+        refresh_in_background(&session->config, &poller_transport(session->poller)->options,
+                              poller_snapshot(session->poller));
+        return;
+    }
+    if (!poller_use_daemon(session->poller, &error))
+        output_note("persist is off for this call: %s", error.text);
+    /* Someone who names a host, or a deadline, wants to know how the host is now. */
+    session->skips_down_hosts =
+        skip_down && selection->hosts.count == 0 && !selection->overrides.values[KEY_TIMEOUT];
+    if (session->skips_down_hosts)
+        poller_presume_down(session->poller);
 }
 
 void session_look_for(struct session *session, const struct request *request,
@@ -113,32 +141,42 @@ bool session_left_threads(void)
     return left_threads;
 }
 
+/* Empty for results that are fresh. */
 static struct label describe_age(const struct session *session)
 {
+    if (session->options->cached) {
+        double age = snapshot_age(poller_snapshot(session->poller));
+        return age > 0
+                   ? units_label("Remembered results, up to %s old.", units_time(ceil(age)).text)
+                   : (struct label){""};
+    }
+    if (!session->options->from)
+        return (struct label){""};
     return units_label("Read from a document that is %s old.",
                        units_time(ceil(fmax(clock_wall() - session->document.time, 1))).text);
 }
 
 void session_note_age(const struct session *session)
 {
-    if (session->options->from)
+    if (*describe_age(session).text)
         output_note("%s", describe_age(session).text);
 }
 
 void session_print(const struct session *session, struct page *page)
 {
-    if (session->options->from)
+    if (*describe_age(session).text)
         line_add(page_add_line(page), STYLE_DIM, "%s", describe_age(session).text);
     output_page(page);
 }
 
-static void show_progress(const struct snapshot *snapshot, double seconds)
+static void show_progress(struct poller *poller, double seconds)
 {
+    const struct snapshot *snapshot = poller_snapshot(poller);
     enum { MAX_NAMED = 8 };
     struct buffer names = {0};
     size_t pending = 0;
     for (size_t i = 0; i < snapshot->count; i++)
-        if (snapshot->hosts[i]->status == HOST_PENDING && pending++ < MAX_NAMED)
+        if (poller_is_outstanding(poller, snapshot->hosts[i]->name) && pending++ < MAX_NAMED)
             buffer_item(&names, " ", "%s", snapshot->hosts[i]->name);
     if (pending > 0)
         output_progress("%zu of %zu hosts read, %.1fs; waiting for %s", snapshot->count - pending,
@@ -153,6 +191,9 @@ static void describe_connections(const struct session *session)
         const struct probe_report *report = poller_report(session->poller, name);
         if (report->cached)
             output_note("%s: remembered", name);
+        else if (report->delegated)
+            output_note("%s: through the background process, %s", name,
+                        units_time(report->seconds).text);
         else if (report->carrier != CARRIER_AUTO)
             output_note("%s: %s%s%s, %s", name, carrier_names[report->carrier],
                         report->reason ? " because of " : "", text_or(report->reason, ""),
@@ -169,6 +210,18 @@ static bool is_settled(struct session *session)
     return !poller_awaits(session->poller, PRIORITY_HIGH) &&
            !poller_wants_passphrase(session->poller) &&
            place_is_final(poller_snapshot(session->poller), session->request);
+}
+
+/* Whether the answer is "yes", and only hosts that are presumed down have yet to reply. */
+static bool awaits_only_down_hosts(struct session *session)
+{
+    if (!session->skips_down_hosts ||
+        poller_presumed_down(session->poller) < poller_outstanding(session->poller) ||
+        poller_wants_passphrase(session->poller))
+        return false;
+    const struct snapshot *snapshot = poller_snapshot(session->poller);
+    return session->is_met ? session->is_met(snapshot, session->request)
+                           : snapshot_totals(snapshot).hosts_read > 0;
 }
 
 /* A mistyped index or UUID would leave the GPU on offer. */
@@ -193,10 +246,14 @@ const struct snapshot *session_gather(struct session *session)
         return &session->document;
     double began = clock_now();
     double next_progress = began + PROGRESS_DELAY;
-    for (bool settled = false; !settled && poller_outstanding(session->poller) > 0;) {
-        settled = poller_step(session->poller, next_progress, -1) && is_settled(session);
+    double end = INFINITY;
+    while (clock_now() < end && poller_outstanding(session->poller) > 0) {
+        if (poller_step(session->poller, fmin(next_progress, end), -1) && is_settled(session))
+            end = 0;
+        else if (isinf(end) && awaits_only_down_hosts(session))
+            end = clock_now() + DOWN_HOST_GRACE * (clock_now() - began);
         if (clock_now() >= next_progress) {
-            show_progress(poller_snapshot(session->poller), clock_now() - began);
+            show_progress(session->poller, clock_now() - began);
             next_progress = clock_now() + PROGRESS_INTERVAL;
         }
         if (poller_outstanding(session->poller) == 0 && poller_wants_passphrase(session->poller)) {

@@ -5,6 +5,15 @@
 #include "gpufind/fleet/nearest.h"
 #include "gpufind/fleet/refusal.h"
 
+int verdict_none_read(const struct snapshot *snapshot)
+{
+    struct totals totals = snapshot_totals(snapshot);
+    return output_fail(EXIT_UNREAD,
+                       totals.hosts_pending == totals.hosts
+                           ? "no result is remembered yet; run gpufind once without --cached"
+                           : "no host could be read; gpufind doctor shows why");
+}
+
 int verdict_on_hosts(const struct snapshot *snapshot)
 {
     enum { MAX_NAMED = 5 };
@@ -18,7 +27,7 @@ int verdict_on_hosts(const struct snapshot *snapshot)
         output_note("and %zu more hosts could not be read", failed - MAX_NAMED);
     if (snapshot_totals(snapshot).hosts_read > 0)
         return EXIT_MET;
-    return output_fail(EXIT_UNREAD, "no host could be read; gpufind doctor shows why");
+    return verdict_none_read(snapshot);
 }
 
 int verdict_unmet(const struct session *session, const struct snapshot *snapshot,

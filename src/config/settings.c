@@ -37,6 +37,13 @@ static bool set_timeout(struct settings *settings, const char *value, struct err
             error_set(error, "no host can answer in no time; write 4s, for example"));
 }
 
+static bool set_persist(struct settings *settings, const char *value, struct error *error)
+{
+    settings->persist = 0;
+    return strcasecmp(value, "no") == 0 || strcasecmp(value, "off") == 0 ||
+           units_parse_time(value, &settings->persist, error);
+}
+
 static bool set_users(struct settings *settings, const char *value, struct error *error)
 {
     (void)error;
@@ -170,6 +177,7 @@ static const struct {
     [KEY_LOGIN] = {"login", check_login, NULL},
     [KEY_PARTITIONS] = {"partitions", set_partitions, NULL},
     [KEY_EXCLUDE] = {"exclude", set_exclude, NULL},
+    [KEY_PERSIST] = {"persist", set_persist, NULL},
 };
 
 const char *setting_name(enum key key)

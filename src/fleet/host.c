@@ -37,6 +37,7 @@ static const struct field host_fields[] = {
     {FIELD("free_gpus", FIELD_NUMBER, struct host, free_gpus)},
     {FIELD("free_memory_mib", FIELD_NUMBER, struct host, free_memory_mib)},
     {FIELD("user_memory_mib", FIELD_NUMBER, struct host, user_memory_mib)},
+    {FIELD("down_since", FIELD_TIME, struct host, down_since)},
     {FIELD("same_as", FIELD_TEXT, struct host, same_as)},
     {FIELD("lost_gpu", FIELD_FLAG, struct host, machine.lost_gpu)},
     {FIELD("mem_threshold_mib", FIELD_NUMBER, struct host, rules.memory_threshold_mib)},

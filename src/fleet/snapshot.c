@@ -58,6 +58,15 @@ struct totals snapshot_totals(const struct snapshot *snapshot)
     return totals;
 }
 
+double snapshot_age(const struct snapshot *snapshot)
+{
+    double age = 0;
+    for (size_t i = 0; i < snapshot->count; i++)
+        if (host_was_read(snapshot->hosts[i]) && snapshot->hosts[i]->updated > 0)
+            age = MAX(age, snapshot->time - snapshot->hosts[i]->updated);
+    return age;
+}
+
 struct snapshot snapshot_without(const struct snapshot *snapshot, const struct strings *names)
 {
     struct snapshot rest = {.time = snapshot->time};

@@ -1,40 +1,62 @@
 #include "gpufind/poll/cache.h"
 
+#include <math.h>
+#include <pthread.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "gpufind/base/file.h"
+#include "gpufind/base/record_lines.h"
 #include "gpufind/base/text.h"
 
 enum { CACHE_VERSION = 2, READING_LIMIT = 256 << 20 };
 
 char *cache_path(const char *identity)
 {
+    return cache_path_in("readings", identity);
+}
+
+char *cache_path_in(const char *folder, const char *identity)
+{
     /* Machines may share a home directory, and a name need not mean the same on each. */
     char machine[256] = "";
     gethostname(machine, sizeof machine - 1);
     char *key = xformat("%s\n%s", machine, identity);
-    char *path = file_cache_path("readings", key);
+    char *path = file_cache_path(folder, key);
     free(key);
     return path;
 }
 
-void cache_store(const char *path, const struct host *host)
+static pthread_once_t layout_once = PTHREAD_ONCE_INIT;
+static struct token layout;
+
+static void find_layout(void)
 {
-    struct error unused;
-    char *text = json_finish(json_pack("{si sf so}", "version", CACHE_VERSION, "read_at",
-                                       host->updated, "host", record_write(&host_schema, host)),
-                             false);
-    cache_set_mark(path, file_replace(path, text, &unused) ? CACHE_CURRENT : CACHE_OUTDATED);
-    free(text);
+    layout = record_lines_layout(&host_schema);
 }
 
-struct host *cache_parse(const char *text, size_t length)
+/* A reading is a line of JSON that says what follows, and then the host as record lines. */
+void cache_store(const char *path, const struct host *host)
 {
-    json_t *stored = json_loadb(text, length, 0, NULL);
+    pthread_once(&layout_once, find_layout);
+    struct buffer text = {0};
+    buffer_format(&text, "{\"version\":%d,\"layout\":\"%s\",\"read_at\":%.3f}\n", CACHE_VERSION,
+                  layout.text, floor(host->updated * 1000) / 1000);
+    record_lines_write(&host_schema, host, &text);
+    cache_set_mark(path, file_replace(path, text.data, &(struct error){0}) ? CACHE_CURRENT
+                                                                           : CACHE_OUTDATED);
+    buffer_clear(&text);
+}
+
+struct host *cache_parse(const char *text)
+{
+    pthread_once(&layout_once, find_layout);
+    size_t heading = strcspn(text, "\n");
+    json_t *stored = json_loadb(text, heading, 0, NULL);
     struct host *host = host_new();
-    struct error unused;
     bool usable = json_integer_value(json_object_get(stored, "version")) == CACHE_VERSION &&
-                  record_read(&host_schema, json_object_get(stored, "host"), host, &unused) &&
+                  text_equal(json_string_value(json_object_get(stored, "layout")), layout.text) &&
+                  text[heading] && record_lines_read(&host_schema, text + heading + 1, host) &&
                   host_was_read(host) && host_is_coherent(host);
     host->updated = json_number_value(json_object_get(stored, "read_at"));
     json_decref(stored);
@@ -47,9 +69,8 @@ struct host *cache_parse(const char *text, size_t length)
 struct host *cache_load(const char *path)
 {
     struct buffer text = {0};
-    struct host *host = file_read_own(path, READING_LIMIT, &text)
-                            ? cache_parse(buffer_text(&text), text.length)
-                            : NULL;
+    struct host *host =
+        file_read_own(path, READING_LIMIT, &text) ? cache_parse(buffer_text(&text)) : NULL;
     buffer_clear(&text);
     return host;
 }

@@ -5,12 +5,13 @@
 #include "gpufind/base/clock.h"
 #include "gpufind/source/claims/claims.h"
 #include "gpufind/source/sources.h"
+#include "gpufind/transport/socket.h"
 
 void polled_host_init(struct polled_host *polled, const struct target *target,
                       struct transport *transport, double interval)
 {
-    polled->connection =
-        (struct connection){.target = target, .link = link_new(transport, &target->destination)};
+    connection_init(&polled->connection, target, transport);
+    polled->delegation.fd = -1;
     polled->host = probe_unread(target, NULL);
     polled->report.program = sources_slowest(target->group->kind)->program;
     polled->schedule =
@@ -19,11 +20,35 @@ void polled_host_init(struct polled_host *polled, const struct target *target,
 
 void polled_host_free(struct polled_host *polled)
 {
-    link_free(polled->connection.link);
-    sections_free(&polled->connection.memos);
+    connection_free(&polled->connection);
+    socket_close(&polled->delegation.fd);
     host_free(polled->without_duplicates);
     host_free(polled->host);
     sections_free(&polled->report.output);
+}
+
+void polled_host_recall(struct polled_host *polled, double max_age)
+{
+    struct outcome outcome;
+    outcome_load(polled->connection.outcome_path, polled->connection.transport, &outcome);
+    host_free(polled->host);
+    polled->host = outcome_host(&outcome, polled->connection.target, max_age);
+    polled->schedule = (struct schedule){.due = INFINITY};
+    polled->report.cached = true;
+    outcome_free(&outcome);
+}
+
+bool polled_host_presume_down(struct polled_host *polled)
+{
+    struct outcome outcome;
+    outcome_load(polled->connection.outcome_path, polled->connection.transport, &outcome);
+    polled->presumed_down = outcome_is_down(&outcome);
+    if (polled->presumed_down) {
+        host_free(polled->host);
+        polled->host = outcome_host(&outcome, polled->connection.target, 0);
+    }
+    outcome_free(&outcome);
+    return polled->presumed_down;
 }
 
 struct worker *polled_host_next_worker(struct polled_host *polled, bool may_probe, double max_age,
@@ -35,6 +60,7 @@ struct worker *polled_host_next_worker(struct polled_host *polled, bool may_prob
     polled->worker->keep = polled->keep;
     if (!polled->tasks) {
         polled->worker->max_age = polled->schedule.started == 0 ? max_age : 0;
+        polled->worker->delegation = &polled->delegation;
         schedule_started(&polled->schedule, now);
     }
     return polled->worker;
@@ -68,6 +94,7 @@ bool polled_host_retire_old_reading(struct polled_host *polled, double max_age)
 static void publish(struct polled_host *polled, struct host *host, const struct trace *trace)
 {
     replace_host(polled, host ? host : probe_unread(polled->connection.target, trace));
+    polled->presumed_down = false;
     polled->report.trace = *trace;
     polled->report.seconds = clock_now() - polled->schedule.started;
     schedule_finished(&polled->schedule, polled->host->status, clock_now());
@@ -98,12 +125,10 @@ static void fail_unreachable_tasks(struct polled_host *polled)
 
 void polled_host_handle_overdue(struct polled_host *polled)
 {
-    struct trace trace = {0};
-    const struct work *work = &polled->worker->work;
-    attempt_describe_timeout(work->attempt.step, work->timeout, &trace);
-    trace.seconds[trace.step] = work->timeout;
-    if (!polled->worker->script)
-        publish(polled, NULL, &trace);
+    struct trace trace;
+    struct host *host = worker_give_up(polled->worker, &trace);
+    if (host)
+        publish(polled, host, &trace);
     fail_unreachable_tasks(polled);
 }
 
@@ -133,6 +158,7 @@ static void finish_probe(struct polled_host *polled, struct worker *worker, bool
     polled->report.carrier = worker->carrier;
     polled->report.reason = worker->reason;
     polled->report.cached = worker->cached;
+    polled->report.delegated = worker->delegated;
     polled->report.parse_seconds = polled->connection.parse_seconds;
     if (keep_output) {
         sections_free(&polled->report.output);

@@ -4,6 +4,7 @@
 
 #include "gpufind/base/clock.h"
 #include "gpufind/poll/admission.h"
+#include "gpufind/poll/delegate.h"
 #include "gpufind/poll/duplicates.h"
 #include "gpufind/poll/polled_host.h"
 #include "gpufind/poll/schedule.h"
@@ -21,6 +22,8 @@ struct poller {
     size_t count;
     size_t max_kept;
     struct snapshot snapshot;
+    struct delegates delegates;
+    bool respects_intervals;
     bool ranked;
     bool paused;
     bool closing;
@@ -89,6 +92,36 @@ struct poller *poller_new(const struct config *config, const struct poll_options
     return poller;
 }
 
+bool poller_use_daemon(struct poller *poller, struct error *error)
+{
+    return delegate_persistent(&poller->delegates, poller->hosts, poller->count, error);
+}
+
+void poller_presume_down(struct poller *poller)
+{
+    delegate_down(&poller->delegates, poller->hosts, poller->count);
+    poller->ranked = false;
+}
+
+void poller_recall(struct poller *poller)
+{
+    double max_age = poller->options.max_age > 0 ? poller->options.max_age : INFINITY;
+    for (size_t i = 0; i < poller->count; i++)
+        polled_host_recall(&poller->hosts[i], max_age);
+    poller->ranked = false;
+}
+
+void poller_respect_intervals(struct poller *poller)
+{
+    poller->respects_intervals = true;
+}
+
+static double max_age_of(const struct poller *poller, const struct polled_host *polled)
+{
+    double interval = polled->connection.target->group->settings.min_interval;
+    return fmax(poller->options.max_age, poller->respects_intervals ? interval : 0);
+}
+
 /* Starts the workers that are due, high priority first. Returns the time of the next probe. */
 static double start_due(struct poller *poller)
 {
@@ -100,7 +133,7 @@ static double start_due(struct poller *poller)
             if (polled->host->priority != priority)
                 continue;
             struct worker *worker =
-                polled_host_next_worker(polled, !poller->paused, poller->options.max_age, now);
+                polled_host_next_worker(polled, !poller->paused, max_age_of(poller, polled), now);
             if (worker)
                 worker_pool_submit(poller->pool, &worker->work);
             else if (!polled->worker && !poller->paused)
@@ -160,15 +193,32 @@ void poller_release_session(struct poller *poller, const char *name)
         link_release_session(polled->connection.link);
 }
 
+static bool is_outstanding(const struct polled_host *polled)
+{
+    return polled->schedule.awaited && !(polled->worker && polled->worker->work.abandoned);
+}
+
 size_t poller_outstanding(const struct poller *poller)
 {
     size_t outstanding = 0;
+    for (size_t i = 0; i < poller->count; i++)
+        outstanding += is_outstanding(&poller->hosts[i]);
+    return outstanding;
+}
+
+bool poller_is_outstanding(const struct poller *poller, const char *name)
+{
+    return is_outstanding(find_host(poller, name));
+}
+
+size_t poller_presumed_down(const struct poller *poller)
+{
+    size_t count = 0;
     for (size_t i = 0; i < poller->count; i++) {
         const struct polled_host *polled = &poller->hosts[i];
-        outstanding +=
-            polled->schedule.awaited && !(polled->worker && polled->worker->work.abandoned);
+        count += is_outstanding(polled) && polled->presumed_down && polled->delegation.sent;
     }
-    return outstanding;
+    return count;
 }
 
 bool poller_awaits(const struct poller *poller, enum priority priority)
@@ -265,6 +315,7 @@ bool poller_free(struct poller *poller)
     for (size_t i = 0; i < poller->count; i++)
         polled_host_free(&poller->hosts[i]);
     transport_free(poller->transport);
+    free(poller->delegates.socket);
     free(poller->snapshot.hosts);
     free(poller->hosts);
     free(poller);

@@ -26,6 +26,29 @@ static struct host *load_if_young(const char *path, const struct worker *worker)
     return NULL;
 }
 
+/* Returns false if this process has to make the probe after all. */
+static bool probe_through_daemon(struct worker *worker)
+{
+    struct connection *connection = worker->connection;
+    struct probe_result result;
+    if (!worker->delegation || !delegation_is_set(worker->delegation) ||
+        link_is_open(connection->link) ||
+        !delegation_probe(worker->delegation, connection, &result, &worker->work.attempt))
+        return false;
+    if (result.fault == FAULT_LOCKED_KEY && connection->transport->options.may_prompt) {
+        host_free(result.host); /* only this process can ask for the passphrase */
+        worker->delegation->path = NULL;
+        attempt_start_clock(&worker->work.attempt);
+        return false;
+    }
+    for (struct host *host = result.host; host; host = host->last_seen)
+        probe_judge(host, connection->target);
+    worker->host = result.host;
+    worker->carrier = result.carrier;
+    worker->delegated = true;
+    return true;
+}
+
 static void probe(struct worker *worker, const char *path)
 {
     struct connection *connection = worker->connection;
@@ -33,18 +56,25 @@ static void probe(struct worker *worker, const char *path)
     if (worker->max_age > 0 && mark == CACHE_CURRENT)
         worker->host = load_if_young(path, worker);
     worker->cached = worker->host != NULL;
-    if (worker->cached)
+    if (worker->cached || probe_through_daemon(worker))
         return;
+    double began = clock_now();
+    worker->work.attempt.repeatable = true;
     connection->was_stuck = connection->was_stuck || mark == CACHE_STUCK;
     worker->host = probe_read(connection, &worker->output, &worker->work.attempt);
     worker->carrier = link_facts(connection->link)->carrier;
     worker->reason = link_facts(connection->link)->reason;
     if (host_was_read(worker->host)) {
         cache_store(path, worker->host);
-    } else if (worker->work.attempt.trace.fault != FAULT_CANCELLED) {
+    } else if (worker->work.attempt.trace.fault == FAULT_CANCELLED ||
+               link_was_dead(connection->link)) {
+        return; /* this says nothing about the host */
+    } else {
         cache_set_mark(path, connection->was_stuck ? CACHE_STUCK : CACHE_OUTDATED);
         worker->host->last_seen = load_cached(path, connection->target);
     }
+    outcome_store(connection->outcome_path, connection->transport, path, worker->host,
+                  clock_now() - began);
 }
 
 /* A full reading can stand in for a brief one, but not the reverse, so they are cached apart. */
@@ -78,6 +108,8 @@ static void run(struct work *work)
         free(path);
         free(identity);
     }
+    if (worker->shares_master)
+        link_release_session(connection->link);
     if (!worker->keep)
         link_close(connection->link);
 }
@@ -95,6 +127,36 @@ struct worker *worker_new(struct connection *connection, struct task *task)
         worker->work.timeout = MAX(worker->work.timeout, MIN_TASK_TIMEOUT);
     }
     return worker;
+}
+
+struct host *worker_give_up(const struct worker *worker, struct trace *trace)
+{
+    const struct work *work = &worker->work;
+    const struct connection *connection = worker->connection;
+    *trace = (struct trace){0};
+    attempt_describe_timeout(work->attempt.step, work->timeout, trace);
+    trace->seconds[trace->step] = work->timeout;
+    if (worker->script)
+        return NULL;
+    struct host *host = probe_unread(connection->target, trace);
+    outcome_store(connection->outcome_path, connection->transport, NULL, host, work->timeout);
+    return host;
+}
+
+void connection_init(struct connection *connection, const struct target *target,
+                     struct transport *transport)
+{
+    *connection = (struct connection){.target = target,
+                                      .transport = transport,
+                                      .outcome_path = outcome_path(transport, target),
+                                      .link = link_new(transport, &target->destination)};
+}
+
+void connection_free(struct connection *connection)
+{
+    link_free(connection->link);
+    sections_free(&connection->memos);
+    free(connection->outcome_path);
 }
 
 void worker_free(struct worker *worker)

@@ -11,7 +11,6 @@
 #include <signal.h>
 #include <string.h>
 #include <sys/socket.h>
-#include <unistd.h>
 
 #include "gpufind/base/clock.h"
 #include "gpufind/poll/admission.h"
@@ -135,6 +134,11 @@ static void admit(struct worker_pool *pool)
 
 void worker_pool_wait(struct worker_pool *pool, double until, int wake_fd)
 {
+    worker_pool_wait_on(pool, until, &(struct pollfd){.fd = wake_fd, .events = POLLIN}, 1);
+}
+
+void worker_pool_wait_on(struct worker_pool *pool, double until, struct pollfd *fds, size_t count)
+{
     if (pool->waiting)
         admit(pool);
     if (pool->waiting)
@@ -146,10 +150,13 @@ void worker_pool_wait(struct worker_pool *pool, double until, int wake_fd)
         if (!work->abandoned)
             until = fmin(until, deadline + GRACE);
     }
-    struct pollfd fds[] = {{.fd = pool->news[0], .events = POLLIN},
-                           {.fd = wake_fd, .events = POLLIN}};
-    if (poll(fds, COUNT_OF(fds), clock_ms_until(until)) > 0 && fds[0].revents)
+    struct pollfd *all = xcalloc(count + 1, sizeof *all);
+    memcpy(all, fds, count * sizeof *all);
+    all[count] = (struct pollfd){.fd = pool->news[0], .events = POLLIN};
+    if (poll(all, count + 1, clock_ms_until(until)) > 0 && all[count].revents)
         recv(pool->news[0], (char[MAX_THREADS]){0}, MAX_THREADS, MSG_DONTWAIT);
+    memcpy(fds, all, count * sizeof *all);
+    free(all);
 }
 
 struct work *worker_pool_collect(struct worker_pool *pool, bool *overdue)

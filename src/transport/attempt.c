@@ -16,6 +16,7 @@ void attempt_begin(struct attempt *attempt, double timeout, int cancel_fd)
 {
     attempt->timeout = timeout;
     attempt->cancel_fd = cancel_fd;
+    attempt->repeatable = false;
     attempt->step_began = clock_now();
     attempt->trace = (struct trace){0};
     atomic_init(&attempt->deadline, attempt->step_began + SETTINGS_TIMEOUT);

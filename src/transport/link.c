@@ -20,7 +20,12 @@ extern const char embedded_shell_sh[];
 static const double MIN_OPTIONAL_TIMEOUT = 1;
 static const double SESSION_END_TIMEOUT = 2;
 
+/* A kept connection's shell answers at once. After a laptop's sleep it may never answer. */
+static const double MIN_ANSWER_TIMEOUT = 1;
+static const double ANSWER_SHARE_OF_TIMEOUT = 0.25;
+
 struct link {
+    bool reconnection_disabled, was_dead;
     struct transport *transport;
     const struct destination *destination;
     struct route route; /* from link_prepare until the connection is made */
@@ -36,6 +41,16 @@ struct link *link_new(struct transport *transport, const struct destination *des
     link->transport = transport;
     link->destination = destination;
     return link;
+}
+
+void link_disable_reconnection(struct link *link)
+{
+    link->reconnection_disabled = true;
+}
+
+bool link_was_dead(const struct link *link)
+{
+    return link->was_dead;
 }
 
 bool link_is_open(const struct link *link)
@@ -202,21 +217,23 @@ static bool explain_early_end(const struct link *link, const struct frames *fram
     return false;
 }
 
-static bool await_output(struct link *link, struct frames *frames, size_t limit,
+/* The script has to begin by the time `begin_by`. */
+static bool await_output(struct link *link, struct frames *frames, size_t limit, double begin_by,
                          struct attempt *attempt)
 {
     struct stream *stream = &link->stream;
     double began = clock_now();
-    double deadline = INFINITY;
+    double optional_by = INFINITY;
     for (;;) {
         frames_read(frames, &stream->output);
         stream_trim_errors(&stream->errors);
         if (frames->finished)
             return true;
         if (!frames->optional)
-            deadline = INFINITY;
-        else if (isinf(deadline))
-            deadline = clock_now() + fmax(MIN_OPTIONAL_TIMEOUT, clock_now() - began);
+            optional_by = INFINITY;
+        else if (isinf(optional_by))
+            optional_by = clock_now() + fmax(MIN_OPTIONAL_TIMEOUT, clock_now() - began);
+        double deadline = frames->begun ? optional_by : begin_by;
         if (frames->consumed + stream->output.length > limit)
             return attempt_fail(attempt, FAULT_OTHER,
                                 "it printed more than %zu MiB; see gpufind doctor", limit >> 20U);
@@ -238,7 +255,10 @@ static bool run_once(struct link *link, const char *script, size_t limit, struct
     bool ran = !fresh || open_stream(link, attempt);
     if (ran) {
         attempt_step(attempt, STEP_COMMAND);
-        ran = await_output(link, frames, limit, attempt);
+        double answer_timeout =
+            fmax(MIN_ANSWER_TIMEOUT, attempt->timeout * ANSWER_SHARE_OF_TIMEOUT);
+        double begin_by = !fresh && attempt->repeatable ? clock_now() + answer_timeout : INFINITY;
+        ran = await_output(link, frames, limit, begin_by, attempt);
     }
     if (!ran)
         stream_close(&link->stream, true);
@@ -260,6 +280,9 @@ bool link_run(struct link *link, const char *script, size_t limit, struct sectio
     /* A kept connection may have died unnoticed while the host is fine, so reconnect once. */
     if (!kept || frames.begun || attempt->trace.fault == FAULT_TIMEOUT ||
         attempt->trace.fault == FAULT_CANCELLED)
+        return false;
+    link->was_dead = link->reconnection_disabled;
+    if (link->was_dead)
         return false;
     attempt_clear_fault(attempt);
     attempt_step(attempt, STEP_NAME);

@@ -40,6 +40,11 @@ void transport_disconnect(struct transport *transport)
     bastions_disconnect(transport->bastions);
 }
 
+struct token transport_fingerprint(const struct transport *transport)
+{
+    return resolver_fingerprint(transport->resolver);
+}
+
 bool transport_resolve(struct transport *transport, const struct destination *destination,
                        struct route *route, struct attempt *attempt)
 {

@@ -71,7 +71,8 @@ def through_system_ssh() -> None:
 
 def main() -> None:
     target("round trips for one host, with a key file", round_trips(""), 7)
-    target("round trips for one host, with a key only in the agent", round_trips_with_agent(), 7)
+    # libssh asks whether the host takes an agent's key before it has the agent sign.
+    target("round trips for one host, with a key only in the agent", round_trips_with_agent(), 8)
     silent_hosts()
     growth()
     through_system_ssh()

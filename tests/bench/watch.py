@@ -21,7 +21,7 @@ def cpu_seconds(pid: int) -> float:
 
 def reading_times() -> list[float]:
     files = Path(os.environ["XDG_CACHE_HOME"], "gpufind/readings").glob("?" * 32)
-    return [json.loads(file.read_text())["read_at"] for file in files]
+    return [json.loads(file.read_text().partition("\n")[0])["read_at"] for file in files]
 
 
 def refresh_with_gpufind(hosts: list[str]) -> tuple[float, float]:

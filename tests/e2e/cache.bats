@@ -57,5 +57,5 @@
         pids+=($!)
     done
     for pid in "${pids[@]}"; do wait "$pid"; done
-    same "$(jq -s 'map(.host.free_gpus) | add' cache/gpufind/readings/*)" 16
+    has "$(gpufind --cached --summary 'gpu[1-4]')" '^16/16 '
 }

@@ -22,7 +22,7 @@ fresh_world() {
     chmod 755 "$WORK"
     cd "$WORK" || return
     export XDG_CONFIG_HOME=$WORK/config XDG_CACHE_HOME=$WORK/cache XDG_STATE_HOME=$WORK/state
-    export GPUFIND_CONFIG=$WORK/hosts.conf LC_ALL=C.UTF-8
+    export XDG_RUNTIME_DIR=$WORK GPUFIND_CONFIG=$WORK/hosts.conf LC_ALL=C.UTF-8
     # A sanitizer's finding must not pass for one of the program's own statuses.
     export ASAN_OPTIONS=exitcode=99:verify_asan_link_order=0 UBSAN_OPTIONS=exitcode=99
     export TSAN_OPTIONS="exitcode=99 halt_on_error=1 suppressions='$ROOT/tests/sim/tsan.supp'"
@@ -40,8 +40,14 @@ close_terminal() {
     [ ! -S "$WORK/tmux" ] || tmux -S "$WORK/tmux" kill-server 2>/dev/null || true
 }
 
+# Ends the background processes that a test's persist has left.
+disconnect() {
+    gpufind -q --command disconnect
+}
+
 teardown() {
     close_terminal
+    disconnect
 }
 
 gpufind() {

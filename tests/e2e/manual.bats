@@ -16,6 +16,7 @@ setup_file() {
 
 teardown() {
     close_terminal
+    disconnect
     stop_server
 }
 

@@ -1,13 +1,21 @@
 /* The cache, and the document of --from, which holds the same records. */
+#include "gpufind/base/record_lines.h"
 #include "gpufind/poll/cache.h"
 
 #include "fuzz.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct host *host = cache_parse((const char *)data, size);
-    if (host)
+    char *text = xstrndup((const char *)data, size);
+    host_free(cache_parse(text));
+    /* The lines alone too, since no input would stay in step with the cache's layout digest. */
+    struct host *host = host_new();
+    if (record_lines_read(&host_schema, text, host) && host_was_read(host) &&
+        host_is_coherent(host))
         fuzz_use_host(host);
+    else
+        host_free(host);
+    free(text);
     json_t *document = json_loadb((const char *)data, size, 0, NULL);
     struct snapshot snapshot;
     document_read(document, &snapshot, &(struct error){0});

@@ -1,3 +1,4 @@
+#include "gpufind/base/record_lines.h"
 #include "gpufind/fleet/document.h"
 #include "gpufind/fleet/document_read.h"
 #include "gpufind/fleet/nearest.h"
@@ -224,10 +225,33 @@ TEST(json_reads_back_what_it_wrote)
     }
 }
 
+TEST(a_host_survives_record_lines_and_a_cut_one_is_refused)
+{
+    for (int round = 0; round < PROPERTY_ROUNDS / 10; round++) {
+        struct snapshot snapshot = random_snapshot();
+        struct buffer lines = {0};
+        record_lines_write(&host_schema, snapshot.hosts[0], &lines);
+        struct host *copy = host_new();
+        assert_true(record_lines_read(&host_schema, lines.data, copy));
+        char *expected = json_finish(record_write(&host_schema, snapshot.hosts[0]), false);
+        assert_owned_equal(json_finish(record_write(&host_schema, copy), false), expected);
+        free(expected);
+        host_free(copy);
+
+        lines.data[pick(0, (long)lines.length - 1)] = '\0';
+        copy = host_new();
+        assert_false(record_lines_read(&host_schema, lines.data, copy));
+        host_free(copy);
+        buffer_clear(&lines);
+        snapshot_free(&snapshot);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_thresholds_are_inclusive),
+        cmocka_unit_test(a_host_survives_record_lines_and_a_cut_one_is_refused),
         cmocka_unit_test(processes_stand_in_for_memory_only_when_all_is_known),
         cmocka_unit_test(only_a_desktops_memory_is_left_out),
         cmocka_unit_test(compute_modes_and_faults_take_gpus_away),

@@ -6,6 +6,7 @@
 #include "gpufind/cli/option_groups.h"
 
 struct arguments {
+    const char *hidden_command; /* a command's name that was taken for a host's, or NULL */
     const struct command *command;
     void *options; /* the command's own struct */
     struct general_options general;

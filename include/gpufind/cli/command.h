@@ -35,6 +35,8 @@ struct command {
     const char *summary;
     const char *examples;
     enum operand_kind operands;
+    /* The command is newer than release 0.1.0, so a host with its name keeps meaning the host. */
+    bool yields_to_host;
     /* The command's own struct of options, which starts as zeros, and the groups that fill it. */
     size_t options_size;
     const struct command_options *options; /* ends with a NULL group; NULL for none */

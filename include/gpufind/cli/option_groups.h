@@ -10,6 +10,7 @@ enum colour { COLOUR_AUTO, COLOUR_ALWAYS, COLOUR_NEVER };
 /* Every command takes these. */
 struct general_options {
     bool quiet, verbose, help, version;
+    bool names_command;
     unsigned colour; /* enum colour */
 };
 
@@ -22,13 +23,14 @@ struct session_options {
     unsigned carrier; /* enum carrier */
     const char *from;
     double max_age;
+    bool cached;
     double wait; /* 0 for no waiting */
     /* Not an option: the first operand, if it might be a misspelt command; otherwise NULL. */
     const char *doubtful_word;
 };
 
 extern const struct option_group hosts_group, rules_group, slurm_group, from_group, max_age_group,
-    wait_group;
+    cached_group, persist_group, wait_group;
 
 /* What run and batch give their jobs. */
 struct job_options {

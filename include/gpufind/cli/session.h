@@ -17,7 +17,8 @@ struct session {
     /* What the command is looking for, if anything. Set these before reading the hosts. */
     const struct request *request;
     bool (*is_met)(const struct snapshot *snapshot, const struct request *request);
-    bool stops_early; /* stop reading once no outstanding host could change the answer */
+    bool skips_down_hosts; /* a "yes" does not wait for the hosts that were down a moment ago */
+    bool stops_early;      /* stop reading once no outstanding host could change the answer */
 };
 
 /*
@@ -28,6 +29,11 @@ int session_open(struct session *session, const struct session_options *options,
                  struct poll_options poll);
 /* Starts the poller of a session whose `options` and `config` the caller has set. */
 void session_start_poller(struct session *session, struct poll_options poll);
+/*
+ * For a command that reads the hosts once: lets `persist` and --cached apply, and if `skip_down`
+ * also the memory of failures. Call it once, before the first reading.
+ */
+void session_use_background(struct session *session, bool skip_down);
 /* Sets the request, and warns if it asks for something that a cluster cannot report. */
 void session_look_for(struct session *session, const struct request *request,
                       bool (*is_met)(const struct snapshot *, const struct request *));

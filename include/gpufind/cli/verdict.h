@@ -12,4 +12,7 @@ int verdict_unmet(const struct session *session, const struct snapshot *snapshot
 /* Names the hosts that could not be read. Returns EXIT_UNREAD if none could, else EXIT_MET. */
 int verdict_on_hosts(const struct snapshot *snapshot);
 
+/* For a snapshot in which no host was read: says what to do, and returns EXIT_UNREAD. */
+int verdict_none_read(const struct snapshot *snapshot);
+
 #endif

@@ -23,6 +23,7 @@ enum key {
     KEY_LOGIN,
     KEY_PARTITIONS,
     KEY_EXCLUDE,
+    KEY_PERSIST,
     KEY_COUNT,
 };
 
@@ -34,6 +35,7 @@ struct layer {
 struct settings {
     enum priority priority;
     double timeout;
+    double persist; /* how long the daemon keeps an idle connection; 0 for no daemon */
 
     struct rules rules;
     struct strings users;

@@ -62,9 +62,10 @@ struct host {
     char *error;
     const char *advice; /* doctor's fix for the error, if the source knows one */
     struct strings warnings;
-    double updated; /* wall time of the reading */
-    double expires; /* wall time from which the reading no longer counts */
-    double judged;  /* wall time for which the states were worked out */
+    double updated;    /* wall time of the reading */
+    double expires;    /* wall time from which the reading no longer counts */
+    double down_since; /* wall time of the first of several failures in a row, or 0 */
+    double judged;     /* wall time for which the states were worked out */
 
     char *same_as;          /* the host under whose name this machine's GPUs are counted, or NULL */
     struct machine machine; /* empty for a cluster */

@@ -20,6 +20,8 @@ struct totals {
 int snapshot_order(const struct host *a, const struct host *b);
 void snapshot_rank(struct snapshot *snapshot);
 struct totals snapshot_totals(const struct snapshot *snapshot);
+/* The age of the oldest reading, in seconds; 0 if no host was read. */
+double snapshot_age(const struct snapshot *snapshot);
 /* The hosts that `names` does not list, in their order. The caller frees the result's `hosts`. */
 struct snapshot snapshot_without(const struct snapshot *snapshot, const struct strings *names);
 struct host *snapshot_find(const struct snapshot *snapshot, const char *name);

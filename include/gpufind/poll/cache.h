@@ -12,11 +12,13 @@ enum cache_mark { CACHE_CURRENT, CACHE_OUTDATED, CACHE_STUCK };
 
 /* `identity` says where the host really is and how it is read. */
 char *cache_path(const char *identity);
+/* As cache_path, for what is kept in another folder of the cache. */
+char *cache_path_in(const char *folder, const char *identity);
 void cache_store(const char *path, const struct host *host);
 /* NULL if the file is missing or unusable. The caller still has to judge the reading. */
 struct host *cache_load(const char *path);
 /* As cache_load, for the content of such a file. */
-struct host *cache_parse(const char *text, size_t length);
+struct host *cache_parse(const char *text);
 /* With any mark but CACHE_CURRENT, a reading is shown as last seen and never replaces a probe. */
 void cache_set_mark(const char *path, enum cache_mark mark);
 enum cache_mark cache_get_mark(const char *path);

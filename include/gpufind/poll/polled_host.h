@@ -14,12 +14,19 @@ struct polled_host {
     struct host *without_duplicates; /* stands for `host` in snapshots; see duplicates.h */
     struct schedule schedule;
     struct probe_report report;
-    bool keep; /* keep the connection open between workers */
+    struct delegation delegation; /* the worker's own while there is one, except for `sent` */
+    bool presumed_down;           /* `host` is an earlier failure, until the first probe ends */
+    bool keep;                    /* keep the connection open between workers */
 };
 
 void polled_host_init(struct polled_host *polled, const struct target *target,
                       struct transport *transport, double interval);
 void polled_host_free(struct polled_host *polled);
+
+/* Takes the host's last outcome for its state, and never probes the host. */
+void polled_host_recall(struct polled_host *polled, double max_age);
+/* If the host was down a moment ago, shows it as down until its probe ends, and returns true. */
+bool polled_host_presume_down(struct polled_host *polled);
 
 /* The worker to start now, or NULL. Tasks go before probes. */
 struct worker *polled_host_next_worker(struct polled_host *polled, bool may_probe, double max_age,

@@ -25,6 +25,17 @@ struct poller *poller_new(const struct config *config, const struct poll_options
  */
 bool poller_free(struct poller *poller);
 
+/* The next four are for before the first step. The first two may fork. */
+
+/* Has a daemon probe the hosts that have `persist`. On failure the poller probes them itself. */
+bool poller_use_daemon(struct poller *poller, struct error *error);
+/* Shows the hosts that were down a moment ago as down, and probes them in the background. */
+void poller_presume_down(struct poller *poller);
+/* Takes what is remembered of each host, however old unless there is a max_age, and asks none. */
+void poller_recall(struct poller *poller);
+/* Lets a cached reading stand in for a probe while it is younger than its host's `interval`. */
+void poller_respect_intervals(struct poller *poller);
+
 /*
  * Sleeps until a host has news, `until` comes, a signal arrives or `wake_fd` (-1 for none) has
  * input. Returns true if there is news.
@@ -39,6 +50,9 @@ const struct probe_report *poller_report(const struct poller *poller, const char
 
 /* Counts the hosts whose first answer, or an answer that a caller asked for, is still to come. */
 size_t poller_outstanding(const struct poller *poller);
+bool poller_is_outstanding(const struct poller *poller, const char *name);
+/* The outstanding hosts that are presumed down, and whose probes will go on in the background. */
+size_t poller_presumed_down(const struct poller *poller);
 /* Whether any machine of that priority has yet to answer. Clusters do not count. */
 bool poller_awaits(const struct poller *poller, enum priority priority);
 /* False once no host will be asked again, as when all have refused the login. */

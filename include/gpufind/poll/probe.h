@@ -2,12 +2,14 @@
 #ifndef GPUFIND_POLL_PROBE_H
 #define GPUFIND_POLL_PROBE_H
 
-#include "gpufind/config/config.h"
+#include "gpufind/poll/outcome.h"
 #include "gpufind/transport/link.h"
 
 /* A host's state between probes. Only the host's current worker touches it. */
 struct connection {
     const struct target *target;
+    const struct transport *transport;
+    char *outcome_path; /* see outcome.h */
     struct link *link;
     struct sections memos; /* what the sources remember while the link stays open */
     bool was_stuck;        /* the last probe timed out inside its script */

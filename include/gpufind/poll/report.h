@@ -3,7 +3,6 @@
 #define GPUFIND_POLL_REPORT_H
 
 #include "gpufind/base/sections.h"
-#include "gpufind/base/text.h"
 #include "gpufind/transport/transport.h"
 
 struct probe_report {
@@ -14,7 +13,8 @@ struct probe_report {
     struct token endpoint; /* equal for host names that lead to the same account and machine */
     struct sections output;
     double seconds, parse_seconds;
-    bool cached; /* the reading came from the cache */
+    bool delegated; /* the daemon made the probe */
+    bool cached;    /* the reading came from the cache */
 };
 
 #endif

@@ -2,7 +2,7 @@
 #ifndef GPUFIND_POLL_WORKER_H
 #define GPUFIND_POLL_WORKER_H
 
-#include "gpufind/poll/probe.h"
+#include "gpufind/poll/daemon/client.h"
 #include "gpufind/poll/task.h"
 #include "gpufind/poll/worker_pool.h"
 
@@ -15,7 +15,11 @@ struct worker {
     bool keep;      /* leave the connection open afterwards */
     double max_age; /* a cached reading this young will do instead of the probe */
 
+    struct delegation *delegation; /* how to have the daemon make the probe, or NULL */
+    bool shares_master;            /* do not keep a session of the user's ControlMaster */
+
     /* Results. */
+    bool delegated;
     bool cached;
     struct host *host;
     struct sections output;
@@ -26,5 +30,11 @@ struct worker {
 /* Makes a worker for a probe if `task` is NULL. */
 struct worker *worker_new(struct connection *connection, struct task *task);
 void worker_free(struct worker *worker);
+/* Describes an overdue worker in `trace`. For a probe, returns the failed host; otherwise NULL. */
+struct host *worker_give_up(const struct worker *worker, struct trace *trace);
+
+void connection_init(struct connection *connection, const struct target *target,
+                     struct transport *transport);
+void connection_free(struct connection *connection);
 
 #endif

@@ -2,6 +2,9 @@
 #ifndef GPUFIND_POLL_WORKER_POOL_H
 #define GPUFIND_POLL_WORKER_POOL_H
 
+#include <pthread.h>
+#include <stdatomic.h>
+
 #include "gpufind/transport/attempt.h"
 
 struct worker_pool;
@@ -30,6 +33,8 @@ void worker_pool_submit(struct worker_pool *pool, struct work *work);
  * `until` comes, a signal arrives or `wake_fd` (-1 for none) has input.
  */
 void worker_pool_wait(struct worker_pool *pool, double until, int wake_fd);
+/* As worker_pool_wait, but for events on any of `fds`, whose `revents` are set. */
+void worker_pool_wait_on(struct worker_pool *pool, double until, struct pollfd *fds, size_t count);
 /*
  * Returns the next work that has finished or is overdue, or NULL. The thread of overdue work still
  * owns all but the atomic members, and the work is returned again when that thread ends.

@@ -45,6 +45,7 @@ struct attempt {
     _Atomic double last_progress;
     _Atomic(enum step) step;
     atomic_int blocking_fd; /* see attempt_may_block_on */
+    bool repeatable;        /* running the script twice would do no harm */
     double step_began;
     struct trace trace;
 };

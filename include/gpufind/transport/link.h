@@ -32,6 +32,10 @@ bool link_prepare(struct link *link, struct attempt *attempt);
 /* Connects where needed, and adds the script's output, of at most `limit` bytes, to `output`. */
 bool link_run(struct link *link, const char *script, size_t limit, struct sections *output,
               struct attempt *attempt);
+/* Has link_run fail on a kept connection that turns out to be dead, instead of making a new one. */
+void link_disable_reconnection(struct link *link);
+/* Whether the last link_run failed for that reason. */
+bool link_was_dead(const struct link *link);
 bool link_is_open(const struct link *link);
 void link_close(struct link *link);
 /* Closes the link if it holds a session of the user's ControlMaster, which may be the only one. */

@@ -6,6 +6,7 @@
 
 #include "gpufind/base/destination.h"
 #include "gpufind/base/strings.h"
+#include "gpufind/base/text.h"
 #include "gpufind/transport/attempt.h"
 
 struct route; /* opaque outside transport/ */
@@ -41,6 +42,9 @@ void transport_free(struct transport *transport);
  * still be using the transport: their tunnels are cut, and the next host logs in again.
  */
 void transport_disconnect(struct transport *transport);
+
+/* A digest that changes with the SSH configuration files and with the ssh program. */
+struct token transport_fingerprint(const struct transport *transport);
 
 /* Starts a route to `destination` with the transport's shared state; see route_resolve. */
 bool transport_resolve(struct transport *transport, const struct destination *destination,

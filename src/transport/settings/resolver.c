@@ -34,7 +34,8 @@ struct resolver {
     char *config_path;
     char *ssh;
     struct ssh_files files;
-    char *stamp; /* the first line of a cache file that is still valid */
+    char *stamp;              /* the first line of a cache file that is still valid */
+    struct token fingerprint; /* of the stamp */
     char machine[256];
     pthread_mutex_t lock; /* guards what follows */
     pthread_cond_t answered;
@@ -57,6 +58,7 @@ struct resolver *resolver_new(const char *config_path)
     resolver->stamp = xformat(CACHE_FORMAT " %s %lld %lld %s %s\n",
                               resolver->files.fingerprint.text, (long long)program.st_mtime,
                               (long long)program.st_size, account_name(), account_home());
+    resolver->fingerprint = text_digest(resolver->stamp);
     pthread_mutex_init(&resolver->lock, NULL);
     pthread_cond_init(&resolver->answered, NULL);
     return resolver;
@@ -75,6 +77,11 @@ void resolver_free(struct resolver *resolver)
     free(resolver->ssh);
     free(resolver->config_path);
     free(resolver);
+}
+
+struct token resolver_fingerprint(const struct resolver *resolver)
+{
+    return resolver->fingerprint;
 }
 
 const char *resolver_ssh(const struct resolver *resolver)

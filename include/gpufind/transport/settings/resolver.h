@@ -7,6 +7,7 @@
 
 #include "gpufind/base/destination.h"
 #include "gpufind/base/strings.h"
+#include "gpufind/base/text.h"
 #include "gpufind/transport/attempt.h"
 
 struct resolver;
@@ -14,6 +15,8 @@ struct resolver;
 /* `config_path` is the argument of ssh -F, or NULL. */
 struct resolver *resolver_new(const char *config_path);
 void resolver_free(struct resolver *resolver);
+/* A digest of the configuration files and the ssh program, as they were at resolver_new. */
+struct token resolver_fingerprint(const struct resolver *resolver);
 
 /* The path of the system's ssh, or NULL where it is not installed. */
 const char *resolver_ssh(const struct resolver *resolver);

@@ -1,0 +1,11 @@
+/* The whole fleet in one line, for a prompt or a status bar. */
+#ifndef GPUFIND_VIEW_SUMMARY_H
+#define GPUFIND_VIEW_SUMMARY_H
+
+#include "gpufind/fleet/request.h"
+#include "gpufind/fleet/snapshot.h"
+
+/* "6/12 GPUs free, best gpu04", followed by "(5m old)" if a reading has expired. */
+char *summary_line(const struct snapshot *snapshot, const struct request *request);
+
+#endif

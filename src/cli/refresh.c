@@ -1,0 +1,80 @@
+#include "gpufind/cli/refresh.h"
+
+#include <fcntl.h>
+#include <math.h>
+#include <unistd.h>
+
+#include "gpufind/base/background.h"
+#include "gpufind/poll/daemon/control.h"
+#include "gpufind/poll/poller.h"
+#include "gpufind/transport/child.h"
+
+/* A prompt is drawn far more often than hosts should be asked. */
+static const double MIN_AGE = 2;
+
+static bool is_due(const struct config *config, const struct snapshot *remembered)
+{
+    for (size_t i = 0; i < remembered->count; i++) {
+        const struct host *host = remembered->hosts[i];
+        const struct settings *settings = &config_find_target(config, host->name)->group->settings;
+        if (settings->persist > 0 &&
+            remembered->time - host->updated > fmax(MIN_AGE, settings->min_interval))
+            return true;
+    }
+    return false;
+}
+
+/* Drops the hosts without `persist`, and those for which a new try would be one more failed login.
+ */
+static void keep_refreshable(struct config *config, const struct snapshot *remembered)
+{
+    bool *keep = xcalloc(config->target_count, sizeof *keep);
+    for (size_t i = 0; i < remembered->count; i++) {
+        const struct host *host = remembered->hosts[i];
+        const struct target *target = config_find_target(config, host->name);
+        keep[target - config->targets] = target->group->settings.persist > 0 &&
+                                         host->status != HOST_AUTH && host->status != HOST_KEY;
+    }
+    config_keep_targets(config, keep);
+    free(keep);
+}
+
+/* The lock is held until this process ends. */
+static bool is_only_refresh(const struct config *config)
+{
+    struct buffer names = {0};
+    for (size_t i = 0; i < config->target_count; i++)
+        buffer_item(&names, " ", "%s", config->targets[i].name);
+    char *path = daemon_path(units_label("%s.lock", text_digest(buffer_text(&names)).text).text,
+                             &(struct error){0});
+    int fd = path ? open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600) : -1;
+    buffer_clear(&names);
+    free(path);
+    return fd >= 0 && fcntl(fd, F_SETLK, &(struct flock){.l_type = F_WRLCK}) == 0;
+}
+
+static void refresh(struct config *config, const struct transport_options *transport)
+{
+    struct poll_options options = {.transport = *transport, .max_age = MIN_AGE};
+    options.transport.may_prompt = false;
+    struct poller *poller = poller_new(config, &options);
+    poller_respect_intervals(poller);
+    if (!poller_use_daemon(poller, &(struct error){0}))
+        return;
+    while (poller_outstanding(poller) > 0)
+        poller_step(poller, INFINITY, -1);
+}
+
+void refresh_in_background(const struct config *config, const struct transport_options *transport,
+                           const struct snapshot *remembered)
+{
+    if (!is_due(config, remembered) ||
+        background_start("gpufind-refresh", NULL, 0) != BACKGROUND_COPY)
+        return;
+    struct config own = *config; /* the caller's is of no further use in this process */
+    keep_refreshable(&own, remembered);
+    if (own.target_count > 0 && is_only_refresh(&own))
+        refresh(&own, transport);
+    child_stop_all();
+    _exit(0);
+}

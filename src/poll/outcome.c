@@ -1,0 +1,115 @@
+#include "gpufind/poll/outcome.h"
+
+#include "gpufind/base/clock.h"
+#include "gpufind/base/file.h"
+#include "gpufind/poll/cache.h"
+#include "gpufind/poll/probe.h"
+#include "gpufind/source/sources.h"
+
+enum { OUTCOME_VERSION = 1, OUTCOME_LIMIT = 64 << 10 };
+
+/* A failure that takes less time holds nobody up, so waiting for it again is the safer choice. */
+static const double MIN_SLOW_SECONDS = 1;
+static const double DOWN_MEMORY_SECONDS = 15 * MINUTE;
+
+static const struct field outcome_fields[] = {
+    {FIELD("fingerprint", FIELD_TEXT, struct outcome, fingerprint)},
+    {FIELD("reading", FIELD_TEXT, struct outcome, reading)},
+    {FIELD("status", FIELD_CHOICE, struct outcome, status), .choices = host_status_names},
+    {FIELD("error", FIELD_TEXT, struct outcome, error)},
+    {FIELD("down_since", FIELD_TIME, struct outcome, down_since)},
+    {FIELD("failed_at", FIELD_TIME, struct outcome, failed_at)},
+    {FIELD("slow", FIELD_FLAG, struct outcome, slow)},
+};
+static const struct schema outcome_schema = SCHEMA(struct outcome, outcome_fields);
+
+char *outcome_path(const struct transport *transport, const struct target *target)
+{
+    const struct destination *destination = &target->destination;
+    char *sources_key = sources_cache_key(target->group->kind, &target->group->settings);
+    char *key =
+        xformat("%s\n%s@%s:%ld\n%s", text_or(transport->options.ssh_config, ""),
+                text_or(destination->user, ""), destination->host, destination->port, sources_key);
+    char *path = cache_path_in("outcomes", key);
+    free(key);
+    free(sources_key);
+    return path;
+}
+
+void outcome_load(const char *path, const struct transport *transport, struct outcome *outcome)
+{
+    *outcome = (struct outcome){0};
+    struct buffer text = {0};
+    json_t *stored = file_read_own(path, OUTCOME_LIMIT, &text)
+                         ? json_loadb(buffer_text(&text), text.length, 0, NULL)
+                         : NULL;
+    if (json_integer_value(json_object_get(stored, "version")) != OUTCOME_VERSION ||
+        !record_read(&outcome_schema, stored, outcome, &(struct error){0}) ||
+        !text_equal(outcome->fingerprint, transport_fingerprint(transport).text))
+        outcome_free(outcome);
+    json_decref(stored);
+    buffer_clear(&text);
+}
+
+static void write_outcome(const char *path, const struct outcome *outcome)
+{
+    json_t *stored = record_write(&outcome_schema, outcome);
+    json_object_set_new(stored, "version", json_integer(OUTCOME_VERSION));
+    char *text = json_finish(stored, false);
+    file_replace(path, text, &(struct error){0});
+    free(text);
+}
+
+void outcome_store(const char *path, const struct transport *transport, const char *reading,
+                   struct host *host, double seconds)
+{
+    struct outcome before;
+    outcome_load(path, transport, &before);
+    struct outcome now = {.fingerprint = xstrdup(transport_fingerprint(transport).text),
+                          .reading = xstrdup(text_or(reading, before.reading)),
+                          .status = HOST_OK};
+    if (!host_was_read(host)) {
+        now.status = host->status;
+        now.error = xstrdup(host->error);
+        now.failed_at = clock_wall();
+        now.down_since = before.down_since > 0 ? before.down_since : now.failed_at;
+        now.slow = seconds >= MIN_SLOW_SECONDS || host->status == HOST_TIMEOUT;
+        host->down_since = before.down_since;
+    }
+    if (now.status != HOST_OK || before.status != HOST_OK ||
+        !text_equal(before.reading, now.reading))
+        write_outcome(path, &now);
+    outcome_free(&before);
+    outcome_free(&now);
+}
+
+bool outcome_is_down(const struct outcome *outcome)
+{
+    double age = clock_wall() - outcome->failed_at;
+    return outcome->slow && age >= 0 && age <= DOWN_MEMORY_SECONDS;
+}
+
+struct host *outcome_host(const struct outcome *outcome, const struct target *target,
+                          double max_age)
+{
+    struct host *reading = outcome->reading ? cache_load(outcome->reading) : NULL;
+    if (reading)
+        probe_judge(reading, target);
+    double age = reading ? clock_wall() - reading->updated : -1;
+    if (outcome->status == HOST_OK && age >= 0 && age <= max_age &&
+        cache_get_mark(outcome->reading) == CACHE_CURRENT)
+        return reading;
+    struct host *host = probe_unread(target, NULL);
+    if (outcome->failed_at > 0 && outcome->status > HOST_DEGRADED) {
+        host_fail(host, outcome->status, "%s", text_or(outcome->error, "it failed"));
+        host->down_since = outcome->down_since;
+    }
+    host->last_seen = reading;
+    return host;
+}
+
+void outcome_free(struct outcome *outcome)
+{
+    record_clear(&outcome_schema, outcome);
+    *outcome = (struct outcome){0};
+}

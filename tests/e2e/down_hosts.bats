@@ -1,0 +1,151 @@
+#!/usr/bin/env bats
+# Hosts that failed a moment ago, and remembered results for prompts.
+# shellcheck source=tests/e2e/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
+
+# gpu2's nvidia-smi hangs until the file "back" exists. Its first failure is already remembered.
+setup_hung_host() {
+    hosts gpu1 '[second]' 'timeout = 1s' gpu2
+    lab_gpus 1 "$RTX" 24576 idle
+    lab_gpus 2 "$RTX" 24576 idle idle
+    lab_hook 2 "echo \$\$ >>$WORK/tries; until [ -e $WORK/back ]; do sleep 0.02; done"
+    try 0
+    has "$output" '^gpu2 +timeout: nvidia-smi gave no answer in 1s$'
+    # From now on, a call that waits for gpu2 ends only once the test has brought it back.
+    hosts gpu1 '[second]' 'timeout = 1h' gpu2
+    rm tries
+}
+
+teardown() {
+    touch "$WORK/back"
+    close_terminal
+    disconnect
+}
+
+gpu2_is_remembered_as_read() {
+    gpufind --cached --json | jq -e '.hosts[] | select(.name == "gpu2") | .status == "ok"' >/dev/null
+}
+
+# waits_for_gpu2 ARGUMENT...: the call is still waiting once all else is done, and then sees gpu2.
+waits_for_gpu2() {
+    terminal 100 24 "gpufind $*"
+    see 'waiting for gpu2'
+    touch back
+    see 'ended with 0'
+    screen_has '^gpu2 +(2/2|0,1)'
+}
+
+@test "a host that was down holds up no yes, and is seen by the next call once it is back" {
+    setup_hung_host
+    try 0
+    has "$output" '^gpu2 +timeout: nvidia-smi gave no answer in 1s \(down since [0-9:]{5}\)'
+    try 0 --json
+    json '.hosts[1] | [.status, .free_gpus, (.down_since | type)]' '["timeout",0,"string"]'
+    try 0 pick
+    try 0 users
+    try 0 run -- true
+    wait_for test -s tries
+    touch back
+    wait_for gpu2_is_remembered_as_read
+    rm back
+    waits_for_gpu2
+}
+
+@test "a no waits for a host that was down" {
+    setup_hung_host
+    waits_for_gpu2 pick -n 2
+}
+
+@test "a host that is named is waited for" {
+    setup_hung_host
+    waits_for_gpu2 gpu1 gpu2
+}
+
+@test "an explicit deadline is waited out" {
+    setup_hung_host
+    waits_for_gpu2 -t 1h
+}
+
+tries_have_ended() {
+    local pid
+    while read -r pid; do is_gone "$pid" || return; done <tries
+}
+
+no_process_uses() {
+    ! pgrep -f -- "$1" >/dev/null
+}
+
+@test "the try in the background holds no pipe, and ends by its deadline" {
+    setup_hung_host
+    hosts gpu1 '[second]' 'timeout = 3s' gpu2
+    has "$(gpufind 2>&1 4>&1 | cat)" 'down since'
+    wait_for test -s tries
+    run ! tries_have_ended
+    wait_for tries_have_ended
+    wait_for no_process_uses "$WORK/ssh_config"
+}
+
+@test "a failure is forgotten with a change of the SSH configuration, or after a while" {
+    setup_hung_host
+    sed -i 's/"failed_at":"[^"]*"/"failed_at":"2020-01-01T00:00:00Z"/' cache/gpufind/outcomes/*
+    waits_for_gpu2
+    close_terminal
+    rm back
+    try 0 -t 1s
+    ssh_lines 'Compression no'
+    wait_for eval "! tmux -S '$WORK/tmux' ls" 2>/dev/null
+    waits_for_gpu2
+}
+
+@test "--cached --summary prints one line without asking any host, and marks an old reading" {
+    hosts gpu1 gpu2
+    lab_gpus 1 "$RTX" 24576 idle 9000:90
+    try 3 --cached --summary
+    same "$output|$stderr" 'GPUs unknown|'
+    try 3 --cached
+    has "$stderr" 'run gpufind once without --cached'
+    try 0 --summary
+    same "$output" '5/6 GPUs free, best gpu2'
+    local before
+    before=$(logins sshd1)
+    lab_gpus 1 "$RTX" 24576 idle idle
+    try 0 --cached --summary
+    same "$output|$stderr" '5/6 GPUs free, best gpu2|'
+    try 1 --cached --summary -n 4 -x gpu2/0
+    same "$output" '4/6 GPUs free'
+    sed -i "s/\"read_at\":[0-9.]*/\"read_at\":$(($(date +%s) - 7200))/" cache/gpufind/readings/*
+    try 0 --cached --summary
+    has "$output" '^5/6 GPUs free, best gpu2 \(2h[0-9m]* old\)$'
+    try 0 pick --cached
+    has "$stderr" 'Remembered results, up to 2h'
+    try 3 --cached --max-age 1h
+    same "$(logins sshd1)" "$before"
+    try 2 --cached --wait
+    try 2 --summary --json
+}
+
+@test "--cached offers nothing of a host that has failed, or where I have claimed, since" {
+    hosts gpu1 gpu2
+    try 0
+    try 0 claim gpu1
+    lab_hook 2 'exit 9'
+    try 3 gpu2
+    try 3 --cached --json
+    json '.hosts | map([.status, .last_seen.free_gpus])' '[["pending",4],["no-driver",4]]'
+}
+
+summary_is() {
+    [ "$(gpufind --cached --summary)" = "$1" ]
+}
+
+@test "with persist, --cached starts a refresh in the background" {
+    hosts 'persist = 1h' gpu1
+    try 3 --cached --summary
+    wait_for summary_is '4/4 GPUs free, best gpu1'
+    local before
+    before=$(logins sshd1)
+    lab_gpus 1 "$RTX" 24576 9000:90 idle idle idle
+    cp "$LAB/hosts/default/list" "$(lab_folder 1)/"
+    wait_for summary_is '3/4 GPUs free, best gpu1'
+    same "$(logins sshd1)" "$before"
+}
