@@ -222,9 +222,9 @@ int claiming_acquire_within(struct session *session, const struct claim_spec *sp
         return status;
     struct place place = place_of_claim(part.host, part.claim);
     if (place.count == 0 || place.count != part.claim->uuids.count) {
-        status = output_fail(
-            EXIT_UNMET, "a GPU of claim %s is broken, excluded or gone; see gpufind list --long %s",
-            spec->within, part.host->name);
+        status = output_fail(EXIT_UNMET,
+                             "a GPU of claim %s is unavailable or gone; see gpufind list --long %s",
+                             spec->within, part.host->name);
     } else if (dry_run) {
         print_place(&place);
     } else {

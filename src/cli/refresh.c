@@ -12,34 +12,30 @@
 /* A prompt is drawn far more often than hosts should be asked. */
 static const double MIN_AGE = 2;
 
-static bool is_due(const struct config *config, const struct snapshot *remembered)
+/* A host that has refused the login is left alone, since a new try would be one more failed login.
+ */
+static bool is_due(const struct config *config, const struct host *host, double now)
 {
-    for (size_t i = 0; i < remembered->count; i++) {
-        const struct host *host = remembered->hosts[i];
-        const struct settings *settings = &config_find_target(config, host->name)->group->settings;
-        if (settings->persist > 0 &&
-            remembered->time - host->updated > fmax(MIN_AGE, settings->min_interval))
-            return true;
-    }
-    return false;
+    const struct settings *settings = &config_find_target(config, host->name)->group->settings;
+    /* The time of a failure is kept in whole seconds, rounded down. */
+    double age = now - fmax(host->updated, host->failed_at + 1);
+    return settings->persist > 0 && age > fmax(MIN_AGE, settings->min_interval) &&
+           host->status != HOST_AUTH && host->status != HOST_KEY;
 }
 
-/* Drops the hosts without `persist`, and those for which a new try would be one more failed login.
- */
-static void keep_refreshable(struct config *config, const struct snapshot *remembered)
+static void keep_due_hosts(struct config *config, const struct snapshot *remembered)
 {
     bool *keep = xcalloc(config->target_count, sizeof *keep);
     for (size_t i = 0; i < remembered->count; i++) {
         const struct host *host = remembered->hosts[i];
-        const struct target *target = config_find_target(config, host->name);
-        keep[target - config->targets] = target->group->settings.persist > 0 &&
-                                         host->status != HOST_AUTH && host->status != HOST_KEY;
+        keep[config_find_target(config, host->name) - config->targets] =
+            is_due(config, host, remembered->time);
     }
     config_keep_targets(config, keep);
     free(keep);
 }
 
-/* The lock is held until this process ends. */
+/* The lock, which is for this set of hosts, is held until this process ends. */
 static bool is_only_refresh(const struct config *config)
 {
     struct buffer names = {0};
@@ -55,10 +51,9 @@ static bool is_only_refresh(const struct config *config)
 
 static void refresh(struct config *config, const struct transport_options *transport)
 {
-    struct poll_options options = {.transport = *transport, .max_age = MIN_AGE};
+    struct poll_options options = {.transport = *transport};
     options.transport.may_prompt = false;
     struct poller *poller = poller_new(config, &options);
-    poller_respect_intervals(poller);
     if (!poller_use_daemon(poller, &(struct error){0}))
         return;
     while (poller_outstanding(poller) > 0)
@@ -68,13 +63,16 @@ static void refresh(struct config *config, const struct transport_options *trans
 void refresh_in_background(const struct config *config, const struct transport_options *transport,
                            const struct snapshot *remembered)
 {
-    if (!is_due(config, remembered) ||
-        background_start("gpufind-refresh", NULL, 0) != BACKGROUND_COPY)
+    bool any_due = false;
+    for (size_t i = 0; !any_due && i < remembered->count; i++)
+        any_due = is_due(config, remembered->hosts[i], remembered->time);
+    if (!any_due || background_start("gpufind-refresh", NULL, 0) != BACKGROUND_COPY)
         return;
-    struct config own = *config; /* the caller's is of no further use in this process */
-    keep_refreshable(&own, remembered);
-    if (own.target_count > 0 && is_only_refresh(&own))
-        refresh(&own, transport);
+    if (is_only_refresh(config)) {
+        struct config due = *config; /* the caller's is of no further use in this process */
+        keep_due_hosts(&due, remembered);
+        refresh(&due, transport);
+    }
     child_stop_all();
     _exit(0);
 }

@@ -29,6 +29,9 @@ bool exclusion_names_host(const char *exclusion, const char *host)
 static bool names_device(const char *exclusion, const struct device *device)
 {
     const char *gpu = exclusion_gpu(exclusion);
+    /* A device whose UUID could not be read may be the one that is meant. */
+    if (!device_uuid(device) && strncasecmp(gpu, device->instance ? "MIG-" : "GPU-", 4) == 0)
+        return true;
     return text_equal(gpu, "*") || text_equal(gpu, device_index(device).text) ||
            strcasecmp(gpu, text_or(device_uuid(device), "")) == 0;
 }

@@ -175,6 +175,19 @@ static enum gpu_state apply_free_rule(struct subject subject, char **reason)
     return GPU_FREE;
 }
 
+bool judge_is_withheld(const struct host *host, const struct gpu *gpu,
+                       const struct mig_device *instance)
+{
+    /* The rows before the first `unknown` do not depend on how the device is used. */
+    bool withheld = false;
+    for (size_t i = 0; !withheld && free_rule[i].state != GPU_UNKNOWN; i++) {
+        char *reason = free_rule[i].test(&(struct subject){host, gpu, instance});
+        withheld = reason != NULL;
+        free(reason);
+    }
+    return withheld;
+}
+
 static void judge_gpu(const struct host *host, struct gpu *gpu)
 {
     const struct claim *claim = host_claim_on(host, gpu, NULL);

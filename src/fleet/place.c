@@ -1,6 +1,7 @@
 #include "gpufind/fleet/place.h"
 
 #include "gpufind/base/buffer.h"
+#include "gpufind/fleet/judge.h"
 #include "gpufind/fleet/share.h"
 
 static int by_index(const void *left, const void *right)
@@ -96,12 +97,11 @@ struct place place_of_claim(const struct host *host, const struct claim *claim)
     struct place place = {.host = host};
     for (size_t i = 0; i < host->machine.gpu_count; i++) {
         const struct gpu *gpu = &host->machine.gpus[i];
-        bool usable = !gpu->faulty && !gpu->obstacle && !gpu->excluded;
-        for (size_t j = 0; usable && j <= gpu->mig_count; j++) {
+        for (size_t j = 0; j <= gpu->mig_count; j++) {
             struct device device =
                 device_of(host, gpu, j < gpu->mig_count ? &gpu->mig_devices[j] : NULL);
             if (strings_contain(&claim->uuids, device_uuid(&device)) &&
-                !(device.instance && device.instance->excluded))
+                !judge_is_withheld(host, gpu, device.instance))
                 *APPEND(place.devices, place.count) = device;
         }
     }

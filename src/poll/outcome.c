@@ -75,6 +75,8 @@ void outcome_store(const char *path, const struct transport *transport, const ch
         now.down_since = before.down_since > 0 ? before.down_since : now.failed_at;
         now.slow = seconds >= MIN_SLOW_SECONDS || host->status == HOST_TIMEOUT;
         host->down_since = before.down_since;
+        if (now.reading && cache_get_mark(now.reading) == CACHE_CURRENT)
+            cache_set_mark(now.reading, CACHE_OUTDATED); /* a stuck worker could not say so */
     }
     if (now.status != HOST_OK || before.status != HOST_OK ||
         !text_equal(before.reading, now.reading))
@@ -103,6 +105,7 @@ struct host *outcome_host(const struct outcome *outcome, const struct target *ta
     if (outcome->failed_at > 0 && outcome->status > HOST_DEGRADED) {
         host_fail(host, outcome->status, "%s", text_or(outcome->error, "it failed"));
         host->down_since = outcome->down_since;
+        host->failed_at = outcome->failed_at;
     }
     host->last_seen = reading;
     return host;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "gpufind/base/clock.h"
+#include "gpufind/poll/outcome.h"
 #include "gpufind/source/claims/claims.h"
 #include "gpufind/source/sources.h"
 #include "gpufind/transport/socket.h"

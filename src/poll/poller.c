@@ -23,7 +23,6 @@ struct poller {
     size_t max_kept;
     struct snapshot snapshot;
     struct delegates delegates;
-    bool respects_intervals;
     bool ranked;
     bool paused;
     bool closing;
@@ -111,17 +110,6 @@ void poller_recall(struct poller *poller)
     poller->ranked = false;
 }
 
-void poller_respect_intervals(struct poller *poller)
-{
-    poller->respects_intervals = true;
-}
-
-static double max_age_of(const struct poller *poller, const struct polled_host *polled)
-{
-    double interval = polled->connection.target->group->settings.min_interval;
-    return fmax(poller->options.max_age, poller->respects_intervals ? interval : 0);
-}
-
 /* Starts the workers that are due, high priority first. Returns the time of the next probe. */
 static double start_due(struct poller *poller)
 {
@@ -133,7 +121,7 @@ static double start_due(struct poller *poller)
             if (polled->host->priority != priority)
                 continue;
             struct worker *worker =
-                polled_host_next_worker(polled, !poller->paused, max_age_of(poller, polled), now);
+                polled_host_next_worker(polled, !poller->paused, poller->options.max_age, now);
             if (worker)
                 worker_pool_submit(poller->pool, &worker->work);
             else if (!polled->worker && !poller->paused)

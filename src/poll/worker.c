@@ -2,6 +2,7 @@
 
 #include "gpufind/base/clock.h"
 #include "gpufind/poll/cache.h"
+#include "gpufind/poll/outcome.h"
 
 enum { TASK_OUTPUT_LIMIT = 16 << 20 };
 

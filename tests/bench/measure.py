@@ -7,7 +7,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -124,6 +124,21 @@ def fault(*arguments: str) -> Iterator[str]:
     with running([sys.executable, f"{os.environ['SIM']}/faults.py", str(port), *arguments]):
         wait_for(port.exists)
         yield port.read_text()
+
+
+def ssh_over_masters(hosts: list[str], lines: str = "") -> Run:
+    """What the peers fetch, from all hosts at once, over ControlMasters that are already open."""
+    config = ssh_config(
+        "masters", f"ControlPath {LAB}/master-%h\nKexAlgorithms curve25519-sha256\n{lines}"
+    )
+    with ExitStack() as masters:
+        for host in hosts:
+            masters.enter_context(running(["ssh", "-F", config, "-MN", host]))
+        wait_for(lambda: len(list(LAB.glob("master-*"))) == len(hosts))
+        result = median(["xargs", "-a", write("list", "\n".join(hosts)), "-P", "64", "-I{}", "ssh",
+                         "-F", config, "{}", PEER_COMMAND], 5)
+    assert result.output.count("NVIDIA-SMI") == len(hosts)
+    return result
 
 
 def target(name: str, value: float, most: float) -> None:

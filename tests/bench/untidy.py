@@ -2,17 +2,16 @@
 
 import os
 import subprocess
-from contextlib import ExitStack
 from pathlib import Path
 
 from measure import (
-    GPUFIND, LAB, PEER_COMMAND, Run, addresses, fault, finish, footprint, hosts_ok, lab, median,
-    middle, run, running, ssh_config, target, wait_for, write,
+    GPUFIND, LAB, Run, addresses, fault, finish, footprint, hosts_ok, lab, median, middle, run,
+    ssh_config, ssh_over_masters, target, write,
 )
 
 HEALTHY = addresses(14)
 HUNG = addresses(15)[-1]
-SLOW_LOGIN = "User bash-user\nKexAlgorithms curve25519-sha256\n"
+SLOW_LOGIN = "User bash-user"
 
 
 def gpufind(name: str, hosts: list[str], config: str) -> list[str]:
@@ -29,18 +28,6 @@ def show(name: str, result: Run) -> None:
     print(f"  {name:44} {result.wall:6.3f} s wall {result.cpu:6.3f} s CPU", flush=True)
 
 
-def ssh_over_masters(hosts: list[str]) -> Run:
-    config = ssh_config("masters", f"ControlPath {LAB}/master-%h\n{SLOW_LOGIN}")
-    with ExitStack() as masters:
-        for host in hosts:
-            masters.enter_context(running(["ssh", "-F", config, "-MN", host]))
-        wait_for(lambda: len(list(LAB.glob("master-*"))) == len(hosts))
-        result = median(["xargs", "-a", write("list", "\n".join(hosts)), "-P", "64", "-I{}", "ssh",
-                         "-F", config, "{}", PEER_COMMAND], 5)
-    assert result.output.count("NVIDIA-SMI") == len(hosts)
-    return result
-
-
 def untidy_fleet(silent: str) -> None:
     config = ssh_config("slow", SLOW_LOGIN)
     tidy = [*gpufind("tidy.conf", HEALTHY, config), "--json"]
@@ -51,7 +38,7 @@ def untidy_fleet(silent: str) -> None:
     run([*untidy, "--persist", "10m"])
     kept = median([*untidy, "--persist", "10m"], 9)
     disconnect()
-    masters = ssh_over_masters(HEALTHY)
+    masters = ssh_over_masters(HEALTHY, SLOW_LOGIN)
     show("the same, later calls", remembered)
     show("the 14 healthy hosts alone", without)
     show("all 16, with persist", kept)

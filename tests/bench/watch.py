@@ -3,12 +3,11 @@
 import json
 import os
 import time
-from contextlib import ExitStack
 from pathlib import Path
 
 from measure import (
-    GPUFIND, LAB, PEER_COMMAND, addresses, finish, footprint, hosts_ok, lab, median, run, running,
-    ssh_config, target, wait_for, write,
+    GPUFIND, addresses, finish, footprint, hosts_ok, lab, median, run, running, ssh_config,
+    ssh_over_masters, target, wait_for, write,
 )
 
 ROUNDS = 8
@@ -52,24 +51,12 @@ def refresh_with_gpufind(hosts: list[str]) -> tuple[float, float]:
         return sorted(walls)[ROUNDS // 2], (cpu_seconds(watch.pid) - cpu_before) / ROUNDS
 
 
-def refresh_with_ssh(hosts: list[str]) -> tuple[float, float]:
-    config = ssh_config("masters", f"ControlPath {LAB}/master-%h\nKexAlgorithms curve25519-sha256")
-    with ExitStack() as masters:
-        for host in hosts:
-            masters.enter_context(running(["ssh", "-F", config, "-MN", host]))
-        wait_for(lambda: len(list(LAB.glob("master-*"))) == len(hosts))
-        result = median(["xargs", "-a", write("list", "\n".join(hosts)), "-P", "64", "-I{}", "ssh",
-                         "-F", config, "{}", PEER_COMMAND], 5)
-    assert result.output.count("NVIDIA-SMI") == len(hosts)
-    return result.wall, result.cpu
-
-
 def refresh() -> None:
-    ours, theirs = refresh_with_gpufind(addresses(64)), refresh_with_ssh(addresses(64))
+    ours, theirs = refresh_with_gpufind(addresses(64)), ssh_over_masters(addresses(64))
     print(f"  refresh of 64: gpufind {ours[0]:.3f} s wall {ours[1]:.3f} s CPU; "
-          f"ssh {theirs[0]:.3f} s wall {theirs[1]:.3f} s CPU")
-    target("refresh: wall / ssh over ControlMasters", ours[0] / theirs[0], 0.5)
-    target("refresh: CPU / ssh over ControlMasters", ours[1] / theirs[1], 0.2)
+          f"ssh {theirs.wall:.3f} s wall {theirs.cpu:.3f} s CPU")
+    target("refresh: wall / ssh over ControlMasters", ours[0] / theirs.wall, 0.5)
+    target("refresh: CPU / ssh over ControlMasters", ours[1] / theirs.cpu, 0.2)
 
 
 def remembered() -> None:

@@ -134,6 +134,29 @@ no_process_uses() {
     json '.hosts | map([.status, .last_seen.free_gpus])' '[["pending",4],["no-driver",4]]'
 }
 
+@test "--max-age does not trust a host whose name look-up has since hung" {
+    ssh_lines 'Host moved' 'HostName moved.slow' "HostKeyAlias [$(lab_address 1)]:$LAB_PORT"
+    hosts 'timeout = 1s' moved
+    SLOW_DNS_ANSWER=$(lab_address 1) LD_PRELOAD=${GPUFIND%/*}/slow_dns.so try 0 -t 20
+    LD_PRELOAD=${GPUFIND%/*}/slow_dns.so try 3
+    LD_PRELOAD=${GPUFIND%/*}/slow_dns.so try 3 pick --max-age 1h
+}
+
+no_refresh_runs() {
+    ! pgrep -x gpufind-refresh -a | grep -q "$WORK"
+}
+
+@test "the refresh leaves a host that has just failed alone for its interval" {
+    hosts 'persist = 1h' 'interval = 1h' gpu1
+    lab_hook 1 "[ \$file != table ] || echo >>$WORK/calls; exit 9"
+    try 3
+    for _ in 1 2 3; do
+        try 3 --cached --summary
+        wait_for no_refresh_runs
+    done
+    same "$(wc -l <calls)" 1
+}
+
 summary_is() {
     [ "$(gpufind --cached --summary)" = "$1" ]
 }

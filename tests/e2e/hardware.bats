@@ -225,6 +225,25 @@ tables_after() {
     has "$output" '000002$'
 }
 
+@test "a GPU whose UUID cannot be read may be the excluded one" {
+    # shellcheck disable=SC2016
+    lab_hook 1 '[ "$file" != list ] || exit 1'
+    try 0 pick
+    try 1 pick -x '*/GPU-00000001-0000-4000-8000-000000000001'
+}
+
+@test "run --claim refuses a GPU that has become unavailable since it was claimed" {
+    lab_gpus 1 "$RTX" 24576 idle
+    try 0 claim
+    local id=${output%% *} gpu
+    for gpu in prohibited 'idle;ecc=1' mig 'idle;cuda=N/A'; do
+        lab_gpus 1 "$RTX" 24576 "$gpu"
+        try 124 run --claim "$id" -- true
+    done
+    lab_gpus 1 "$RTX" 24576 '9000:90;ecc=1'
+    try 0 run --claim "$id" --allow-degraded -- true
+}
+
 @test "an exclusion that names nothing is pointed out" {
     try 0 pick -x gpu1/7
     has "$stderr" 'gpu1 has no GPU 7'

@@ -65,6 +65,7 @@ struct host {
     double updated;    /* wall time of the reading */
     double expires;    /* wall time from which the reading no longer counts */
     double down_since; /* wall time of the first of several failures in a row, or 0 */
+    double failed_at;  /* wall time of the failure, if it is a remembered one; otherwise 0 */
     double judged;     /* wall time for which the states were worked out */
 
     char *same_as;          /* the host under whose name this machine's GPUs are counted, or NULL */

@@ -10,6 +10,9 @@ void judge_host(struct host *host);
 void judge_totals(struct host *host);
 /* False for a degraded host, unless its rules allow that. */
 bool judge_host_usable(const struct host *host);
+/* Whether a rule keeps every job off the device, whoever has claimed it. `instance` may be NULL. */
+bool judge_is_withheld(const struct host *host, const struct gpu *gpu,
+                       const struct mig_device *instance);
 /* Whether the GPU shows utilisation that nothing on it explains. No job should join it. */
 bool judge_is_wedged(const struct host *host, const struct gpu *gpu);
 /* The uncorrectable ECC errors that affect the instance, or for NULL the whole GPU. */

@@ -25,7 +25,7 @@ struct poller *poller_new(const struct config *config, const struct poll_options
  */
 bool poller_free(struct poller *poller);
 
-/* The next four are for before the first step. The first two may fork. */
+/* The next three are for before the first step. The first two may fork. */
 
 /* Has a daemon probe the hosts that have `persist`. On failure the poller probes them itself. */
 bool poller_use_daemon(struct poller *poller, struct error *error);
@@ -33,8 +33,6 @@ bool poller_use_daemon(struct poller *poller, struct error *error);
 void poller_presume_down(struct poller *poller);
 /* Takes what is remembered of each host, however old unless there is a max_age, and asks none. */
 void poller_recall(struct poller *poller);
-/* Lets a cached reading stand in for a probe while it is younger than its host's `interval`. */
-void poller_respect_intervals(struct poller *poller);
 
 /*
  * Sleeps until a host has news, `until` comes, a signal arrives or `wake_fd` (-1 for none) has

@@ -2,7 +2,7 @@
 #ifndef GPUFIND_POLL_PROBE_H
 #define GPUFIND_POLL_PROBE_H
 
-#include "gpufind/poll/outcome.h"
+#include "gpufind/config/config.h"
 #include "gpufind/transport/link.h"
 
 /* A host's state between probes. Only the host's current worker touches it. */

@@ -29,7 +29,7 @@ struct client {
     json_t *request;
     struct kept_connection *kept;
     struct worker *worker;
-    bool answered;
+    bool retried, answered;
     double began; /* when the client connected, or was answered */
 };
 
@@ -104,7 +104,8 @@ static void handle_finished(struct server *server, struct client *client)
 {
     struct worker *worker = client->worker;
     const struct trace *trace = &worker->work.attempt.trace;
-    bool again = !client->answered && link_was_dead(client->kept->connection.link);
+    bool again =
+        !client->answered && !client->retried && link_was_dead(client->kept->connection.link);
     if (!worker->host)
         worker->host = probe_unread(client->kept->connection.target, trace);
     if (!client->answered && !again)
@@ -112,6 +113,7 @@ static void handle_finished(struct server *server, struct client *client)
     worker_free(worker);
     client->worker = NULL;
     connections_release(&server->connections, client->kept);
+    client->retried = true;
     if (again)
         start_probe(server, client, fmax(clock_now() - client->began, 0.001));
 }

@@ -12,8 +12,9 @@ cap_output() {
     head -c 4000000
 }
 
-# find_models_and_owners SMI WANT_FABRIC TABLE: prints the sections that the table's lines call for.
-find_models_and_owners() {
+# after_table SMI WANT_FABRIC TABLE WANT_LIST: prints the sections that the table's lines call for,
+# and if WANT_LIST is "yes" the output of -L, which is the function's input.
+after_table() {
     local line models='' words='' in_processes='' IFS='
 '
     for line in $3; do
@@ -25,6 +26,10 @@ find_models_and_owners() {
     done
     show_extras_for "$1" "$2" "$models"
     section optional
+    if [ -n "$4" ]; then
+        section list
+        cap_output
+    fi
     section owners
     IFS=' '
     # shellcheck disable=SC2086
@@ -39,14 +44,14 @@ run_table() {
     echo "$1"
 }
 
-# show_table SMI WANT_FABRIC: the shell takes the table in one piece, since its `read` would cost a
-# system call for each byte.
+# show_table SMI WANT_FABRIC WANT_LIST: the shell takes the table in one piece, since its `read` would
+# cost a system call for each byte.
 show_table() {
     local table
     section table
     table=$(run_table "$1" | cap_output)
     printf '%s\n' "$table"
-    find_models_and_owners "$1" "$2" "$table"
+    after_table "$1" "$2" "$table" "$3"
 }
 
 # read_table SMI WANT_LIST WAS_STUCK WANT_FABRIC: the last three are "yes" or empty.
@@ -54,13 +59,9 @@ read_table() {
     if [ -n "$3" ] && driver_is_stuck; then
         section stuck
     elif [ -z "$2" ]; then
-        show_table "$1" "$4"
+        show_table "$1" "$4" ''
     else
         # -L runs beside the table, and its output waits in the pipe.
-        "$1" -L 2>/dev/null | {
-            show_table "$1" "$4"
-            section list
-            cap_output
-        }
+        "$1" -L 2>/dev/null | show_table "$1" "$4" yes
     fi
 }

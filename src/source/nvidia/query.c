@@ -142,7 +142,7 @@ void nvidia_query_fabric(const char *text, struct host *host)
         struct gpu *gpu = machine_find_gpu(&host->machine, csv_number(csv, "index"));
         char *problem = utf8_clean(fabric_problem(csv));
         if (gpu && problem) {
-            alloc_replace(&gpu->obstacle, xformat("its NVSwitch fabric is not ready (%.40s); "
+            alloc_replace(&gpu->obstacle, xformat("NVSwitch fabric not ready (%.40s); "
                                                   "check nvidia-fabricmanager",
                                                   problem));
             host_warn(host, "CUDA fails with error 802 until the NVSwitch fabric is ready; have "
