@@ -171,7 +171,8 @@ static void keep_if_among_best(struct placement *best, struct place candidates,
 
 static bool cannot_be_bettered(const struct placement *best, const struct request *request)
 {
-    return request->policy == POLICY_BEST && (long)best->count == request->nodes &&
+    return request->policy == POLICY_BEST && best->count > 0 &&
+           (long)best->count == request->nodes &&
            drawback_at(&best->places[best->count - 1], request) == DRAWBACK_NONE;
 }
 

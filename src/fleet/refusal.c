@@ -43,15 +43,15 @@ struct groups {
 
 static void add_to_group(struct groups *groups, const char *reason, struct label index)
 {
-    int position =
-        text_position(reason, (const char *const *)groups->reasons.items, groups->reasons.count);
-    if (position < 0) {
-        strings_add(&groups->reasons, reason);
-        strings_add(&groups->indices, index.text);
-    } else {
-        char **indices = &groups->indices.items[position];
-        alloc_replace(indices, xformat("%s,%s", *indices, index.text));
+    for (size_t i = 0; i < groups->indices.count; i++) {
+        char **indices = &groups->indices.items[i];
+        if (text_equal(groups->reasons.items[i], reason)) {
+            alloc_replace(indices, xformat("%s,%s", *indices, index.text));
+            return;
+        }
     }
+    strings_add(&groups->reasons, reason);
+    strings_add(&groups->indices, index.text);
 }
 
 static bool is_simply_in_use(const struct host *host, const struct device *device)

@@ -150,13 +150,13 @@ void cell_failure(struct line *cell, const struct host *host, double now)
 {
     line_add(cell, cell_host_style(host), "%s%s%s", host_status_names[host->status],
              host->error ? ": " : "", text_or(host->error, ""));
-    if (host->down_since > 0 && host->status != HOST_AUTH && host->status != HOST_KEY)
-        line_add(cell, STYLE_DIM, " (down since %s)", clock_format_local(host->down_since).text);
     const struct host *seen = host->last_seen;
     if (seen)
         line_add(cell, STYLE_DIM, " (last seen %s ago, %ld/%ld free)",
                  units_time((double)(long)MAX(now - seen->updated, 1)).text, seen->free_gpus,
                  host_gpu_total(seen));
+    if (host->down_since > 0 && host->status != HOST_AUTH && host->status != HOST_KEY)
+        line_add(cell, STYLE_DIM, " (down since %s)", clock_format_local(host->down_since).text);
 }
 
 void cell_totals(struct line *cell, const struct snapshot *snapshot)

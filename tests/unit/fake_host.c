@@ -25,14 +25,19 @@ static struct fake_claim *own_claim(const struct fake_host *host, const char *us
     return NULL;
 }
 
+static void free_claim(struct fake_claim *claim)
+{
+    free(claim->user);
+    free(claim->file);
+    free(claim->fields);
+}
+
 static void drop_claim(struct fake_host *host, const char *user, const char *file)
 {
     struct fake_claim *claim = own_claim(host, user, file);
     if (!claim)
         return;
-    free(claim->user);
-    free(claim->file);
-    free(claim->fields);
+    free_claim(claim);
     *claim = host->claims[--host->claim_count];
 }
 
@@ -239,8 +244,8 @@ void fake_host_reboot(struct fake_host *host)
 
 void fake_host_free(struct fake_host *host)
 {
-    while (host->claim_count > 0)
-        drop_claim(host, host->claims[0].user, host->claims[0].file);
+    for (size_t i = 0; i < host->claim_count; i++)
+        free_claim(&host->claims[i]);
     for (size_t i = 0; i < host->job_count; i++) {
         free(host->jobs[i].id);
         free(host->jobs[i].name);

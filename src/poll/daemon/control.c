@@ -27,7 +27,7 @@ static const double STOP_TIMEOUT = 1;
 char *daemon_path(const char *name, struct error *error)
 {
     const char *runtime = getenv("XDG_RUNTIME_DIR");
-    bool usable = text_starts(runtime, "/") && strlen(runtime) <= MAX_RUNTIME_FOLDER_LENGTH &&
+    bool usable = runtime && runtime[0] == '/' && strlen(runtime) <= MAX_RUNTIME_FOLDER_LENGTH &&
                   access(runtime, W_OK) == 0;
     char *folder =
         usable ? xformat("%s/gpufind", runtime) : xformat("/tmp/gpufind-%ld", (long)geteuid());

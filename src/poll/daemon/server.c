@@ -118,17 +118,22 @@ static void handle_finished(struct server *server, struct client *client)
         start_probe(server, client, fmax(clock_now() - client->began, 0.001));
 }
 
+static struct client *client_of(const struct server *server, const struct work *work)
+{
+    for (size_t i = 0; i < server->count; i++)
+        if (server->clients[i]->worker == (const struct worker *)work)
+            return server->clients[i];
+    abort(); /* a client is kept for as long as its worker runs */
+}
+
 static void collect(struct server *server)
 {
     bool overdue = false;
     for (struct work *work; (work = worker_pool_collect(server->pool, &overdue));) {
-        size_t i = 0;
-        while (server->clients[i]->worker != (struct worker *)work)
-            i++;
         if (overdue)
-            handle_overdue(server->clients[i]);
+            handle_overdue(client_of(server, work));
         else
-            handle_finished(server, server->clients[i]);
+            handle_finished(server, client_of(server, work));
     }
 }
 
