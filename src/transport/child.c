@@ -9,6 +9,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "gpufind/base/file.h"
 #include "gpufind/base/text.h"
 #include "gpufind/base/units.h"
 #include "gpufind/transport/socket.h"
@@ -149,6 +150,18 @@ static bool has_ended(const struct child *child, int options)
 bool child_is_running(const struct child *child)
 {
     return child->pid > 0 && !has_ended(child, WNOHANG);
+}
+
+double child_seconds_starved(const struct child *child)
+{
+    /* Linux gives the nanoseconds on a processor, and then those in its queue. */
+    struct buffer figures = {0};
+    file_read(units_label("/proc/%ld/schedstat", (long)child->pid).text, 256, &figures,
+              &(struct error){0});
+    const char *second = strchr(buffer_text(&figures), ' ');
+    double seconds = second ? strtod(second, NULL) / 1e9 : 0;
+    buffer_clear(&figures);
+    return seconds;
 }
 
 int child_wait(struct child *child)

@@ -38,7 +38,8 @@ static void drop_claim(struct fake_host *host, const char *user, const char *fil
     if (!claim)
         return;
     free_claim(claim);
-    *claim = host->claims[--host->claim_count];
+    host->claim_count--;
+    memmove(claim, &host->claims[host->claim_count], sizeof *claim);
 }
 
 static void write_claim(struct fake_host *host, struct fake_claim claim, const char *file)

@@ -28,6 +28,8 @@ bool child_start(struct child *child, const struct strings *command, struct atte
 bool child_start_on(struct child *child, const struct strings *command, const int fds[3],
                     bool on_terminal);
 bool child_is_running(const struct child *child);
+/* How long the child has waited for a processor so far; 0 where the system does not say. */
+double child_seconds_starved(const struct child *child);
 /* Waits for the child to end by itself. Returns its status as a shell would report it. */
 int child_wait(struct child *child);
 /* Kills the child if it is still running. Returns its status as child_wait does. */

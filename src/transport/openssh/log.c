@@ -1,10 +1,12 @@
 #include "gpufind/transport/openssh/log.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "gpufind/base/regex.h"
 #include "gpufind/base/text.h"
+#include "gpufind/transport/child.h"
 #include "gpufind/transport/openssh/askpass.h"
 #include "gpufind/transport/route_fail.h"
 
@@ -124,12 +126,16 @@ static void track_progress(struct stream *stream, struct attempt *attempt)
 bool openssh_log_await_login(struct route *route, struct stream *stream, struct attempt *attempt)
 {
     enum { MAX_LOG_LENGTH = 1 << 18 };
+    const double check_interval = 0.2;
+    double deadline = attempt->deadline;
     route->was_dialled = true;
     while (attempt->trace.step < STEP_COMMAND && stream->output.length == 0) {
         if (stream->ended || stream->errors.length > MAX_LOG_LENGTH)
             return explain_failure(route, &stream->errors, attempt);
-        if (!stream->pump(stream, 0, attempt))
+        if (!stream->pump(stream, check_interval, attempt))
             return false;
+        /* Many ssh processes at once compete for this machine, which is not the host's fault. */
+        attempt->deadline = deadline + fmin(child_seconds_starved(stream->state), attempt->timeout);
         track_progress(stream, attempt);
     }
     const char *log = buffer_text(&stream->errors);
