@@ -12,8 +12,7 @@
 /* A prompt is drawn far more often than hosts should be asked. */
 static const double MIN_AGE = 2;
 
-/* A host that has refused the login is left alone, since a new try would be one more failed login.
- */
+/* A host that has refused the login is left alone: a new try would be one more failed login. */
 static bool is_due(const struct config *config, const struct host *host, double now)
 {
     const struct settings *settings = &config_find_target(config, host->name)->group->settings;

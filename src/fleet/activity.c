@@ -63,6 +63,11 @@ static bool is_idle_mps_server(const struct process *process)
            process->memory_mib < MIN_PROCESS_MIB;
 }
 
+static bool is_work(const struct process *process)
+{
+    return process_computes(process) && !process->desktop && !is_idle_mps_server(process);
+}
+
 static bool may_run_in(const struct process *process, const struct mig_device *instance)
 {
     return !instance || process->gi == UNKNOWN || process->gi == instance->gi;
@@ -79,7 +84,7 @@ long activity_hidden_memory(const struct gpu *gpu, const struct mig_device *inst
         if (!may_run_in(process, instance))
             continue;
         /* A compute process costs the driver more memory than is listed for it. */
-        if (process_computes(process) && !process->desktop && !is_idle_mps_server(process))
+        if (is_work(process))
             return 0;
         listed = figure_sum(listed, process->memory_mib);
     }
@@ -101,8 +106,7 @@ bool activity_has_work(const struct gpu *gpu, const struct mig_device *instance)
 {
     for (size_t i = 0; i < gpu->process_count; i++) {
         const struct process *process = &gpu->processes[i];
-        if (process_computes(process) && !process->desktop && !is_idle_mps_server(process) &&
-            may_run_in(process, instance))
+        if (is_work(process) && may_run_in(process, instance))
             return true;
     }
     return gpu->processes_unlisted || activity_hidden_memory(gpu, instance) > 0;
