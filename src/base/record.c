@@ -1,5 +1,6 @@
 #include "gpufind/base/record.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "gpufind/base/clock.h"
@@ -75,6 +76,8 @@ static json_t *write_field(const struct field *field, const void *record)
         return json_text(*(char **)value);
     case FIELD_NUMBER:
         return json_figure(*(long *)value);
+    case FIELD_DECIMAL:
+        return *(long *)value < 0 ? json_null() : json_real((double)*(long *)value / 100);
     case FIELD_FLAG:
         return json_boolean(*(bool *)value);
     case FIELD_TIME:
@@ -131,6 +134,14 @@ static bool read_texts(const json_t *array, struct strings *texts)
     return json_is_array(array);
 }
 
+static bool read_decimal(const json_t *json, long *hundredths)
+{
+    double number = json_number_value(json) * 100;
+    bool valid = json_is_number(json) && number >= 0 && number <= (double)UNITS_MAX;
+    *hundredths = valid ? lround(number) : UNKNOWN;
+    return valid;
+}
+
 static bool read_plain(const struct field *field, const json_t *json, void *value)
 {
     switch (field->kind) {
@@ -140,6 +151,8 @@ static bool read_plain(const struct field *field, const json_t *json, void *valu
     case FIELD_NUMBER:
         *(long *)value = (long)json_integer_value(json);
         return json_is_integer(json) && *(long *)value >= 0 && *(long *)value <= UNITS_MAX;
+    case FIELD_DECIMAL:
+        return read_decimal(json, value);
     case FIELD_FLAG:
         *(bool *)value = json_is_true(json);
         return json_is_boolean(json);
@@ -155,7 +168,7 @@ static bool read_field(const struct field *field, const json_t *json, void *reco
 {
     void *value = member(record, field->offset);
     if (!json || json_is_null(json)) {
-        if (field->kind == FIELD_NUMBER)
+        if (field->kind == FIELD_NUMBER || field->kind == FIELD_DECIMAL)
             *(long *)value = UNKNOWN;
         return !field->required || error_set(error, "missing");
     }

@@ -55,7 +55,7 @@ static void write_field(const struct field *field, const char *record, struct bu
     const void *value = record + field->offset;
     if (field->kind == FIELD_TEXT) {
         write_text(*(char *const *)value, lines);
-    } else if (field->kind == FIELD_NUMBER) {
+    } else if (field->kind == FIELD_NUMBER || field->kind == FIELD_DECIMAL) {
         write_number(*(const long *)value, lines);
     } else if (field->kind == FIELD_FLAG) {
         write_number(*(const bool *)value, lines);
@@ -145,7 +145,7 @@ static void read_field(struct reader *reader, const struct field *field, char *r
     if (field->kind == FIELD_TEXT) {
         *(char **)value = read_text(reader);
         reader->failed = reader->failed || (field->required && !*(char **)value);
-    } else if (field->kind == FIELD_NUMBER) {
+    } else if (field->kind == FIELD_NUMBER || field->kind == FIELD_DECIMAL) {
         *(long *)value = read_number(reader);
     } else if (field->kind == FIELD_FLAG) {
         *(bool *)value = read_up_to(reader, 1);

@@ -57,6 +57,13 @@ int output_width(void)
     return width_of(STDOUT_FILENO);
 }
 
+int output_height(void)
+{
+    struct winsize size = {0};
+    bool known = ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0 && size.ws_row > 0;
+    return known ? size.ws_row : PAGE_UNLIMITED;
+}
+
 void output_progress_end(void)
 {
     if (progress_shown)

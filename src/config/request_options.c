@@ -7,6 +7,7 @@ static const struct option_spec request_specs[] = {
     {"gpus", 'n', "N", OPTION_COUNT, AT(gpus), "this many GPUs on one host (1)"},
     {"memory", 'm', "SIZE", OPTION_SIZE, AT(memory_mib), "each with this much memory free"},
     {"model", 0, "REGEX", OPTION_PATTERN, AT(model), "each with a matching name, in any case"},
+    {"vendor", 0, "nvidia|amd|any", OPTION_CHOICE, AT(vendor), "whose GPUs (nvidia, unless --model is given)"},
     {"nodes", 0, "K", OPTION_COUNT, AT(nodes), "on each of K hosts, all or nothing (1)"},
     {"share", 0, NULL, OPTION_FLAG, AT(share), "accept a busy GPU that has -m free"},
     {"strict", 0, NULL, OPTION_FLAG, AT(strict), "refuse a GPU with any compute process"},

@@ -82,6 +82,24 @@ static bool set_nvidia_smi(struct settings *settings, const char *value, struct 
     return *value || error_set(error, "give the program's path on the hosts, or remove the line");
 }
 
+static bool set_vendor(struct settings *settings, const char *value, struct error *error)
+{
+    for (enum vendor vendor = VENDOR_NVIDIA; vendor <= VENDOR_ANY; vendor++) {
+        if (strcasecmp(value, vendor_names[vendor]) == 0) {
+            settings->rules.vendor = vendor;
+            return true;
+        }
+    }
+    return error_set(error, "'%s' is not a vendor; write nvidia, amd or any", value);
+}
+
+static bool set_system_root(struct settings *settings, const char *value, struct error *error)
+{
+    alloc_replace(&settings->system_root, xstrdup(value));
+    return value[0] == '/' ||
+           error_set(error, "write a path that starts with /, or remove the line");
+}
+
 static bool read_seconds(const char *value, long *whole, struct error *error)
 {
     double seconds = 0;
@@ -178,6 +196,8 @@ static const struct {
     [KEY_PARTITIONS] = {"partitions", set_partitions, NULL},
     [KEY_EXCLUDE] = {"exclude", set_exclude, NULL},
     [KEY_PERSIST] = {"persist", set_persist, NULL},
+    [KEY_VENDOR] = {"vendor", set_vendor, NULL},
+    [KEY_SYSTEM_ROOT] = {"system-root", set_system_root, NULL},
 };
 
 const char *setting_name(enum key key)
@@ -246,6 +266,7 @@ void settings_free(struct settings *settings)
     strings_free(&settings->partitions);
     strings_free(&settings->excluded_gpus);
     free(settings->nvidia_smi);
+    free(settings->system_root);
     free(settings->claim_folder);
     *settings = (struct settings){0};
 }

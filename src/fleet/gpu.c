@@ -94,6 +94,11 @@ struct process *gpu_add_process(struct gpu *gpu, long pid)
     return process;
 }
 
+enum vendor gpu_vendor(const struct gpu *gpu)
+{
+    return vendor_of_name(gpu->vendor);
+}
+
 bool process_computes(const struct process *process)
 {
     return !text_equal(process->type, "G");
@@ -116,6 +121,22 @@ long gpu_free_memory(const struct gpu *gpu)
 long gpu_total_memory(const struct gpu *gpu)
 {
     return gpu->unified_total_mib != UNKNOWN ? gpu->unified_total_mib : gpu->memory_total_mib;
+}
+
+long memory_as_sold(long total_mib)
+{
+    static const long sizes_gib[] = {1,  2,  3,  4,  5,  6,  8,  10,  11,  12,  16,  20,  24,  32,
+                                     40, 48, 64, 72, 80, 94, 96, 128, 141, 144, 180, 192, 256, 288};
+    /* ECC and the driver keep back up to this much of a card. */
+    const long max_reserved_percent = 8;
+    if (total_mib < 1000)
+        return total_mib;
+    for (size_t i = 0; i < COUNT_OF(sizes_gib); i++) {
+        long sold_mib = sizes_gib[i] * 1024;
+        if (total_mib <= sold_mib && total_mib * 100 >= sold_mib * (100 - max_reserved_percent))
+            return sold_mib;
+    }
+    return (total_mib + 512) / 1024 * 1024;
 }
 
 long memory_left(long used_mib, long total_mib)

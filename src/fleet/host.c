@@ -18,6 +18,7 @@ static const struct field heading_fields[] = {
     {FIELD("updated", FIELD_TIME, struct host, updated)},
     {FIELD("expires", FIELD_TIME, struct host, expires)},
     {FIELD("free_gpus", FIELD_NUMBER, struct host, free_gpus)},
+    {FIELD("request_vendor", FIELD_CHOICE, struct host, rules.vendor), .choices = vendor_names},
 };
 const struct schema cluster_heading_schema = SCHEMA(struct host, heading_fields);
 
@@ -40,6 +41,13 @@ static const struct field host_fields[] = {
     {FIELD("down_since", FIELD_TIME, struct host, down_since)},
     {FIELD("same_as", FIELD_TEXT, struct host, same_as)},
     {FIELD("lost_gpu", FIELD_FLAG, struct host, machine.lost_gpu)},
+    {FIELD("driver_version", FIELD_TEXT, struct host, machine.resources.driver_version)},
+    {FIELD("cuda_version", FIELD_TEXT, struct host, machine.resources.cuda_version)},
+    {FIELD("cpus_total", FIELD_NUMBER, struct host, machine.resources.cpus_total)},
+    {FIELD("load", FIELD_DECIMAL, struct host, machine.resources.load_hundredths)},
+    {FIELD("ram_total_mib", FIELD_NUMBER, struct host, machine.resources.ram_total_mib)},
+    {FIELD("ram_available_mib", FIELD_NUMBER, struct host, machine.resources.ram_available_mib)},
+    {FIELD("request_vendor", FIELD_CHOICE, struct host, rules.vendor), .choices = vendor_names},
     {FIELD("mem_threshold_mib", FIELD_NUMBER, struct host, rules.memory_threshold_mib)},
     {FIELD("util_threshold_percent", FIELD_NUMBER, struct host,
            rules.utilization_threshold_percent)},
@@ -61,6 +69,7 @@ struct host *host_new(void)
 {
     struct host *host = xcalloc(1, sizeof *host);
     host->rules = RULES_DEFAULT;
+    host->machine.resources = RESOURCES_UNKNOWN;
     return host;
 }
 

@@ -9,6 +9,20 @@ struct gpu *machine_add_gpu(struct machine *machine, long index)
     return gpu;
 }
 
+bool machine_mixes_vendors(const struct machine *machine)
+{
+    for (size_t i = 1; i < machine->gpu_count; i++)
+        if (gpu_vendor(&machine->gpus[i]) != gpu_vendor(&machine->gpus[0]))
+            return true;
+    return false;
+}
+
+struct label machine_gpu_label(const struct machine *machine, const struct gpu *gpu)
+{
+    bool plain = gpu_vendor(gpu) == VENDOR_NVIDIA || !machine_mixes_vendors(machine);
+    return units_label("%.16s%ld", plain ? "" : gpu->vendor, gpu->index);
+}
+
 struct gpu *machine_find_gpu(const struct machine *machine, long index)
 {
     for (size_t i = 0; i < machine->gpu_count; i++)

@@ -48,6 +48,18 @@ struct label device_index(const struct device *device)
                             : units_number(device->gpu->index, "");
 }
 
+struct label device_label(const struct host *host, const struct device *device)
+{
+    return device->instance ? device_index(device) : machine_gpu_label(&host->machine, device->gpu);
+}
+
+enum vendor request_vendor(const struct request *request, const struct host *host)
+{
+    if (request->vendor != VENDOR_UNKNOWN)
+        return request->vendor;
+    return request->model ? VENDOR_ANY : host->rules.vendor;
+}
+
 bool request_joins(const struct request *request)
 {
     bool declares_memory = request->memory_mib > 0;

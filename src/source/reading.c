@@ -41,7 +41,8 @@ char *reading_next_script(struct reading *reading)
             continue;
         buffer_format(&script, "section '" SECTIONS_PART_PREFIX "%s'\n", part->source->name);
         /* Nothing follows the last part, so it is spared the cost of a subshell. */
-        buffer_format(&script, --left > 0 ? "(\n%s)\n" : "%s", part->call.script.data);
+        bool isolated = --left > 0 && !part->source->shares_shell;
+        buffer_format(&script, isolated ? "(\n%s)\n" : "%s", part->call.script.data);
         buffer_clear(&part->call.script);
     }
     return script.data;
@@ -69,6 +70,14 @@ void reading_parse(struct reading *reading, const struct sections *output, bool 
     }
 }
 
+static void move_unless_set(char **to, char **from)
+{
+    if (*to)
+        return;
+    *to = *from;
+    *from = NULL;
+}
+
 /* Moves what a GPU source found into the host. */
 static void merge(struct host *host, struct host *result, const char *vendor)
 {
@@ -78,6 +87,8 @@ static void merge(struct host *host, struct host *result, const char *vendor)
         *APPEND(host->machine.gpus, host->machine.gpu_count) = found->gpus[i];
     }
     found->gpu_count = 0;
+    move_unless_set(&host->machine.resources.driver_version, &found->resources.driver_version);
+    move_unless_set(&host->machine.resources.cuda_version, &found->resources.cuda_version);
     host->machine.lost_gpu = host->machine.lost_gpu || found->lost_gpu;
     if (result->cluster)
         host->cluster = result->cluster;

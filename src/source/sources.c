@@ -2,15 +2,13 @@
 
 #include "gpufind/base/text.h"
 #include "gpufind/source/claims/claims.h"
+#include "gpufind/source/machine/machine.h"
 #include "gpufind/source/nvidia/nvidia.h"
 #include "gpufind/source/slurm/slurm.h"
 
 /* Parts run in this order. A part that hangs blocks the later parts, so GPU sources go last. */
 const struct source *const sources[] = {
-    &claims_source,
-    &nvidia_source,
-    &slurm_source,
-    NULL,
+    &machine_source, &claims_source, &nvidia_source, &slurm_source, NULL,
 };
 
 const struct source *sources_slowest(enum host_kind kind)

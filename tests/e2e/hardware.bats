@@ -253,7 +253,7 @@ tables_after() {
     has "$stderr" "'gpu1/first' is not HOST/GPU"
     hosts 'exclude = gpu1' gpu1
     try 2
-    has "$stderr" "hosts.conf:3: exclude: 'gpu1' names no GPU"
+    has "$stderr" "hosts.conf:4: exclude: 'gpu1' names no GPU"
 }
 
 @test "a crash of nvidia-smi is reported as that, and a bad infoROM is a warning" {

@@ -29,6 +29,9 @@ fresh_world() {
     unset SSH_AUTH_SOCK KRB5CCNAME COLUMNS NO_COLOR TMUX CONDA_PREFIX VIRTUAL_ENV
     rm -rf "$LAB"/hosts/127.* "$LAB/hosts/default/hook"
     cp "$LAB/ssh_config" ssh_config
+    # The hosts' load and RAM are not this machine's. Release 0.1.0 does not know the key.
+    SYSTEM_LINE="system-root = $LAB/system"
+    [[ $BATS_TEST_FILENAME != */@(upgrade|record).bats ]] || SYSTEM_LINE=
     hosts gpu1
 }
 
@@ -56,7 +59,7 @@ gpufind() {
 
 # hosts LINE...: writes hosts.conf. The deadline is long, so that a busy machine fails no test.
 hosts() {
-    printf '%s\n' 'timeout = 20s' "claim-dir = $WORK/claims" "$@" >"$GPUFIND_CONFIG"
+    printf '%s\n' 'timeout = 20s' "claim-dir = $WORK/claims" "$SYSTEM_LINE" "$@" >"$GPUFIND_CONFIG"
 }
 
 # ssh_lines LINE...: puts them before the lab's own SSH configuration.

@@ -157,7 +157,7 @@ END
     hosts 'gpu[3-1]'
     kill -HUP "$SERVER"
     wait_for grep -q 'keeping the old' server.log
-    has "$(cat server.log)" 'hosts.conf:3: .*reversed'
+    has "$(cat server.log)" 'hosts.conf:4: .*reversed'
     served '.hosts | length == 3'
 }
 

@@ -124,6 +124,7 @@ lab_start() {
     lab_write_accounts
     lab_write_client
     lab_gpus default 'NVIDIA GeForce RTX 3090' 24576 idle idle idle idle
+    lab_system "$LAB/system" 32 2 256 200
 
     local number lines=()
     for ((number = 1; number <= LAB_HOSTS; number++)); do
@@ -158,6 +159,14 @@ lab_gpus() {
     printf '%s\n' "${@:4}" |
         awk -f "$SIM/render.awk" -v folder="$folder/new" -v serial="$1" -v model="$2" -v total="$3"
     mv "$folder"/new/* "$folder/"
+}
+
+# lab_system ROOT CORES LOAD TOTAL_GIB AVAILABLE_GIB: writes a tree for the system-root key.
+lab_system() {
+    mkdir -p "$1/proc" "$1/sys/devices/system/cpu"
+    echo "0-$(($2 - 1))" >"$1/sys/devices/system/cpu/online"
+    printf '%.2f 1.00 1.00 2/900 4242\n' "$3" >"$1/proc/loadavg"
+    printf '%-15s %9d kB\n' MemTotal: $(($4 << 20)) MemFree: $(($5 << 19)) MemAvailable: $(($5 << 20)) >"$1/proc/meminfo"
 }
 
 # lab_hook N SHELL_TEXT: runs inside host N's nvidia-smi, where $file names what was asked for.

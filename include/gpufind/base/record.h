@@ -11,6 +11,7 @@
 enum field_kind {
     FIELD_TEXT,    /* char *; NULL is null. Sanitised when read */
     FIELD_NUMBER,  /* long; UNKNOWN is null */
+    FIELD_DECIMAL, /* long, in hundredths; UNKNOWN is null */
     FIELD_FLAG,    /* bool */
     FIELD_TIME,    /* double, since 1970; zero is null */
     FIELD_CHOICE,  /* an enum, by its name in `choices` */

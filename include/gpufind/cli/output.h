@@ -11,6 +11,8 @@ bool output_is_verbose(void);
 bool output_wants_colour(void);
 /* The terminal's width, or else $COLUMNS, or else PAGE_UNLIMITED. */
 int output_width(void);
+/* The terminal's rows; PAGE_UNLIMITED unless stdout is a terminal. */
+int output_height(void);
 
 /* These print results, except under -q, and free the page, document or text passed in. */
 void output_page(struct page *page);

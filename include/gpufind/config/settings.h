@@ -24,6 +24,8 @@ enum key {
     KEY_PARTITIONS,
     KEY_EXCLUDE,
     KEY_PERSIST,
+    KEY_VENDOR,
+    KEY_SYSTEM_ROOT,
     KEY_COUNT,
 };
 
@@ -41,6 +43,7 @@ struct settings {
     struct strings users;
     struct regex *ignore;
     char *nvidia_smi;
+    char *system_root; /* the folder that holds the hosts' /sys, /dev and /proc; NULL for / */
     char *claim_folder;
     double min_interval; /* between two probes of a host */
     struct strings partitions;

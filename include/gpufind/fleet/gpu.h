@@ -3,6 +3,8 @@
 #define GPUFIND_FLEET_GPU_H
 
 #include "gpufind/base/record.h"
+#include "gpufind/base/units.h"
+#include "gpufind/fleet/vendor.h"
 
 enum gpu_state {
     GPU_UNKNOWN,
@@ -43,7 +45,7 @@ struct mig_device {
 };
 
 struct gpu {
-    long index;
+    long index; /* among its vendor's GPUs on the machine */
     char *uuid;
     char *name;
     char *vendor; /* the name of the source that read the GPU; NULL on a Slurm node */
@@ -79,11 +81,14 @@ extern const struct schema gpu_schema;
 /* A new GPU or process has every figure UNKNOWN. */
 struct gpu gpu_new(long index);
 struct process *gpu_add_process(struct gpu *gpu, long pid);
+enum vendor gpu_vendor(const struct gpu *gpu);
 bool process_computes(const struct process *process);
 /* The memory that jobs allocate from: the GPU's own, or unified memory. Each may be UNKNOWN. */
 long gpu_used_memory(const struct gpu *gpu);
 long gpu_free_memory(const struct gpu *gpu);
 long gpu_total_memory(const struct gpu *gpu);
+/* The size that a card is sold with, such as 24G for an L4's 23034 MiB. UNKNOWN stays so. */
+long memory_as_sold(long total_mib);
 /* Total less used, or UNKNOWN. */
 long memory_left(long used_mib, long total_mib);
 /* A sum that is UNKNOWN if either part is. */

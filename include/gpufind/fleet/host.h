@@ -35,6 +35,7 @@ struct rules {
     long memory_threshold_mib;
     long utilization_threshold_percent;
     bool allow_degraded;
+    enum vendor vendor;                     /* whose GPUs a request takes, unless it says */
     long expire_seconds;                    /* how long old figures are shown */
     long max_claim_gpus, max_claim_seconds; /* no limit unless above zero */
 };

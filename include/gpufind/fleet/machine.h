@@ -1,8 +1,9 @@
-/* A computer whose GPUs gpufind reads and claims itself. A zeroed machine has none. */
+/* A computer whose GPUs gpufind reads and claims itself. */
 #ifndef GPUFIND_FLEET_MACHINE_H
 #define GPUFIND_FLEET_MACHINE_H
 
 #include "gpufind/fleet/claim.h"
+#include "gpufind/fleet/resources.h"
 
 struct machine {
     struct gpu *gpus;
@@ -11,9 +12,13 @@ struct machine {
     struct claim *claims; /* those that have not ended, bookings included */
     size_t claim_count;
     char *account; /* the machine's own name for the account that read it; may be NULL */
+    struct resources resources;
 };
 
 struct gpu *machine_add_gpu(struct machine *machine, long index);
+bool machine_mixes_vendors(const struct machine *machine);
+/* The GPU as people name it: "3". Beside NVIDIA GPUs, whose indices it repeats, AMD's is "amd3". */
+struct label machine_gpu_label(const struct machine *machine, const struct gpu *gpu);
 /* Both return NULL if there is no such GPU or claim. */
 struct gpu *machine_find_gpu(const struct machine *machine, long index);
 const struct claim *machine_find_claim(const struct machine *machine, const char *file);

@@ -17,6 +17,10 @@ struct request {
     long nodes;          /* hosts, all or nothing */
     long memory_mib;     /* free on each device; 0 for any */
     struct regex *model; /* NULL for any model */
+    enum vendor vendor;  /* as it was given; see request_vendor */
+    long vram_mib;       /* the least that each device is sold with; 0 for any */
+    long cpus, ram_mib;  /* idle and available on each host; 0 for any */
+    long cuda;           /* the least CUDA version, from units_parse_version; 0 for any */
     bool share;          /* a busy device will do where it has the memory */
     bool strict;         /* no device with a compute process */
     bool mig;            /* MIG instances instead of whole GPUs */
@@ -36,7 +40,7 @@ struct request {
     long devices_held; /* by me already, which counts against each host's max-claim-gpus */
 };
 
-#define REQUEST_DEFAULT ((struct request){.gpus = 1, .nodes = 1})
+#define REQUEST_DEFAULT ((struct request){.gpus = 1, .nodes = 1, .vendor = VENDOR_UNKNOWN})
 
 /* Why a device is used only when no better one is left; the later, the worse. */
 enum drawback { DRAWBACK_NONE, DRAWBACK_DISPLAY, DRAWBACK_ECC_ERRORS };
@@ -61,7 +65,11 @@ enum gpu_state device_state(const struct device *device);
 /* Why the device is not free, or NULL. */
 const char *device_reason(const struct device *device);
 struct label device_index(const struct device *device); /* "3", or "3.1" for an instance */
+/* As device_index, but with machine_gpu_label, so that it names one device of the host. */
+struct label device_label(const struct host *host, const struct device *device);
 
+/* Whose GPUs it takes on the host: --vendor, else any under --model, else the `vendor` key. */
+enum vendor request_vendor(const struct request *request, const struct host *host);
 /* Whether its job goes beside its owner's other shared jobs. */
 bool request_joins(const struct request *request);
 /* Whether the device is of the right kind and size, however it is used now. */

@@ -1,7 +1,7 @@
 /*
  * A source is one way of learning about a host, such as nvidia-smi or the claim-dir. It adds a part
  * to the script that is run on the host, and parses the sections that its part printed. A part runs
- * in a shell of its own, so that it cannot disturb the others.
+ * in a shell of its own, so that it cannot disturb the others, unless it has `shares_shell`.
  */
 #ifndef GPUFIND_SOURCE_SOURCE_H
 #define GPUFIND_SOURCE_SOURCE_H
@@ -28,6 +28,7 @@ struct source {
     const char *name;
     enum host_kind kind; /* of the hosts that it reads */
     size_t output_limit; /* in bytes; the limits of a host's sources add up */
+    bool shares_shell;   /* the part changes no shell state, so it is spared a subshell */
     void (*add_script)(struct source_call *call);
     /*
      * A GPU source fills a new host of its own, and sets its status or calls host_fail; the result

@@ -7,6 +7,7 @@
 /* The settings that change what is run on a host. The others only judge the result. */
 static const struct field setting_fields[] = {
     {FIELD("nvidia_smi", FIELD_TEXT, struct settings, nvidia_smi)},
+    {FIELD("system_root", FIELD_TEXT, struct settings, system_root)},
     {FIELD("claim_folder", FIELD_TEXT, struct settings, claim_folder), .required = true},
     {FIELD("partitions", FIELD_TEXTS, struct settings, partitions)},
 };

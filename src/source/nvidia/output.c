@@ -176,6 +176,23 @@ static enum nvidia_need read_without_table(const struct sections *output, enum t
     return NVIDIA_NEEDS_ALL;
 }
 
+static char *find_version(struct pattern *pattern, const char *table)
+{
+    struct match match;
+    return pattern_match(pattern, table, &match) ? match_text(&match, 1) : NULL;
+}
+
+/* Only the banner counts, since a process may have any name. */
+static void read_versions(const char *table, struct resources *resources)
+{
+    static struct pattern driver = {
+        .source = "(?m)^\\| NVIDIA-SMI .*?(?:Driver|KMD) Version: (\\d[\\d.]{0,15})"};
+    static struct pattern cuda = {
+        .source = "(?m)^\\| NVIDIA-SMI .*?CUDA (?:UMD )?Version: (\\d{1,3}\\.\\d{1,2})"};
+    alloc_replace(&resources->driver_version, find_version(&driver, table));
+    alloc_replace(&resources->cuda_version, find_version(&cuda, table));
+}
+
 enum nvidia_need nvidia_read(const struct sections *output, const char *list, struct host *host)
 {
     const char *table = sections_find(output, "table");
@@ -195,6 +212,7 @@ enum nvidia_need nvidia_read(const struct sections *output, const char *list, st
         need = read_without_table(output, result, host);
     if (!host_was_read(host))
         return need;
+    read_versions(table, &host->machine.resources);
     read_list(list, host);
     if (sections_find(output, "apps"))
         nvidia_query_apps(sections_find(output, "apps"), host);

@@ -1,0 +1,27 @@
+#include "gpufind/fleet/resources.h"
+
+#include "gpufind/base/alloc.h"
+#include "gpufind/base/units.h"
+
+static bool knows_load(const struct resources *resources)
+{
+    return resources->cpus_total > 0 && resources->load_hundredths != UNKNOWN;
+}
+
+long resources_idle_cpus(const struct resources *resources)
+{
+    if (!knows_load(resources))
+        return UNKNOWN;
+    return MAX(resources->cpus_total - (resources->load_hundredths + 50) / 100, 0);
+}
+
+bool resources_overloaded(const struct resources *resources)
+{
+    return knows_load(resources) && resources->load_hundredths >= resources->cpus_total * 150;
+}
+
+bool resources_out_of_memory(const struct resources *resources)
+{
+    long min_mib = MIN(MAX(resources->ram_total_mib / 50, 1024), 8192);
+    return resources->ram_available_mib != UNKNOWN && resources->ram_available_mib < min_mib;
+}
