@@ -13,6 +13,7 @@ struct session {
     struct poller *poller;    /* NULL under --from */
     struct snapshot document; /* what --from gave */
     bool exclusions_checked;
+    bool told_hopeless; /* verdict_is_hopeless has printed its note */
 
     /* What the command is looking for, if anything. Set these before reading the hosts. */
     const struct request *request;
