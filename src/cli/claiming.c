@@ -9,6 +9,7 @@
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/verdict.h"
+#include "gpufind/fleet/headroom.h"
 
 static const double PAUSE_AFTER_FAILURE = 2;
 
@@ -44,21 +45,22 @@ void claiming_withdraw(struct session *session, struct allocation *allocation)
 static void explain_device(const struct request *request, const struct host *host,
                            struct device device, long *known)
 {
-    if (!request_could_use(request, &device))
+    if (!request_could_use(request, host, &device))
         return;
     ++*known;
     const struct claim *claim = request_blocker(request, host, &device);
     enum gpu_state state = device_state(&device);
     if (claim)
         output_note("%s %s is claimed by %s from %s to %s (%s)", host->name,
-                    device_index(&device).text, claim->user, clock_format_local(claim->start).text,
-                    clock_format_local(claim->end).text, claim->id);
+                    device_label(host, &device).text, claim->user,
+                    clock_format_local(claim->start).text, clock_format_local(claim->end).text,
+                    claim->id);
     else if (state != GPU_BUSY && device_reason(&device) &&
              !request_accepts(request, host, &device))
-        output_note("%s %s is %s: %s", host->name, device_index(&device).text,
+        output_note("%s %s is %s: %s", host->name, device_label(host, &device).text,
                     gpu_state_names[state], device_reason(&device));
     else if (!request_accepts(request, host, &device))
-        output_note("%s %s is %s%s", host->name, device_index(&device).text,
+        output_note("%s %s is %s%s", host->name, device_label(host, &device).text,
                     device_uuid(&device) ? gpu_state_names[state] : "without a UUID",
                     state == GPU_BUSY ? " with another's work; --share -m SIZE accepts that" : "");
 }
@@ -74,6 +76,14 @@ static int explain_named(const struct request *request, const struct host *host)
                 device_of(host, &host->machine.gpus[i], &host->machine.gpus[i].mig_devices[j]),
                 &known);
     }
+    char *shortage = headroom_shortage(request, host);
+    struct place candidates = place_candidates(host, request);
+    if (shortage)
+        output_note("%s %s", host->name, shortage);
+    else if ((long)candidates.count >= request->gpus)
+        output_note("a claim holds GPUs of one vendor; claim the others separately");
+    place_free(&candidates);
+    free(shortage);
     if (known < request->gpus)
         return output_fail(EXIT_USAGE,
                            "%s lacks one of those devices, or it does not fit -m or --model; see "
@@ -98,6 +108,29 @@ static void print_place(const struct place *place)
     free(indices);
 }
 
+static void note_caveats(struct session *session, const struct claim_spec *spec,
+                         const struct placement *placement)
+{
+    const struct snapshot *snapshot = poller_snapshot(session->poller);
+    struct request request = claim_spec_request(spec, snapshot->time);
+    verdict_note_caveats(snapshot, &request, placement);
+}
+
+static void note_caveats_of(struct session *session, const struct claim_spec *spec,
+                            const struct allocation *allocation)
+{
+    struct placement placement = {0};
+    for (size_t i = 0; i < allocation->count; i++) {
+        const struct allocation_part *part = &allocation->parts[i];
+        const struct host *host = snapshot_find(poller_snapshot(session->poller), part->host);
+        struct place place = place_of_claim(host, &(struct claim){.uuids = part->uuids});
+        if (place.count > 0)
+            *APPEND(placement.places, placement.count) = place;
+    }
+    note_caveats(session, spec, &placement);
+    placement_free(&placement);
+}
+
 static enum claim_result show_place(struct session *session, const struct claim_spec *spec,
                                     struct error *error)
 {
@@ -106,6 +139,8 @@ static enum claim_result show_place(struct session *session, const struct claim_
         claim_spec_place(spec, poller_snapshot(session->poller), &placement, error);
     for (size_t i = 0; i < placement.count; i++)
         print_place(&placement.places[i]);
+    if (placement.count > 0)
+        note_caveats(session, spec, &placement);
     placement_free(&placement);
     return result;
 }
@@ -188,6 +223,8 @@ int claiming_acquire(struct session *session, const struct claim_spec *spec, boo
         return explain_no_room(session, spec);
     if (result != CLAIM_GRANTED)
         return output_fail(result == CLAIM_REFUSED ? EXIT_UNMET : EXIT_UNREAD, "%s", error.text);
+    if (!dry_run)
+        note_caveats_of(session, spec, allocation);
     return EXIT_MET;
 }
 

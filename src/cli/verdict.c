@@ -2,6 +2,9 @@
 
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
+#include "gpufind/fleet/caveats.h"
+#include "gpufind/fleet/feasible.h"
+#include "gpufind/fleet/fit.h"
 #include "gpufind/fleet/nearest.h"
 #include "gpufind/fleet/refusal.h"
 
@@ -30,6 +33,53 @@ int verdict_on_hosts(const struct snapshot *snapshot)
     return verdict_none_read(snapshot);
 }
 
+void verdict_note_caveats(const struct snapshot *snapshot, const struct request *request,
+                          const struct placement *placement)
+{
+    struct strings sentences = {0};
+    caveats_list(snapshot, request, placement, &sentences);
+    for (size_t i = 0; i < sentences.count; i++)
+        output_note("%s", sentences.items[i]);
+    strings_free(&sentences);
+}
+
+static enum feasibility feasibility_of(const struct session *session,
+                                       const struct snapshot *snapshot)
+{
+    const struct request *request = session->request;
+    if (session->options->selection.cluster)
+        return feasible_on_clusters(snapshot, request);
+    enum feasibility machines = feasible_on_machines(snapshot, request);
+    bool takes_clusters = session->is_met == fit_anywhere && fit_clusters_can_tell(request);
+    return takes_clusters && machines != FEASIBLE
+               ? MIN(machines, feasible_on_clusters(snapshot, request))
+               : machines;
+}
+
+bool verdict_is_hopeless(struct session *session)
+{
+    const struct snapshot *snapshot = poller_snapshot(session->poller);
+    enum feasibility feasibility = feasibility_of(session, snapshot);
+    struct totals totals = snapshot_totals(snapshot);
+    if (feasibility == FEASIBLE_UNREAD && totals.hosts_read > 0 && totals.hosts_pending == 0 &&
+        !session->told_hopeless) {
+        char *wanted = request_describe(session->request);
+        output_note("no host that was read could ever give %s; waiting for those that failed",
+                    wanted);
+        free(wanted);
+        session->told_hopeless = true;
+    }
+    return feasibility == FEASIBLE_NEVER;
+}
+
+static const char *describe_wait(const struct session *session, const struct snapshot *snapshot)
+{
+    if (session->options->wait <= 0)
+        return "";
+    return feasibility_of(session, snapshot) == FEASIBLE_NEVER ? ", and no wait would help"
+                                                               : " before --wait ran out";
+}
+
 int verdict_unmet(const struct session *session, const struct snapshot *snapshot,
                   const struct request *request)
 {
@@ -38,8 +88,7 @@ int verdict_unmet(const struct session *session, const struct snapshot *snapshot
     struct strings sentences = {0};
     char *wanted = request_describe(request);
     nearest_explain(snapshot, request, &sentences);
-    output_note("cannot find %s%s. Nearest:", wanted,
-                session->options->wait > 0 ? " before --wait ran out" : "");
+    output_note("cannot find %s%s. Nearest:", wanted, describe_wait(session, snapshot));
     for (size_t i = 0; i < sentences.count; i++)
         output_note("  %s", sentences.items[i]);
     strings_free(&sentences);
@@ -50,12 +99,17 @@ int verdict_unmet(const struct session *session, const struct snapshot *snapshot
         output_note("  %s", sentences.items[i]);
     strings_free(&sentences);
     free(wanted);
+    verdict_note_caveats(snapshot, request, &(struct placement){0});
     return EXIT_UNMET;
 }
 
 int verdict_on_request(const struct session *session, const struct snapshot *snapshot)
 {
-    return session->is_met(snapshot, session->request)
-               ? EXIT_MET
-               : verdict_unmet(session, snapshot, session->request);
+    if (!session->is_met(snapshot, session->request))
+        return verdict_unmet(session, snapshot, session->request);
+    struct placement placement;
+    if (place_request(snapshot, session->request, &placement))
+        verdict_note_caveats(snapshot, session->request, &placement);
+    placement_free(&placement);
+    return EXIT_MET;
 }

@@ -7,12 +7,26 @@
 
 enum { MAX_SENTENCES = 4 }; /* of each kind, for each cluster */
 
+static void other_vendor(const struct snapshot *snapshot, const struct request *request,
+                         struct strings *sentences)
+{
+    struct request changed = *request;
+    changed.vendor = VENDOR_AMD;
+    struct partition_choice choice;
+    if (partition_choose(snapshot, &changed, NULL, &choice))
+        strings_adopt(sentences, xformat("%s/%s would do with --vendor amd, if your program runs "
+                                         "on ROCm",
+                                         choice.cluster->name, choice.partition->name));
+}
+
 void cluster_nearest_room(const struct snapshot *snapshot, const struct request *request,
                           struct strings *sentences)
 {
     struct partition_choice choice;
-    if (!partition_choose(snapshot, request, NULL, &choice))
+    if (!partition_choose(snapshot, request, NULL, &choice)) {
+        other_vendor(snapshot, request, sentences);
         return;
+    }
     struct buffer text = {0};
     buffer_format(&text, "the cluster %s has room: gpufind pick --slurm=", choice.cluster->name);
     buffer_add_quoted(&text, choice.cluster->name);
@@ -22,12 +36,20 @@ void cluster_nearest_room(const struct snapshot *snapshot, const struct request 
         buffer_format(&text, " --nodes %ld", request->nodes);
     if (request->mig)
         buffer_add(&text, " --mig");
+    if (request->vendor != VENDOR_UNKNOWN)
+        buffer_format(&text, " --vendor %s", vendor_names[request->vendor]);
+    if (request->cpus > 0)
+        buffer_format(&text, " --cpus %ld", request->cpus);
+    if (request->ram_mib > 0)
+        buffer_format(&text, " --ram %ldM", request->ram_mib);
     if (request->model) {
         buffer_add(&text, " --model ");
         buffer_add_quoted(&text, regex_source(request->model));
     }
-    if (request->memory_mib > 0)
+    if (request->memory_mib > 0 || request->vram_mib > 0)
         buffer_add(&text, " (Slurm does not report GPU memory)");
+    else if (request->cuda > 0)
+        buffer_add(&text, " (Slurm does not report drivers)");
     strings_adopt(sentences, buffer_detach(&text));
 }
 

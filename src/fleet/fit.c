@@ -3,10 +3,14 @@
 #include "gpufind/fleet/partition.h"
 #include "gpufind/fleet/place.h"
 
-/* Slurm does not report GPU memory, so a cluster is never known to meet -m. */
+bool fit_clusters_can_tell(const struct request *request)
+{
+    return request->memory_mib == 0 && request->vram_mib == 0 && request->cuda == 0;
+}
+
 static bool cluster_known_to_fit(const struct snapshot *snapshot, const struct request *request)
 {
-    return request->memory_mib == 0 && partition_possible(snapshot, request);
+    return fit_clusters_can_tell(request) && partition_possible(snapshot, request);
 }
 
 bool fit_host(const struct host *host, const struct request *request)

@@ -20,3 +20,14 @@ bool model_is_gpu_name(const char *feature)
                   "[rg]tx|titan|quadro|geforce|radeon)"};
     return pattern_match(&name, feature, NULL);
 }
+
+enum vendor model_vendor(const char *type)
+{
+    static struct pattern amd = {
+        .source = "(?i)(?<![a-z])(?:mi\\d{2,3}(?!\\d)|gfx\\d)|^amd(?:_?gpu)?$|radeon|instinct"};
+    static struct pattern nvidia = {.source = "(?i)nvidia|tesla"};
+    if (pattern_match(&amd, type, NULL))
+        return VENDOR_AMD;
+    return model_is_gpu_name(type) || pattern_match(&nvidia, type, NULL) ? VENDOR_NVIDIA
+                                                                         : VENDOR_UNKNOWN;
+}

@@ -1,6 +1,7 @@
 #include "gpufind/fleet/nearest.h"
 
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/catalogue.h"
 #include "gpufind/fleet/cluster_nearest.h"
 #include "gpufind/fleet/place.h"
 
@@ -10,7 +11,9 @@ static void fewer_hosts(const struct snapshot *snapshot, const struct request *r
     long fitting = 0;
     for (size_t i = 0; i < snapshot->count; i++)
         fitting += place_host_fits(snapshot->hosts[i], request);
-    if (fitting > 0)
+    if (fitting >= request->nodes)
+        strings_add(sentences, "enough hosts would do, but not with GPUs of one vendor");
+    else if (fitting > 0)
         strings_adopt(sentences, xformat("only %ld host%s would do (--nodes %ld)", fitting,
                                          text_plural(fitting), fitting));
 }
@@ -21,7 +24,7 @@ static void fewer_gpus(const struct snapshot *snapshot, const struct request *re
     const struct host *best = NULL;
     size_t max = 0;
     for (size_t i = 0; i < snapshot->count; i++) {
-        struct place place = place_candidates(snapshot->hosts[i], request);
+        struct place place = place_offer(snapshot->hosts[i], request);
         if (place.count > max && (long)place.count < request->gpus) {
             best = place.host;
             max = place.count;
@@ -72,6 +75,38 @@ static void with_change(const struct snapshot *snapshot, const struct request *c
                               text_or(place->devices[0].gpu->name, "unknown model"), change));
     }
     placement_free(&placement);
+}
+
+static void other_vendor(const struct snapshot *snapshot, const struct request *request,
+                         struct strings *sentences)
+{
+    struct request changed = *request;
+    changed.vendor = VENDOR_AMD;
+    with_change(snapshot, &changed, "with --vendor amd, if your program runs on ROCm", sentences);
+    changed.vendor = VENDOR_NVIDIA;
+    with_change(snapshot, &changed, "with --vendor nvidia", sentences);
+}
+
+static void smaller_needs(const struct snapshot *snapshot, const struct request *request,
+                          struct strings *sentences)
+{
+    static const struct {
+        size_t offset;
+        const char *change;
+    } needs[] = {
+        {offsetof(struct request, vram_mib), "with a smaller --vram"},
+        {offsetof(struct request, cpus), "with fewer --cpus"},
+        {offsetof(struct request, ram_mib), "with less --ram"},
+        {offsetof(struct request, cuda), "without --cuda"},
+    };
+    for (size_t i = 0; i < COUNT_OF(needs); i++) {
+        struct request changed = *request;
+        long *need = (void *)((char *)&changed + needs[i].offset);
+        if (*need == 0)
+            continue;
+        *need = 0;
+        with_change(snapshot, &changed, needs[i].change, sentences);
+    }
 }
 
 static void other_options(const struct snapshot *snapshot, const struct request *request,
@@ -129,15 +164,43 @@ static void name_emptiest_host(const struct snapshot *snapshot, struct strings *
                        : xstrdup("no GPU is free (gpufind users shows who has them)"));
 }
 
+static void list_models(const struct snapshot *snapshot, const struct request *request,
+                        struct strings *sentences)
+{
+    struct strings models = {0};
+    catalogue_list_models(snapshot, &models);
+    strings_adopt(sentences,
+                  xformat("no host has a model that matches '%s'%s", regex_source(request->model),
+                          models.count > 0 ? "; the models are:" : ""));
+    for (size_t i = 0; i < models.count; i++)
+        strings_adopt(sentences, xformat("  %s", models.items[i]));
+    strings_free(&models);
+}
+
+static void ask_for_less(const struct snapshot *snapshot, const struct request *request,
+                         struct strings *sentences)
+{
+    long max_vram_mib = catalogue_max_vram(snapshot);
+    if (max_vram_mib > 0 && request->vram_mib > max_vram_mib)
+        strings_adopt(sentences, xformat("the largest card has %s", units_size(max_vram_mib).text));
+    cluster_nearest_room(snapshot, request, sentences);
+    other_vendor(snapshot, request, sentences);
+    fewer_hosts(snapshot, request, sentences);
+    less_memory(snapshot, request, sentences);
+    fewer_gpus(snapshot, request, sentences);
+    smaller_needs(snapshot, request, sentences);
+    other_options(snapshot, request, sentences);
+}
+
 void nearest_explain(const struct snapshot *snapshot, const struct request *request,
                      struct strings *sentences)
 {
     size_t before = sentences->count;
-    cluster_nearest_room(snapshot, request, sentences);
-    fewer_hosts(snapshot, request, sentences);
-    less_memory(snapshot, request, sentences);
-    fewer_gpus(snapshot, request, sentences);
-    other_options(snapshot, request, sentences);
+    if (request->model && !catalogue_has_model(snapshot, request->model, VENDOR_ANY) &&
+        !catalogue_clusters_have_model(snapshot, request->model))
+        list_models(snapshot, request, sentences);
+    else
+        ask_for_less(snapshot, request, sentences);
     if (sentences->count == before)
         name_emptiest_host(snapshot, sentences);
     cluster_nearest_reasons(snapshot, request, sentences);

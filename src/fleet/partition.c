@@ -59,16 +59,56 @@ static long count_devices(const struct partition_choice *choice, const struct no
     return count;
 }
 
+/* A type that names no vendor is given the benefit of the doubt, since many sites set no types. */
+static bool is_other_vendors(const struct partition_choice *choice, const struct request *request,
+                             const char *type)
+{
+    enum vendor wanted = request_vendor(request, choice->cluster);
+    enum vendor vendor = wanted == VENDOR_ANY ? VENDOR_UNKNOWN : model_vendor(type);
+    return vendor != VENDOR_UNKNOWN && vendor != wanted;
+}
+
+/* Whether Slurm could give a job with this choice another vendor's GPU on the node. */
+static bool risks_other_vendor(const struct partition_choice *choice, const struct request *request,
+                               const struct node *node)
+{
+    if (choice->gpu_type)
+        return is_other_vendors(choice, request, choice->gpu_type);
+    for (size_t i = 0; i < node->gpu_count; i++)
+        if ((i == 0 || !text_equal(node->gpus[i].name, node->gpus[i - 1].name)) &&
+            node->gpus[i].name && is_other_vendors(choice, request, node->gpus[i].name))
+            return true;
+    return false;
+}
+
+/* A figure that Slurm does not report is left for Slurm to enforce. */
+static bool has_cpus_and_memory(const struct search *search, const struct node *node)
+{
+    bool now = search->start != START_AFTER_WAIT;
+    long cpus = now ? node_free_cpus(node) : node->cpus_usable;
+    long mib = now ? memory_left(node->memory_allocated_mib, node->memory_usable_mib)
+                   : node->memory_usable_mib;
+    return (cpus == UNKNOWN || cpus >= search->request->cpus) &&
+           (mib == UNKNOWN || mib >= search->request->ram_mib);
+}
+
+static bool node_is_open(const struct search *search, const struct partition_choice *choice,
+                         const struct node *node)
+{
+    if (search->start == START_AFTER_WAIT)
+        return strings_contain(&node->partitions, choice->partition->name);
+    return text_equal(text_or(node->reservation, ""), text_or(choice->reservation, "")) &&
+           node_serves(node, choice->partition) &&
+           (search->start == START_IF_SHORT || !runs_into_reservation(search, choice, node));
+}
+
 static bool node_fits(const struct search *search, const struct partition_choice *choice,
                       const struct node *node)
 {
-    if (search->start == START_AFTER_WAIT)
-        return strings_contain(&node->partitions, choice->partition->name) &&
-               count_devices(choice, node, false) >= search->request->gpus;
-    return text_equal(text_or(node->reservation, ""), text_or(choice->reservation, "")) &&
-           node_serves(node, choice->partition) &&
-           count_devices(choice, node, true) >= search->request->gpus &&
-           (search->start == START_IF_SHORT || !runs_into_reservation(search, choice, node));
+    return node_is_open(search, choice, node) &&
+           count_devices(choice, node, search->start != START_AFTER_WAIT) >=
+               search->request->gpus &&
+           has_cpus_and_memory(search, node) && !risks_other_vendor(choice, search->request, node);
 }
 
 static bool has_nodes(const struct search *search, const struct partition_choice *choice)
@@ -288,7 +328,10 @@ bool partition_choose(const struct snapshot *snapshot, const struct request *req
         for (search.start = START_NOW; search.start <= worst; search.start++) {
             if (!find(&search, snapshot, unchecked, choice))
                 continue;
-            choose_memory(&search, choice);
+            if (request->ram_mib > 0)
+                choice->memory_mib = choice->memory_share_mib = request->ram_mib;
+            else
+                choose_memory(&search, choice);
             if (search.start == START_IF_SHORT)
                 find_reserved_soon(&search, choice);
             return true;
@@ -304,19 +347,24 @@ bool partition_possible(const struct snapshot *snapshot, const struct request *r
 
 bool partition_check_request(const struct request *request, struct error *error)
 {
+    if (request->vram_mib > 0 || request->cuda > 0)
+        return error_set(error, "Slurm reports neither GPU memory nor drivers; use --model, not %s",
+                         request->vram_mib > 0 ? "--vram" : "--cuda");
     return !request->share ||
            error_set(error,
                      "Slurm hands out whole devices, so --share does not apply; leave it out");
 }
 
-/* Keeps a job that names no type off the nodes where Slurm could give it a slice. */
-static void exclude_slices(const struct partition_choice *choice, struct strings *options)
+/* Keeps a job that names no type off the nodes where it could get a slice, or another vendor. */
+static void exclude_nodes(const struct partition_choice *choice, const struct request *request,
+                          struct strings *options)
 {
     const struct cluster *cluster = choice->cluster->cluster;
     struct buffer names = {0};
     for (size_t i = 0; i < cluster->node_count; i++) {
         const struct node *node = &cluster->nodes[i];
-        if (node->slice_count > 0 && strings_contain(&node->partitions, choice->partition->name))
+        if (strings_contain(&node->partitions, choice->partition->name) &&
+            (node->slice_count > 0 || risks_other_vendor(choice, request, node)))
             buffer_item(&names, ",", "%s", node->name);
     }
     if (names.length > 0)
@@ -336,7 +384,9 @@ void partition_options(const struct partition_choice *choice, const struct reque
     if (choice->feature)
         strings_adopt(options, xformat("--constraint=%s", choice->feature));
     if (!choice->gpu_type)
-        exclude_slices(choice, options);
+        exclude_nodes(choice, request, options);
+    if (request->cpus > 0)
+        strings_adopt(options, xformat("--cpus-per-task=%ld", request->cpus));
     if (choice->memory_mib > 0)
         strings_adopt(options, xformat("--mem=%ldM", choice->memory_mib));
     if (choice->reservation)

@@ -1,6 +1,7 @@
 #include "gpufind/fleet/place.h"
 
 #include "gpufind/base/buffer.h"
+#include "gpufind/fleet/headroom.h"
 #include "gpufind/fleet/judge.h"
 #include "gpufind/fleet/share.h"
 
@@ -81,15 +82,88 @@ static void consider(struct place *place, const struct request *request, struct 
 struct place place_candidates(const struct host *host, const struct request *request)
 {
     struct place place = {.host = host};
-    for (size_t i = 0; i < host->machine.gpu_count; i++) {
+    char *shortage = headroom_shortage(request, host);
+    for (size_t i = 0; !shortage && i < host->machine.gpu_count; i++) {
         const struct gpu *gpu = &host->machine.gpus[i];
         if (!request->mig)
             consider(&place, request, share_device(request, host, gpu, NULL));
         for (size_t j = 0; request->mig && j < gpu->mig_count; j++)
             consider(&place, request, share_device(request, host, gpu, &gpu->mig_devices[j]));
     }
+    free(shortage);
     sort_items(place.devices, place.count, sizeof *place.devices, order_of(request));
     return place;
+}
+
+typedef bool likeness(const struct device *a, const struct device *b);
+
+static bool has_same_vendor(const struct device *a, const struct device *b)
+{
+    return gpu_vendor(a->gpu) == gpu_vendor(b->gpu);
+}
+
+static void keep_alike(struct place *place, struct device model, likeness *alike)
+{
+    size_t kept = 0;
+    for (size_t i = 0; i < place->count; i++)
+        if (alike(&place->devices[i], &model))
+            place->devices[kept++] = place->devices[i];
+    place->count = kept;
+}
+
+/*
+ * Going from the best device down, returns the one at which some kind first has `wanted` devices.
+ * If none does, returns one of the most numerous kind. `count` is set to how many that kind has.
+ */
+static struct device find_kind(const struct place *place, size_t wanted, likeness *alike,
+                               size_t *count)
+{
+    struct device found = place->devices[0];
+    *count = 1;
+    for (size_t i = 1; i < place->count && *count < wanted; i++) {
+        size_t so_far = 1;
+        for (size_t j = 0; j < i; j++)
+            so_far += alike(&place->devices[j], &place->devices[i]);
+        if (so_far > *count) {
+            *count = so_far;
+            found = place->devices[i];
+        }
+    }
+    return found;
+}
+
+static struct place offer_of(const struct host *host, const struct request *request,
+                             enum vendor vendor)
+{
+    struct place place = place_candidates(host, request);
+    size_t kept = 0;
+    for (size_t i = 0; i < place.count; i++)
+        if (vendor == VENDOR_ANY || gpu_vendor(place.devices[i].gpu) == vendor)
+            place.devices[kept++] = place.devices[i];
+    place.count = kept;
+    if (place.count == 0 || request->gpus == 1)
+        return place;
+    size_t wanted = (size_t)request->gpus;
+    size_t count = 0;
+    struct device model = find_kind(&place, wanted, device_is_alike, &count);
+    if (count == wanted)
+        keep_alike(&place, model, device_is_alike);
+    else
+        keep_alike(&place, find_kind(&place, wanted, has_same_vendor, &count), has_same_vendor);
+    return place;
+}
+
+struct place place_offer(const struct host *host, const struct request *request)
+{
+    return offer_of(host, request, VENDOR_ANY);
+}
+
+bool place_is_uniform(const struct place *place, size_t count)
+{
+    for (size_t i = 1; i < count; i++)
+        if (!device_is_alike(&place->devices[0], &place->devices[i]))
+            return false;
+    return true;
 }
 
 struct place place_of_claim(const struct host *host, const struct claim *claim)
@@ -110,7 +184,7 @@ struct place place_of_claim(const struct host *host, const struct claim *claim)
 
 bool place_host_fits(const struct host *host, const struct request *request)
 {
-    struct place place = place_candidates(host, request);
+    struct place place = place_offer(host, request);
     bool fits = (long)place.count >= request->gpus;
     place_free(&place);
     return fits;
@@ -120,6 +194,19 @@ bool place_host_fits(const struct host *host, const struct request *request)
 static enum drawback drawback_at(const struct place *candidates, const struct request *request)
 {
     return candidates->devices[request->gpus - 1].drawback;
+}
+
+/* What speaks against a host's offer, as a number: the higher, the worse, and 0 for nothing. */
+static unsigned demerit(const struct place *offer, const struct request *request)
+{
+    enum { MIXED_MODELS = 1 << 2, EXHAUSTED_HOST = 1 << 3, ECC_ERRORS = 1 << 4 };
+    enum drawback drawback = drawback_at(offer, request);
+    unsigned sum = drawback == DRAWBACK_ECC_ERRORS ? ECC_ERRORS : drawback;
+    if (!place_is_uniform(offer, (size_t)request->gpus))
+        sum += MIXED_MODELS;
+    if (!request->ahead && headroom_is_exhausted(offer->host))
+        sum += EXHAUSTED_HOST;
+    return sum;
 }
 
 static struct place choose_devices(const struct place *candidates, const struct request *request)
@@ -143,8 +230,8 @@ static bool suits_better(const struct place *a, const struct place *b,
 {
     if (a->host->priority != b->host->priority)
         return false;
-    if (drawback_at(a, request) != drawback_at(b, request))
-        return drawback_at(a, request) < drawback_at(b, request);
+    if (demerit(a, request) != demerit(b, request))
+        return demerit(a, request) < demerit(b, request);
     if (request->policy == POLICY_BEST)
         return false;
     if (!request_joins(request))
@@ -173,16 +260,16 @@ static bool cannot_be_bettered(const struct placement *best, const struct reques
 {
     return request->policy == POLICY_BEST && best->count > 0 &&
            (long)best->count == request->nodes &&
-           drawback_at(&best->places[best->count - 1], request) == DRAWBACK_NONE;
+           demerit(&best->places[best->count - 1], request) == 0;
 }
 
-bool place_request(const struct snapshot *snapshot, const struct request *request,
-                   struct placement *placement)
+static bool place_on(enum vendor vendor, const struct snapshot *snapshot,
+                     const struct request *request, struct placement *placement)
 {
     *placement = (struct placement){0};
     struct placement best = {0};
     for (size_t i = 0; i < snapshot->count && !cannot_be_bettered(&best, request); i++) {
-        struct place candidates = place_candidates(snapshot->hosts[i], request);
+        struct place candidates = offer_of(snapshot->hosts[i], request, vendor);
         if (candidates.count > 0 && (long)candidates.count >= request->gpus)
             keep_if_among_best(&best, candidates, request);
         else
@@ -192,6 +279,31 @@ bool place_request(const struct snapshot *snapshot, const struct request *reques
         *APPEND(placement->places, placement->count) = choose_devices(&best.places[i], request);
     placement_free(&best);
     return placement->count > 0;
+}
+
+static enum priority worst_priority(const struct placement *placement)
+{
+    return placement->places[placement->count - 1].host->priority;
+}
+
+bool place_request(const struct snapshot *snapshot, const struct request *request,
+                   struct placement *placement)
+{
+    if (request->nodes == 1)
+        return place_on(VENDOR_ANY, snapshot, request, placement);
+    /* One program runs on all the hosts, so they need one vendor. */
+    bool placed = place_on(VENDOR_NVIDIA, snapshot, request, placement);
+    struct placement other;
+    if ((placed && worst_priority(placement) == PRIORITY_HIGH) ||
+        !place_on(VENDOR_AMD, snapshot, request, &other))
+        return placed;
+    if (placed && worst_priority(&other) == PRIORITY_LOW) {
+        placement_free(&other);
+    } else {
+        placement_free(placement);
+        *placement = other;
+    }
+    return true;
 }
 
 bool place_possible(const struct snapshot *snapshot, const struct request *request)

@@ -1,5 +1,7 @@
 #include "gpufind/fleet/queue.h"
 
+#include "gpufind/fleet/feasible.h"
+#include "gpufind/fleet/headroom.h"
 #include "gpufind/fleet/judge.h"
 #include "gpufind/fleet/share.h"
 
@@ -8,14 +10,11 @@ enum outlook { IF_ALL_ENDED, IF_OURS_ENDED };
 static bool would_serve(const struct host *host, const struct request *request,
                         struct device device, enum outlook outlook)
 {
-    if (!request_could_use(request, &device))
+    if (!request_could_use(request, host, &device))
         return false;
-    /* An idle GPU is as empty as it gets, which is a little less than its size. */
-    bool too_small = !device.has_work && device.shared_jobs == 0 && device.gpu->state != GPU_BUSY &&
-                     device.free_mib < request->memory_mib && request->memory_mib > 0;
     if (outlook == IF_ALL_ENDED)
-        return !too_small && device_uuid(&device) && !device.gpu->faulty &&
-               device.gpu->compute_mode != COMPUTE_PROHIBITED;
+        return feasible_on_device(request, host, &device) && device_uuid(&device) &&
+               !device.gpu->faulty && device.gpu->compute_mode != COMPUTE_PROHIBITED;
     const struct claim *claim = host_claim_on(host, device.gpu, device.instance);
     return request_accepts(request, host, &device) ||
            (claim && claim->kind == CLAIM_FOR_JOB && host_claim_is_mine(host, claim));
@@ -23,15 +22,17 @@ static bool would_serve(const struct host *host, const struct request *request,
 
 static bool would_fit(const struct host *host, const struct request *request, enum outlook outlook)
 {
-    long count = 0;
+    long counts[VENDOR_UNKNOWN + 1] = {0};
     for (size_t i = 0; i < host->machine.gpu_count; i++) {
         const struct gpu *gpu = &host->machine.gpus[i];
-        count += would_serve(host, request, share_device(request, host, gpu, NULL), outlook);
-        for (size_t j = 0; j < gpu->mig_count; j++)
-            count += would_serve(host, request,
-                                 share_device(request, host, gpu, &gpu->mig_devices[j]), outlook);
+        for (size_t j = 0; j <= gpu->mig_count; j++) {
+            const struct mig_device *instance = j > 0 ? &gpu->mig_devices[j - 1] : NULL;
+            counts[gpu_vendor(gpu)] +=
+                would_serve(host, request, share_device(request, host, gpu, instance), outlook);
+        }
     }
-    return count >= request->gpus &&
+    return MAX(counts[VENDOR_NVIDIA], counts[VENDOR_AMD]) >= request->gpus &&
+           headroom_could_suffice(request, host) &&
            (host->rules.max_claim_gpus <= 0 || request->gpus <= host->rules.max_claim_gpus);
 }
 

@@ -2,6 +2,7 @@
 
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/activity.h"
+#include "gpufind/fleet/headroom.h"
 #include "gpufind/fleet/judge.h"
 
 enum { MAX_LINES = 6 };
@@ -22,14 +23,24 @@ static char *reason_though_free(const struct request *request, const struct devi
                                        : "it has no UUID to be named by");
 }
 
+static char *reason_of_host(const struct request *request, const struct host *host)
+{
+    char *shortage = headroom_shortage(request, host);
+    if (shortage)
+        alloc_replace(&shortage, xformat("the host %s", shortage));
+    return shortage;
+}
+
 char *refusal_reason(const struct request *request, const struct host *host,
                      const struct device *device)
 {
     struct request any_size = *request;
     any_size.memory_mib = 0;
     bool split = !request->mig && !device->instance && device->gpu->mig;
-    if (!(split || request_could_use(&any_size, device)) || request_accepts(request, host, device))
+    if (!split && !request_could_use(&any_size, host, device))
         return NULL;
+    if (request_accepts(request, host, device))
+        return reason_of_host(request, host);
     return device_state(device) == GPU_FREE
                ? reason_though_free(request, device)
                : xstrdup(text_or(device_reason(device), gpu_state_names[device_state(device)]));
@@ -72,7 +83,7 @@ static void list_host(const struct host *host, const struct request *request, bo
                                ? refusal_reason(request, host, &device)
                                : NULL;
             if (reason)
-                add_to_group(&groups, reason, device_index(&device));
+                add_to_group(&groups, reason, device_label(host, &device));
             free(reason);
         }
     }

@@ -42,6 +42,22 @@ const char *device_reason(const struct device *device)
     return device->instance ? device->instance->reason : device->gpu->reason;
 }
 
+static long device_total_memory(const struct device *device)
+{
+    return device->instance ? device->instance->memory_total_mib : gpu_total_memory(device->gpu);
+}
+
+long device_vram(const struct device *device)
+{
+    return memory_as_sold(device_total_memory(device));
+}
+
+bool device_is_alike(const struct device *a, const struct device *b)
+{
+    return text_equal(text_or(a->gpu->name, ""), text_or(b->gpu->name, "")) &&
+           device_vram(a) == device_vram(b);
+}
+
 struct label device_index(const struct device *device)
 {
     return device->instance ? units_label("%ld.%ld", device->gpu->index, device->instance->index)
@@ -55,9 +71,11 @@ struct label device_label(const struct host *host, const struct device *device)
 
 enum vendor request_vendor(const struct request *request, const struct host *host)
 {
+    if (request->cuda > 0)
+        return VENDOR_NVIDIA;
     if (request->vendor != VENDOR_UNKNOWN)
         return request->vendor;
-    return request->model ? VENDOR_ANY : host->rules.vendor;
+    return request->model || request->named ? VENDOR_ANY : host->rules.vendor;
 }
 
 bool request_joins(const struct request *request)
@@ -68,16 +86,32 @@ bool request_joins(const struct request *request)
             (declares_memory || request->utilization_percent > 0));
 }
 
-bool request_could_use(const struct request *request, const struct device *device)
+static bool names_device(const struct request *request, const struct host *host,
+                         const struct device *device)
+{
+    return strings_contain(request->named, device_label(host, device).text) ||
+           strings_contain(request->named, device_uuid(device)) ||
+           (request->vendor == gpu_vendor(device->gpu) &&
+            strings_contain(request->named, device_index(device).text));
+}
+
+static bool takes_vendor(const struct request *request, const struct host *host, enum vendor vendor)
+{
+    enum vendor wanted = request_vendor(request, host);
+    return wanted == vendor || (wanted == VENDOR_ANY && vendor != VENDOR_UNKNOWN);
+}
+
+bool request_could_use(const struct request *request, const struct host *host,
+                       const struct device *device)
 {
     const struct mig_device *instance = device->instance;
     if (request->mig != (instance != NULL) || (!instance && device->gpu->mig))
         return false;
-    if (request->named && !strings_contain(request->named, device_index(device).text) &&
-        !strings_contain(request->named, device_uuid(device)))
+    if (!takes_vendor(request, host, gpu_vendor(device->gpu)) ||
+        (request->named && !names_device(request, host, device)))
         return false;
-    if (request->memory_mib >
-        MAX(instance ? instance->memory_total_mib : gpu_total_memory(device->gpu), 0))
+    if (request->memory_mib > MAX(device_total_memory(device), 0) ||
+        (request->vram_mib > 0 && request->vram_mib > device_vram(device)))
         return false;
     return !request->model || regex_matches(request->model, device->gpu->name) ||
            (instance && regex_matches(request->model, instance->profile));
@@ -152,7 +186,7 @@ bool request_accepts(const struct request *request, const struct host *host,
     if ((request->joins_only || (cap > 0 && request->devices_held + request->gpus > cap)) &&
         device->shared_jobs == 0)
         return false;
-    return request_could_use(request, device) && state_suits(request, host, device) &&
+    return request_could_use(request, host, device) && state_suits(request, host, device) &&
            !request_blocker(request, host, device) &&
            (request->memory_mib == 0 || request->ahead ||
             device->free_mib >= request->memory_mib) &&
@@ -163,6 +197,8 @@ bool request_equal(const struct request *a, const struct request *b)
 {
     return a->gpus == b->gpus && a->nodes == b->nodes && a->memory_mib == b->memory_mib &&
            a->share == b->share && a->strict == b->strict && a->mig == b->mig &&
+           a->vendor == b->vendor && a->vram_mib == b->vram_mib && a->cpus == b->cpus &&
+           a->ram_mib == b->ram_mib && a->cuda == b->cuda &&
            a->utilization_percent == b->utilization_percent &&
            text_equal(regex_source(a->model), regex_source(b->model));
 }
@@ -170,12 +206,22 @@ bool request_equal(const struct request *a, const struct request *b)
 char *request_describe(const struct request *request)
 {
     struct buffer text = {0};
-    buffer_format(&text, "%ld %s%s", request->gpus, request->mig ? "MIG instance" : "GPU",
-                  text_plural(request->gpus));
+    buffer_format(&text, "%ld ", request->gpus);
+    if (request->vendor == VENDOR_NVIDIA || request->vendor == VENDOR_AMD)
+        buffer_format(&text, "%s ", vendor_title(request->vendor));
+    buffer_format(&text, "%s%s", request->mig ? "MIG instance" : "GPU", text_plural(request->gpus));
+    if (request->vram_mib > 0)
+        buffer_format(&text, " of %s or more", units_size(request->vram_mib).text);
     if (request->model)
         buffer_format(&text, " matching '%s'", regex_source(request->model));
     if (request->memory_mib > 0)
         buffer_format(&text, " with %s free", units_size(request->memory_mib).text);
+    if (request->cpus > 0)
+        buffer_format(&text, ", %ld idle core%s", request->cpus, text_plural(request->cpus));
+    if (request->ram_mib > 0)
+        buffer_format(&text, ", %s of RAM", units_size(request->ram_mib).text);
+    if (request->cuda > 0)
+        buffer_format(&text, ", CUDA %s", resources_format_cuda(request->cuda).text);
     if (request->nodes > 1)
         buffer_format(&text, " on each of %ld hosts", request->nodes);
     return buffer_detach(&text);

@@ -1,7 +1,24 @@
 #include "gpufind/fleet/resources.h"
 
 #include "gpufind/base/alloc.h"
-#include "gpufind/base/units.h"
+#include "gpufind/base/regex.h"
+
+enum { MINORS_IN_MAJOR = 100 };
+
+long resources_parse_cuda(const char *text)
+{
+    /* A toolkit's third number asks nothing more of the driver. */
+    static struct pattern version = {.source = "^([1-9]\\d?)(?:\\.(\\d{1,2})(?:\\.\\d+)?)?$"};
+    struct match match;
+    if (!pattern_match(&version, text, &match))
+        return UNKNOWN;
+    return match_number(&match, 1) * MINORS_IN_MAJOR + MAX(match_number(&match, 2), 0);
+}
+
+struct label resources_format_cuda(long version)
+{
+    return units_label("%ld.%ld", version / MINORS_IN_MAJOR, version % MINORS_IN_MAJOR);
+}
 
 static bool knows_load(const struct resources *resources)
 {

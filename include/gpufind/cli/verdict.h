@@ -3,6 +3,7 @@
 #define GPUFIND_CLI_VERDICT_H
 
 #include "gpufind/cli/session.h"
+#include "gpufind/fleet/place.h"
 
 /* The exit status for the session's request. */
 int verdict_on_request(const struct session *session, const struct snapshot *snapshot);
@@ -14,5 +15,11 @@ int verdict_on_hosts(const struct snapshot *snapshot);
 
 /* For a snapshot in which no host was read: says what to do, and returns EXIT_UNREAD. */
 int verdict_none_read(const struct snapshot *snapshot);
+
+/* Warns of what is odd about the GPUs that a request was given, such as two models. */
+void verdict_note_caveats(const struct snapshot *snapshot, const struct request *request,
+                          const struct placement *placement);
+/* Whether no wait could meet the session's request. Says so once if only an unread host could. */
+bool verdict_is_hopeless(struct session *session);
 
 #endif

@@ -7,7 +7,8 @@
 
 struct request_options {
     struct request request;
-    bool given; /* the user gave at least one option of request_group */
+    const char *cuda; /* as it was written, until it is parsed */
+    bool given;       /* the user gave at least one option of request_group */
 };
 
 /* Both groups fill a struct request_options. */

@@ -5,6 +5,8 @@
 #include "gpufind/fleet/request.h"
 #include "gpufind/fleet/snapshot.h"
 
+/* False if the request asks for GPU memory or a driver, which Slurm does not report. */
+bool fit_clusters_can_tell(const struct request *request);
 /* Whether a machine could be one of the request's hosts, or a cluster could meet all of it. */
 bool fit_host(const struct host *host, const struct request *request);
 /* Whether some machines, or one cluster, are known to meet the whole request. */

@@ -18,6 +18,13 @@ struct placement {
 
 /* Every device on `host` that could serve the request, best first. */
 struct place place_candidates(const struct host *host, const struct request *request);
+/*
+ * The candidates that one job may be given together: those of one vendor, and of one model where
+ * that has enough.
+ */
+struct place place_offer(const struct host *host, const struct request *request);
+/* Whether the first `count` devices are of one model. */
+bool place_is_uniform(const struct place *place, size_t count);
 /* The claim's devices that still work. */
 struct place place_of_claim(const struct host *host, const struct claim *claim);
 bool place_host_fits(const struct host *host, const struct request *request);

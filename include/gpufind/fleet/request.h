@@ -20,7 +20,7 @@ struct request {
     enum vendor vendor;  /* as it was given; see request_vendor */
     long vram_mib;       /* the least that each device is sold with; 0 for any */
     long cpus, ram_mib;  /* idle and available on each host; 0 for any */
-    long cuda;           /* the least CUDA version, from units_parse_version; 0 for any */
+    long cuda;           /* the least CUDA version, from resources_parse_cuda; 0 for any */
     bool share;          /* a busy device will do where it has the memory */
     bool strict;         /* no device with a compute process */
     bool mig;            /* MIG instances instead of whole GPUs */
@@ -64,16 +64,22 @@ const char *device_uuid(const struct device *device);
 enum gpu_state device_state(const struct device *device);
 /* Why the device is not free, or NULL. */
 const char *device_reason(const struct device *device);
+/* The size that the device is sold with, or UNKNOWN. */
+long device_vram(const struct device *device);
+/* Whether the two are of one model and size. */
+bool device_is_alike(const struct device *a, const struct device *b);
 struct label device_index(const struct device *device); /* "3", or "3.1" for an instance */
 /* As device_index, but with machine_gpu_label, so that it names one device of the host. */
 struct label device_label(const struct host *host, const struct device *device);
 
-/* Whose GPUs it takes on the host: --vendor, else any under --model, else the `vendor` key. */
+/* Whose GPUs it takes on the host: as it says, any if it names GPUs or a model, else by the key. */
 enum vendor request_vendor(const struct request *request, const struct host *host);
 /* Whether its job goes beside its owner's other shared jobs. */
 bool request_joins(const struct request *request);
 /* Whether the device is of the right kind and size, however it is used now. */
-bool request_could_use(const struct request *request, const struct device *device);
+bool request_could_use(const struct request *request, const struct host *host,
+                       const struct device *device);
+/* Whether it can have the device now. Its needs of the host are in fleet/headroom.h. */
 bool request_accepts(const struct request *request, const struct host *host,
                      const struct device *device);
 /* The claim that keeps the request off the device, or NULL. */

@@ -2,7 +2,7 @@
 #ifndef GPUFIND_FLEET_RESOURCES_H
 #define GPUFIND_FLEET_RESOURCES_H
 
-#include <stdbool.h>
+#include "gpufind/base/units.h"
 
 struct resources {
     long cpus_total;
@@ -13,6 +13,10 @@ struct resources {
 };
 
 #define RESOURCES_UNKNOWN ((struct resources){UNKNOWN, UNKNOWN, UNKNOWN, UNKNOWN, NULL, NULL})
+
+/* A version such as "12" or "12.4" as a number that compares rightly; UNKNOWN for other text. */
+long resources_parse_cuda(const char *text);
+struct label resources_format_cuda(long version);
 
 /* Cores less the load, to the nearest core; or UNKNOWN. */
 long resources_idle_cpus(const struct resources *resources);

@@ -1,0 +1,21 @@
+/* Whether a request could be met once all other work and claims had ended. */
+#ifndef GPUFIND_FLEET_FEASIBLE_H
+#define GPUFIND_FLEET_FEASIBLE_H
+
+#include "gpufind/fleet/request.h"
+#include "gpufind/fleet/snapshot.h"
+
+enum feasibility {
+    FEASIBLE,
+    FEASIBLE_UNREAD, /* only with the help of a host whose GPUs are not known */
+    FEASIBLE_NEVER,
+};
+
+bool feasible_on_device(const struct request *request, const struct host *host,
+                        const struct device *device);
+enum feasibility feasible_on_machines(const struct snapshot *snapshot,
+                                      const struct request *request);
+enum feasibility feasible_on_clusters(const struct snapshot *snapshot,
+                                      const struct request *request);
+
+#endif

@@ -1,0 +1,106 @@
+#include "gpufind/fleet/caveats.h"
+
+#include <limits.h>
+
+#include "gpufind/base/text.h"
+#include "gpufind/fleet/catalogue.h"
+
+static void note_mixed_models(const struct place *place, struct strings *sentences)
+{
+    const struct device *first = &place->devices[0];
+    for (const struct device *other = first; other < place->devices + place->count; other++) {
+        if (device_is_alike(first, other))
+            continue;
+        strings_adopt(sentences,
+                      xformat("the GPUs on %s differ: %s (%s) and %s (%s); --model chooses one",
+                              place->host->name, text_or(first->gpu->name, "?"),
+                              units_size(device_vram(first)).text, text_or(other->gpu->name, "?"),
+                              units_size(device_vram(other)).text));
+        return;
+    }
+}
+
+static void note_exhausted_host(const struct host *host, struct strings *sentences)
+{
+    const struct resources *resources = &host->machine.resources;
+    if (resources_out_of_memory(resources))
+        strings_adopt(sentences,
+                      xformat("%s has only %s of RAM available; --ram SIZE avoids such a host",
+                              host->name, units_size(resources->ram_available_mib).text));
+    else if (resources_overloaded(resources))
+        strings_adopt(sentences,
+                      xformat("%s has a load of %ld on %ld cores; --cpus N avoids such a host",
+                              host->name, resources->load_hundredths / 100, resources->cpus_total));
+}
+
+/* A pattern such as "100" takes an MI100 as well as the A100 that was meant. */
+static void note_ambiguous_model(const struct snapshot *snapshot, const struct request *request,
+                                 const struct place *place, struct strings *sentences)
+{
+    enum vendor usual = place->host->rules.vendor;
+    const struct gpu *gpu = place->devices[0].gpu;
+    if (request->model && request->vendor == VENDOR_UNKNOWN && usual != VENDOR_ANY &&
+        gpu_vendor(gpu) != usual && catalogue_has_model(snapshot, request->model, usual))
+        strings_adopt(sentences,
+                      xformat("--model also matches %s, and took that; --vendor %s rules it out",
+                              text_or(gpu->name, "?"), vendor_names[usual]));
+}
+
+static long smallest_vram(const struct placement *placement)
+{
+    long smallest = LONG_MAX;
+    for (size_t i = 0; i < placement->count; i++)
+        for (size_t j = 0; j < placement->places[i].count; j++)
+            smallest = MIN(smallest, device_vram(&placement->places[i].devices[j]));
+    return smallest;
+}
+
+/* No card has all of its size free, so -m 24G passes over the 24G cards that were meant. */
+static void note_near_miss(const struct snapshot *snapshot, const struct request *request,
+                           const struct placement *placement, struct strings *sentences)
+{
+    struct request by_size = *request;
+    by_size.vram_mib = MAX(request->vram_mib, request->memory_mib);
+    by_size.memory_mib = 0;
+    by_size.share = false;
+    long taken_mib = smallest_vram(placement);
+    for (size_t i = 0; i < snapshot->count; i++) {
+        struct place offer = place_candidates(snapshot->hosts[i], &by_size);
+        struct device missed = {0};
+        long enough = 0;
+        for (size_t j = 0; j < offer.count; j++) {
+            long vram_mib = device_vram(&offer.devices[j]);
+            bool is_smaller = vram_mib < taken_mib;
+            enough += is_smaller;
+            if (is_smaller && offer.devices[j].free_mib != UNKNOWN &&
+                offer.devices[j].free_mib < request->memory_mib &&
+                request->memory_mib * 10 >= vram_mib * 9)
+                missed = offer.devices[j];
+        }
+        place_free(&offer);
+        if (missed.gpu && enough >= request->gpus) {
+            struct label size = units_size(device_vram(&missed));
+            strings_adopt(sentences,
+                          xformat("-m just misses the %s cards of %s, with %ld MiB free; --vram %s "
+                                  "takes them",
+                                  size.text, snapshot->hosts[i]->name, missed.free_mib, size.text));
+            return;
+        }
+    }
+}
+
+void caveats_list(const struct snapshot *snapshot, const struct request *request,
+                  const struct placement *placement, struct strings *sentences)
+{
+    if (request->memory_mib > 0 && !request->named)
+        note_near_miss(snapshot, request, placement, sentences);
+    for (size_t i = 0; i < placement->count; i++) {
+        const struct place *place = &placement->places[i];
+        if (!request->named)
+            note_mixed_models(place, sentences);
+        if (!request->ahead)
+            note_exhausted_host(place->host, sentences);
+    }
+    if (placement->count > 0)
+        note_ambiguous_model(snapshot, request, &placement->places[0], sentences);
+}
