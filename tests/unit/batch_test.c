@@ -30,7 +30,8 @@ static void tell(const char *sentence)
 static void open_run(struct run *run, struct fake_client *client, const char *lines, FILE *saved)
 {
     struct error error;
-    struct request usual = {.gpus = 1, .nodes = 1, .policy = POLICY_EXCLUSIVE};
+    struct request usual = REQUEST_DEFAULT;
+    usual.policy = POLICY_EXCLUSIVE;
     *run = (struct run){.client = client,
                         .settings = {.name = "jobs",
                                      .executor = executor_for(HOST_KIND_MACHINE),

@@ -301,6 +301,46 @@ TEST(a_list_that_ends_inside_a_node_is_an_error)
     host_free(host);
 }
 
+TEST(a_job_is_kept_off_the_other_vendors_nodes)
+{
+    struct host *host = read_cluster("NodeName=n Gres=gpu:a100:2 " IDLE "\n"
+                                     "NodeName=m Gres=gpu:mi250x:4 " IDLE "\n",
+                                     OPEN "DefMemPerCPU=100\n");
+    struct request request = REQUEST_DEFAULT;
+    assert_owned_equal(options_for(host, request, NULL, ""),
+                       "--partition=p --gres=gpu:1 --exclude=m");
+    assert_owned_equal(options_for(host, request, "mi250", ""),
+                       "--partition=p --gres=gpu:mi250x:1");
+    request.gpus = 4;
+    assert_owned_equal(options_for(host, request, NULL, ""), "");
+    host->rules.vendor = VENDOR_AMD;
+    assert_owned_equal(options_for(host, request, NULL, ""),
+                       "--partition=p --gres=gpu:4 --exclude=n");
+    host_free(host);
+
+    static const char *const amd[] = {"mi210", "amd_mi300a", "amdgpu", "gfx90a", "radeon_pro"};
+    for (size_t i = 0; i < COUNT_OF(amd); i++)
+        assert_int_equal(model_vendor(amd[i]), VENDOR_AMD);
+    assert_int_equal(model_vendor("amd_a100"), VENDOR_NVIDIA);
+    assert_int_equal(model_vendor("big"), VENDOR_UNKNOWN);
+}
+
+TEST(cores_and_ram_become_options_where_a_node_has_them)
+{
+    struct host *host = read_cluster("NodeName=n Gres=gpu:2 " IDLE "\n", OPEN "\n");
+    struct request request = REQUEST_DEFAULT;
+    request.cpus = 8;
+    request.ram_mib = 8000;
+    assert_owned_equal(options_for(host, request, NULL, ""),
+                       "--partition=p --gres=gpu:1 --cpus-per-task=8 --mem=8000M");
+    request.cpus = 9;
+    assert_owned_equal(options_for(host, request, NULL, ""), "");
+    request.cpus = 1;
+    request.ram_mib = 8001;
+    assert_owned_equal(options_for(host, request, NULL, ""), "");
+    host_free(host);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -313,6 +353,8 @@ int main(void)
         cmocka_unit_test(mig_slices_go_only_to_those_who_ask_for_them),
         cmocka_unit_test(a_feature_stands_for_the_model_only_where_it_names_every_gpu_of_the_node),
         cmocka_unit_test(memory_is_named_only_where_the_default_would_not_fit),
+        cmocka_unit_test(a_job_is_kept_off_the_other_vendors_nodes),
+        cmocka_unit_test(cores_and_ram_become_options_where_a_node_has_them),
         cmocka_unit_test(time_limits_are_read_in_every_form),
         cmocka_unit_test(a_list_that_ends_inside_a_node_is_an_error),
     };

@@ -1,0 +1,83 @@
+#!/usr/bin/env bats
+# What a request may ask of a machine and its cards, and what it is told when that cannot be had.
+# shellcheck source=tests/e2e/helpers.bash
+. "$BATS_TEST_DIRNAME/helpers.bash"
+
+setup_file() {
+    lab_start 4
+}
+
+@test "cores, load, RAM and the driver are read, and a request can ask for them" {
+    lab_system "$WORK/small" 8 6.2 32 10
+    lab_gpus 1 "$RTX" 24576 'idle;cuda=11.8' idle idle
+    lab_gpus 2 "$RTX" 24576 'idle;cuda=12.4'
+    hosts '[small]' "system-root = $WORK/small" gpu1 '[large]' gpu2
+    try 0 --json
+    json '.hosts[0] | [.cpus_total, .load, .ram_total_mib, .ram_available_mib, .cuda_version]' '[8,6.2,32768,10240,"11.8"]'
+    json '.hosts[0].driver_version | test("^[0-9]{3}\\.")' true
+    echo "$output" >document
+    local need
+    for need in '--cpus 2' '--ram 10G' '--cuda 11.8'; do
+        # shellcheck disable=SC2086
+        same "$(gpufind pick $need)" 'gpu1 0'
+    done
+    for need in '--cpus 3' '--ram 11G' '--cuda 12'; do
+        # shellcheck disable=SC2086
+        same "$(gpufind pick $need) $("$GPUFIND" pick --from document $need)" 'gpu2 0 gpu2 0'
+    done
+    try 1 pick -n 2 --cpus 3
+    has "$stderr" 'gpu1 .* would do with fewer --cpus'
+    has "$stderr" 'gpu1 0,1,2: the host has only 2 idle cores'
+    try 2 pick --cuda new
+    has "$stderr" 'such as 12.4'
+    try 2 pick --vram 24
+    has "$stderr" 'write --vram 24G'
+}
+
+@test "a machine that shows nothing of itself is still read" {
+    hosts "system-root = $WORK/empty" gpu1
+    try 0 --json
+    json '.hosts[0] | [.status, .cpus_total, .load, .ram_total_mib, .warnings]' '["ok",null,null,null,[]]'
+    try 1 pick --ram 1G
+    has "$stderr" 'does not report its available RAM'
+}
+
+@test "-m says when it has just missed a smaller card, which --vram takes" {
+    lab_gpus 1 'NVIDIA L4' 23034 idle idle
+    lab_gpus 2 'NVIDIA A100 80GB PCIe' 81920 idle
+    hosts gpu1 gpu2
+    try 0 pick -m 24G
+    same "$output" 'gpu2 0'
+    has "$stderr" 'just misses the 24G cards of gpu1.*--vram 24G'
+    try 0 run -m 24G -- true
+    has "$stderr" 'just misses'
+    try 0 pick --vram 24G
+    same "$output $stderr" 'gpu1 0 '
+}
+
+@test "two models are handed out only with a warning" {
+    lab_gpus 1 "$RTX" 24576 idle 'idle;model=Tesla T4' idle
+    try 0 pick -n 2
+    same "$output $stderr" 'gpu1 0,2 '
+    try 0 claim -n 3
+    has "$stderr" 'the GPUs on gpu1 differ: .*3090.* and Tesla T4'
+}
+
+@test "--wait ends at once for what can never be met, unless a host is unread" {
+    try 1 pick --model h100 --wait
+    has "$stderr" 'no wait would help'
+    has "$stderr" "no host has a model that matches 'h100'"
+    has "$stderr" "  $RTX"
+    try 124 run -n 5 --wait -- true
+    try 1 claim --ram 1T --wait
+    try 1 -q -m 24G --wait
+
+    lab_hook 2 'exit 9'
+    hosts gpu1 gpu2
+    gpufind pick -n 5 --wait >answer 2>notes 3>&- &
+    wait_for grep -q 'could ever give 5 GPUs; waiting for those that failed' notes
+    lab_gpus 2 "$RTX" 24576 idle idle idle idle idle
+    lab_hook 2 ''
+    ends_with 0 $!
+    same "$(cat answer)" 'gpu2 0,1,2,3,4'
+}
