@@ -306,21 +306,21 @@ static int run(void *given, const struct operands *operands)
 
 // clang-format off
 static const struct option_spec specs[] = {
+    {"max-gpus", 0, "N", OPTION_COUNT, AT(max_gpus), "take at most N GPUs at once"},
+    {"retries", 0, "N", OPTION_REPEATS, AT(retries), "run a failed job up to N more times (0)"},
+    {"cancel", 0, NULL, OPTION_FLAG, AT(cancel), "stop the file's running and waiting jobs"},
+    {"fresh", 0, NULL, OPTION_FLAG, AT(fresh), "also run the jobs that succeeded before"},
     {"policy", 0, "exclusive|pack|spread", OPTION_CHOICE, AT(policy), "whether jobs share GPUs (exclusive)"},
     {"alpha", 0, "NUMBER", OPTION_TEXT, AT(alpha), "share up to 100/alpha percent (0.9)"},
-    {"retries", 0, "N", OPTION_REPEATS, AT(retries), "run a failed job up to N more times (0)"},
-    {"max-gpus", 0, "N", OPTION_COUNT, AT(max_gpus), "take at most N GPUs at once"},
-    {"fresh", 0, NULL, OPTION_FLAG, AT(fresh), "also run the jobs that succeeded before"},
-    {"cancel", 0, NULL, OPTION_FLAG, AT(cancel), "stop the file's running and waiting jobs"},
 };
 // clang-format on
 
 static const struct command_options groups[] = {
-    {&request_group, AT(request), HELP_NAMES},
+    {&request_group, AT(request), HELP_EXPLAINS},
     {&slurm_group, AT(session), HELP_EXPLAINS},
     {&json_group, AT(json), HELP_NAMES},
     {&job_group, AT(job), HELP_EXPLAINS},
-    {&utilization_group, AT(request), HELP_EXPLAINS},
+    {&utilization_group, AT(request), HELP_NAMES},
     {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
     {&hosts_group, AT(session), HELP_NAMES},
     {&rules_group, AT(session), HELP_NAMES},

@@ -196,7 +196,7 @@ static const struct option_spec specs[] = {
 };
 
 static const struct command_options groups[] = {
-    {&request_group, AT(request), HELP_NAMES},
+    {&request_group, AT(request), HELP_EXPLAINS},
     {&slurm_group, AT(session), HELP_EXPLAINS},
     {&wait_group, AT(session), HELP_EXPLAINS},
     {&dry_run_group, AT(dry_run), HELP_EXPLAINS},

@@ -3,30 +3,44 @@
 #include "gpufind/base/text.h"
 #include "gpufind/cli/option_groups.h"
 
-/* A row for each src/cli/cmd_NAME.c, which defines command_NAME. */
+/*
+ * A row for each src/cli/cmd_NAME.c, which defines command_NAME: its name, its section of the help,
+ * what the help says in at most 26 columns, and the words that people may try in its place.
+ */
+// clang-format off
 #define EACH_COMMAND(ROW)                                                                          \
-    ROW(list)                                                                                      \
-    ROW(pick)                                                                                      \
-    ROW(watch)                                                                                     \
-    ROW(users)                                                                                     \
-    ROW(claim)                                                                                     \
-    ROW(claims)                                                                                    \
-    ROW(extend)                                                                                    \
-    ROW(release)                                                                                   \
-    ROW(run)                                                                                       \
-    ROW(batch)                                                                                     \
-    ROW(serve)                                                                                     \
-    ROW(init)                                                                                      \
-    ROW(doctor)                                                                                    \
-    ROW(disconnect)                                                                                \
-    ROW(completion)                                                                                \
-    ROW(help)
+    ROW(list, FIND, "the table (the default)", "status ls show free info stat state gpus avail available smi sinfo") \
+    ROW(pick, FIND, "the best place to run", "find best choose select get which where")            \
+    ROW(watch, FIND, "the table, kept live", "top htop nvtop monitor live")                        \
+    ROW(users, FIND, "who holds what", "who w ps usage owners idle squeue")                        \
+    ROW(serve, FIND, "web page, JSON and metrics", "web dashboard metrics exporter http")          \
+    ROW(claim, HOLD, "hold GPUs for a while", "reserve book hold lock take alloc allocate salloc") \
+    ROW(claims, HOLD, "list the claims", "reservations bookings locks")                            \
+    ROW(extend, HOLD, "add time to a claim", "renew prolong")                                      \
+    ROW(release, HOLD, "give claims back", "unclaim unlock unreserve drop cancel rm")              \
+    ROW(run, RUN, "one command, on free GPUs", "exec execute launch start submit srun")            \
+    ROW(batch, RUN, "a file of commands", "queue sweep sbatch")                                    \
+    ROW(init, SET_UP, "write hosts.conf", "setup config configure add")                            \
+    ROW(doctor, SET_UP, "find out why a host fails", "check debug diagnose test ping")             \
+    ROW(disconnect, SET_UP, "close kept connections", "close logout")                              \
+    ROW(completion, SET_UP, "print a completion script", "complete")                               \
+    ROW(help, SET_UP, "explain a command", "man manual commands")
+// clang-format on
 
-#define DECLARATION(name) extern const struct command command_##name;
-#define ADDRESS(name) &command_##name,
+const char *const command_section_titles[SECTION_COUNT] = {
+    [SECTION_FIND] = "Find GPUs",
+    [SECTION_HOLD] = "Hold GPUs",
+    [SECTION_RUN] = "Run jobs",
+    [SECTION_SET_UP] = "Set up",
+};
+
+#define DECLARATION(name, ...) extern const struct command command_##name;
+#define ADDRESS(name, ...) &command_##name,
+#define LISTING(name, section, brief, synonyms) {SECTION_##section, brief, synonyms},
 
 EACH_COMMAND(DECLARATION)
 const struct command *const commands[] = {EACH_COMMAND(ADDRESS) NULL};
+const struct command_listing command_listings[] = {EACH_COMMAND(LISTING)};
 
 const struct command *commands_find(const char *name)
 {
@@ -36,12 +50,30 @@ const struct command *commands_find(const char *name)
     return NULL;
 }
 
-const char *commands_suggest(const char *word)
+const char *commands_by_spelling(const char *word)
 {
     struct suggestion suggestion = {.word = word};
     for (size_t i = 0; commands[i]; i++)
         text_suggest(&suggestion, commands[i]->name);
     return suggestion.best;
+}
+
+static const char *by_meaning(const char *word)
+{
+    const char *meant = NULL;
+    for (size_t i = 0; !meant && commands[i]; i++) {
+        struct strings synonyms = {0};
+        strings_split(&synonyms, command_listings[i].synonyms, " ");
+        if (strings_contain(&synonyms, word))
+            meant = commands[i]->name;
+        strings_free(&synonyms);
+    }
+    return meant;
+}
+
+const char *commands_suggest(const char *word)
+{
+    return text_or(by_meaning(word), commands_by_spelling(word));
 }
 
 static void add_group(struct option_list *list, const struct option_group *group)

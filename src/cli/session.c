@@ -26,7 +26,7 @@ static bool left_threads;
 static bool refuse_near_command(const struct session *session, struct error *error)
 {
     const char *word = session->options->doubtful_word;
-    const char *meant = word ? commands_suggest(word) : NULL;
+    const char *meant = word ? commands_by_spelling(word) : NULL;
     if (!meant || config_find_target(&session->config, word) ||
         transport_knows_alias(session->options->ssh_config, word))
         return true;

@@ -20,6 +20,10 @@ struct operands {
     char **argv; /* the whole command line */
 };
 
+/*
+ * Help explains a HELP_EXPLAINS group from its first option on, as far as the screen allows, and
+ * names the rest. So a group's table lists its main options first.
+ */
 enum option_help { HELP_NAMES, HELP_EXPLAINS };
 
 /* A group of options that a command takes, and the member of the command's struct that it fills. */
