@@ -4,6 +4,8 @@
 SIM=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
 PATH=$PATH:/usr/sbin:/sbin
 ME=$(id -un)
+# shellcheck source=tests/sim/amd.bash
+. "$SIM/amd.bash"
 
 # wait_for COMMAND...: until it succeeds, for at most 20 seconds.
 wait_for() {
