@@ -22,7 +22,7 @@ static char *stored_fields(const struct claim_spec *spec, const struct allocatio
             request->utilization_percent > 0 ? request->utilization_percent : UNKNOWN,
     };
     for (size_t i = 0; i < place->count; i++)
-        strings_add(&claim.indices, device_index(&place->devices[i]).text);
+        strings_add(&claim.indices, device_label(place->host, &place->devices[i]).text);
     char *fields = claims_stored_fields(&claim);
     strings_free(&claim.indices);
     return fields;

@@ -46,13 +46,18 @@ static struct line *add_step(struct page *page, const char *name, bool passed, d
     return line;
 }
 
+static void add_fix(struct page *page, const char *fix, int width)
+{
+    line_add(page_add_line(page), STYLE_BOLD, "    fix: ");
+    page_wrap(page, STYLE_PLAIN, fix, 9, width);
+}
+
 static void add_failure(struct page *page, const struct host *host, enum step step, int width)
 {
     line_pad_to(page_add_line(page), 4);
     page_wrap(page, STYLE_FAILED,
               text_or(host->error, "it is degraded, so none of its GPUs is offered"), 4, width);
-    line_add(page_add_line(page), STYLE_BOLD, "    fix: ");
-    page_wrap(page, STYLE_PLAIN, fix_for(host, step), 9, width);
+    add_fix(page, fix_for(host, step), width);
 }
 
 static void add_finding(struct line *line, enum step step, const struct host *host,
@@ -92,6 +97,9 @@ static void add_steps(struct page *page, const struct host *host, const struct p
         line_add(page_add_line(page), STYLE_NOTICE, "    warning: ");
         page_wrap(page, STYLE_PLAIN, host->warnings.items[i], 13, width);
     }
+    /* One vendor's GPUs were read, and the other's were not. */
+    if (host->status == HOST_OK && host->advice)
+        add_fix(page, host->advice, width);
 }
 
 static void print_raw(const struct host *host, const struct sections *output)

@@ -38,11 +38,41 @@ static bool confirmed(const struct config *config, bool needs_asking)
     return fgets(answer, sizeof answer, stdin) && strchr("yY\n", answer[0]);
 }
 
+static bool has_only_amd(const struct snapshot *snapshot)
+{
+    bool found = false;
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const struct machine *machine = &snapshot->hosts[i]->machine;
+        for (size_t j = 0; j < machine->gpu_count; j++) {
+            if (gpu_vendor(&machine->gpus[j]) != VENDOR_AMD)
+                return false;
+            found = true;
+        }
+    }
+    return found;
+}
+
+/* Such as "4 x NVIDIA A40, 2 x AMD Instinct MI210": each vendor's GPUs under the first's name. */
+static void describe_gpus(const struct machine *machine, struct buffer *text)
+{
+    for (size_t first = 0, end = 0; first < machine->gpu_count; first = end) {
+        while (end < machine->gpu_count &&
+               gpu_vendor(&machine->gpus[end]) == gpu_vendor(&machine->gpus[first]))
+            end++;
+        buffer_format(text, "%s%zu x %s", first > 0 ? ", " : "", end - first,
+                      text_or(machine->gpus[first].name, "GPU"));
+    }
+}
+
 /* Lists the hosts in `text`. An unread host is commented out, as it may only be switched off. */
 static size_t describe_hosts(struct session *session, struct buffer *text)
 {
     const struct config *config = &session->config;
     const struct snapshot *snapshot = session_gather(session);
+    if (has_only_amd(snapshot))
+        buffer_add(text, "\n# Whose GPUs a request takes: nvidia, amd or any.\nvendor = amd\n");
+    buffer_add(text, "\n# Hosts under [high] are offered before hosts under [low]. "
+                     "Ranges work: gpu[01-08]\n[high]\n");
     struct lookup places = {0};
     size_t kept = 0;
     for (size_t i = 0, first = 0; i < config->target_count; i++) {
@@ -55,8 +85,9 @@ static size_t describe_hosts(struct session *session, struct buffer *text)
         }
         if (host_was_read(host)) {
             lookup_add(&places, place, i);
-            buffer_format(text, "%-23s # %zu x %s\n", host->name, host->machine.gpu_count,
-                          text_or(host->machine.gpus[0].name, "GPU"));
+            buffer_format(text, "%-23s # ", host->name);
+            describe_gpus(&host->machine, text);
+            buffer_add(text, "\n");
             kept++;
             continue;
         }

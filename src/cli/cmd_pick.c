@@ -34,6 +34,10 @@ static bool is_this_machine(const struct host *host)
 static void print_export(const char *variable)
 {
     int length = (int)strcspn(variable, "=");
+    if (!variable[length]) {
+        output_line("unset %s", variable);
+        return;
+    }
     struct buffer value = {0};
     buffer_add_always_quoted(&value, variable + length + 1);
     output_line("export %.*s=%s", length, variable, value.data);
@@ -60,11 +64,12 @@ static void print_json(const struct snapshot *snapshot, const struct placement *
         json_t *gpus = json_array();
         for (size_t j = 0; j < place->count; j++) {
             const struct device *device = &place->devices[j];
-            json_array_append_new(gpus, json_pack("{so so so so}", "index",
-                                                  json_figure(device->gpu->index), "uuid",
-                                                  json_text(device_uuid(device)), "name",
-                                                  json_text(device->gpu->name), "memory_free_mib",
-                                                  json_figure(device->free_mib)));
+            json_array_append_new(
+                gpus,
+                json_pack("{so so so so ss}", "index", json_figure(device->gpu->index), "uuid",
+                          json_text(device_uuid(device)), "name", json_text(device->gpu->name),
+                          "memory_free_mib", json_figure(device->free_mib), "vendor",
+                          text_or(device->gpu->vendor, vendor_names[VENDOR_NVIDIA])));
         }
         json_array_append_new(
             places, json_pack("{so so}", "host", json_text(place->host->name), "gpus", gpus));

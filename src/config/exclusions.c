@@ -9,7 +9,8 @@ enum { MAX_ITEMS = 10000 };
 static bool is_gpu_name(const char *text)
 {
     static struct pattern name = {
-        .source = "(?i)^(?:\\*|(?:0|[1-9]\\d{0,2})(?:\\.\\d{1,2})?|(?:GPU|MIG)-[-0-9a-f]{16,})$"};
+        .source = "(?i)^(?:\\*|amd(?:0|[1-9]\\d{0,2})|"
+                  "(?:0|[1-9]\\d{0,2})(?:\\.\\d{1,2})?|(?:GPU|MIG)-[-0-9a-f]{16,})$"};
     return pattern_match(&name, text, NULL);
 }
 

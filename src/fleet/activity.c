@@ -3,8 +3,9 @@
 #include "gpufind/base/text.h"
 
 enum {
-    MAX_EMPTY_MIB = 16,   /* what a driver keeps on a GPU with no process */
-    MIN_PROCESS_MIB = 200 /* more than any driver's overhead, and about one CUDA context */
+    MAX_EMPTY_MIB = 16,        /* what a driver keeps on a GPU with no process */
+    MIN_PROCESS_MIB = 200,     /* more than NVIDIA's overhead, and about one CUDA context */
+    MIN_AMD_PROCESS_MIB = 400, /* an idle MI300 holds nearly 300 */
 };
 
 static bool is_known_desktop(const struct process *process)
@@ -89,7 +90,8 @@ long activity_hidden_memory(const struct gpu *gpu, const struct mig_device *inst
         listed = figure_sum(listed, process->memory_mib);
     }
     long hidden = memory_left(listed, instance ? instance->memory_used_mib : gpu->memory_used_mib);
-    return hidden >= MIN_PROCESS_MIB ? hidden : 0;
+    long least = gpu_vendor(gpu) == VENDOR_AMD ? MIN_AMD_PROCESS_MIB : MIN_PROCESS_MIB;
+    return hidden >= least ? hidden : 0;
 }
 
 long activity_all_hidden_memory(const struct gpu *gpu)

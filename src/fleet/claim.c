@@ -35,7 +35,9 @@ bool claim_covers(const struct claim *claim, const struct gpu *gpu,
     if (gpu->uuid && claim->uuids.count > 0)
         return lists_device(&claim->uuids, gpu->uuid, instance ? instance->uuid : NULL);
     /* Without UUIDs the index is the best guess, and better than calling the GPU free. */
-    return lists_device(&claim->indices, units_number(gpu->index, "").text,
+    if (!gpu->mixed_host && strings_contain(&claim->indices, units_number(gpu->index, "").text))
+        return true;
+    return lists_device(&claim->indices, gpu_full_label(gpu).text,
                         instance ? units_label("%ld.%ld", gpu->index, instance->index).text : NULL);
 }
 

@@ -67,7 +67,8 @@ static bool review_device(const struct host *host, const struct claim *claim, co
         if (process->desktop || !process->user || text_equal(process->user, claim->user) ||
             (instance && process->gi != instance->gi))
             continue;
-        char *flag = xformat("%s runs on GPU %ld", process->user, gpu->index);
+        char *flag = xformat("%s runs on GPU %s", process->user,
+                             machine_gpu_label(&host->machine, gpu).text);
         strings_add_once(flags, flag);
         free(flag);
     }

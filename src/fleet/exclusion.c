@@ -26,13 +26,16 @@ bool exclusion_names_host(const char *exclusion, const char *host)
     return names;
 }
 
-static bool names_device(const char *exclusion, const struct device *device)
+static bool names_device(const char *exclusion, const struct host *host,
+                         const struct device *device)
 {
     const char *gpu = exclusion_gpu(exclusion);
     /* A device whose UUID could not be read may be the one that is meant. */
     if (!device_uuid(device) && strncasecmp(gpu, device->instance ? "MIG-" : "GPU-", 4) == 0)
         return true;
-    return text_equal(gpu, "*") || text_equal(gpu, device_index(device).text) ||
+    if (!device->instance && strcasecmp(gpu, gpu_full_label(device->gpu).text) == 0)
+        return true;
+    return text_equal(gpu, "*") || text_equal(gpu, device_label(host, device).text) ||
            strcasecmp(gpu, text_or(device_uuid(device), "")) == 0;
 }
 
@@ -41,20 +44,20 @@ bool exclusion_finds_device(const char *exclusion, const struct host *host)
     for (size_t i = 0; i < host->machine.gpu_count; i++) {
         const struct gpu *gpu = &host->machine.gpus[i];
         for (size_t j = 0; j <= gpu->mig_count; j++)
-            if (names_device(exclusion,
+            if (names_device(exclusion, host,
                              &(struct device){gpu, j > 0 ? &gpu->mig_devices[j - 1] : NULL}))
                 return true;
     }
     return false;
 }
 
-static void mark_gpu(struct gpu *gpu, const char *exclusion)
+static void mark_gpu(const struct host *host, struct gpu *gpu, const char *exclusion)
 {
-    gpu->excluded = gpu->excluded || names_device(exclusion, &(struct device){gpu});
+    gpu->excluded = gpu->excluded || names_device(exclusion, host, &(struct device){gpu});
     for (size_t i = 0; i < gpu->mig_count; i++) {
         struct mig_device *instance = &gpu->mig_devices[i];
         instance->excluded =
-            instance->excluded || names_device(exclusion, &(struct device){gpu, instance});
+            instance->excluded || names_device(exclusion, host, &(struct device){gpu, instance});
     }
 }
 
@@ -64,7 +67,7 @@ void exclusion_mark(struct host *host, const struct strings *exclusions)
         if (!exclusion_names_host(exclusions->items[i], host->name))
             continue;
         for (size_t j = 0; j < host->machine.gpu_count; j++)
-            mark_gpu(&host->machine.gpus[j], exclusions->items[i]);
+            mark_gpu(host, &host->machine.gpus[j], exclusions->items[i]);
     }
 }
 

@@ -40,6 +40,7 @@ static const struct field gpu_fields[] = {
     {FIELD("uuid", FIELD_TEXT, struct gpu, uuid)},
     {FIELD("name", FIELD_TEXT, struct gpu, name)},
     {FIELD("vendor", FIELD_TEXT, struct gpu, vendor)},
+    {FIELD("mixed_host", FIELD_FLAG, struct gpu, mixed_host)},
     {FIELD("state", FIELD_CHOICE, struct gpu, state), .choices = gpu_state_names, .required = true},
     {FIELD("reason", FIELD_TEXT, struct gpu, reason)},
     {FIELD("memory_used_mib", FIELD_NUMBER, struct gpu, memory_used_mib)},
@@ -97,6 +98,11 @@ struct process *gpu_add_process(struct gpu *gpu, long pid)
 enum vendor gpu_vendor(const struct gpu *gpu)
 {
     return vendor_of_name(gpu->vendor);
+}
+
+struct label gpu_full_label(const struct gpu *gpu)
+{
+    return units_label("%.16s%ld", gpu_vendor(gpu) == VENDOR_NVIDIA ? "" : gpu->vendor, gpu->index);
 }
 
 bool process_computes(const struct process *process)

@@ -91,6 +91,15 @@ static char *has_invalid_memory(const struct subject *subject)
                      "the driver reports more memory used than it has");
 }
 
+/* An MI300A does not report its used memory, but KFD lists only processes that really use it. */
+static char *has_unmeasured_work(const struct subject *subject)
+{
+    const struct gpu *gpu = subject->gpu;
+    return reason_if(gpu_vendor(gpu) == VENDOR_AMD && gpu->memory_used_mib == UNKNOWN &&
+                         gpu->process_count > 0,
+                     "a process works on it, and its used memory is unknown");
+}
+
 static char *has_unknown_memory(const struct subject *subject)
 {
     return reason_if(memory_at_work(subject) == UNKNOWN, "its used memory is unknown");
@@ -156,6 +165,7 @@ static const struct {
     {GPU_UNAVAILABLE, has_ecc_errors},
     {GPU_MIG, is_split},
     {GPU_UNKNOWN, has_invalid_memory},
+    {GPU_BUSY, has_unmeasured_work},
     {GPU_UNKNOWN, has_unknown_memory},
     {GPU_BUSY, uses_memory},
     {GPU_BUSY, is_wedged},

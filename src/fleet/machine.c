@@ -19,8 +19,8 @@ bool machine_mixes_vendors(const struct machine *machine)
 
 struct label machine_gpu_label(const struct machine *machine, const struct gpu *gpu)
 {
-    bool plain = gpu_vendor(gpu) == VENDOR_NVIDIA || !machine_mixes_vendors(machine);
-    return units_label("%.16s%ld", plain ? "" : gpu->vendor, gpu->index);
+    return gpu->mixed_host || machine_mixes_vendors(machine) ? gpu_full_label(gpu)
+                                                             : units_number(gpu->index, "");
 }
 
 struct gpu *machine_find_gpu(const struct machine *machine, long index)
@@ -39,11 +39,12 @@ const struct claim *machine_find_claim(const struct machine *machine, const char
     return NULL;
 }
 
-void machine_drop_gpu(struct machine *machine, long index)
+void machine_drop_gpu(struct machine *machine, const struct gpu *like)
 {
     size_t kept = 0;
     for (size_t i = 0; i < machine->gpu_count; i++) {
-        if (machine->gpus[i].index != index)
+        if (machine->gpus[i].index != like->index ||
+            gpu_vendor(&machine->gpus[i]) != gpu_vendor(like))
             machine->gpus[kept++] = machine->gpus[i];
         else
             record_clear(&gpu_schema, &machine->gpus[i]);

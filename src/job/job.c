@@ -18,7 +18,8 @@ char *job_setup_describe_overrides(const struct job_setup *setup,
         size_t length = strcspn(given, "=");
         for (size_t j = 0; j < assignment->variables.count; j++) {
             const char *own = assignment->variables.items[j];
-            if (strncmp(given, own, length + 1) == 0 && !text_equal(given, own))
+            if (strcspn(own, "=") == length && strncmp(given, own, length) == 0 &&
+                !text_equal(given, own))
                 buffer_item(&names, ", ", "%.*s", (int)length, given);
         }
     }

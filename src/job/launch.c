@@ -14,10 +14,12 @@ static const struct executor *executor_of(const struct launch *launch)
     return executor_of_host(launch->remote, launch->assignment->host);
 }
 
+/* A name without a value is unset. */
 static void add_exports(struct buffer *script, const struct strings *variables)
 {
     for (size_t i = 0; i < variables->count; i++)
-        buffer_add_call(script, "export", variables->items[i], NULL);
+        buffer_add_call(script, strchr(variables->items[i], '=') ? "export" : "unset",
+                        variables->items[i], NULL);
 }
 
 /* The job's variables are set last of all, so that no name can disturb the wrapper. */

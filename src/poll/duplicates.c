@@ -32,7 +32,7 @@ static void drop_duplicate(struct polled_host *polled, const struct gpu *gpu, st
 {
     if (!polled->without_duplicates)
         polled->without_duplicates = copy_host(polled);
-    machine_drop_gpu(&polled->without_duplicates->machine, gpu->index);
+    machine_drop_gpu(&polled->without_duplicates->machine, gpu);
     alloc_replace(&polled->without_duplicates->same_as, xstrdup(first->name));
     pass_on_exclusion(gpu, first);
 }

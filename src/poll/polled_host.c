@@ -161,6 +161,8 @@ static void finish_probe(struct polled_host *polled, struct worker *worker, bool
     polled->report.cached = worker->cached;
     polled->report.delegated = worker->delegated;
     polled->report.parse_seconds = polled->connection.parse_seconds;
+    if (polled->connection.program)
+        polled->report.program = polled->connection.program;
     if (keep_output) {
         sections_free(&polled->report.output);
         polled->report.output = worker->output;

@@ -32,6 +32,20 @@ void probe_judge(struct host *host, const struct target *target)
     judge_host(host);
 }
 
+static void fail_for_timeout(struct host *host, const struct target *target,
+                             const struct source *source)
+{
+    host_fail(host, HOST_TIMEOUT, "%s%s gave no answer in %s",
+              source->program ? "" : "the listing of ", text_or(source->program, source->name),
+              units_time(target->group->settings.timeout).text);
+    host->advice = source->timeout_advice;
+}
+
+static bool timed_out_in_script(const struct trace *trace)
+{
+    return trace && trace->fault == FAULT_TIMEOUT && trace->step == STEP_COMMAND;
+}
+
 struct host *probe_unread(const struct target *target, const struct trace *trace)
 {
     static const enum host_status statuses[] = {
@@ -46,14 +60,10 @@ struct host *probe_unread(const struct target *target, const struct trace *trace
         [FAULT_OTHER] = HOST_ERROR,
     };
     struct host *host = host_new();
-    if (trace && trace->fault == FAULT_TIMEOUT && trace->step == STEP_COMMAND) {
-        const struct source *source = sources_slowest(target->group->kind);
-        host_fail(host, HOST_TIMEOUT, "%s gave no answer in %s", source->program,
-                  units_time(target->group->settings.timeout).text);
-        host->advice = source->timeout_advice;
-    } else if (trace) {
+    if (timed_out_in_script(trace))
+        fail_for_timeout(host, target, sources_slowest(target->group->kind));
+    else if (trace)
         host_fail(host, statuses[trace->fault], "%s", trace->error.text);
-    }
     probe_judge(host, target);
     return host;
 }
@@ -92,10 +102,13 @@ static struct host *run_sources(struct connection *connection, struct sections *
     reading_start(&reading, sources, group->kind, &call, &connection->memos);
     run_round(connection, &reading, output, attempt);
     struct host *failure = probe_unread(connection->target, &attempt->trace);
+    if (timed_out_in_script(&attempt->trace))
+        fail_for_timeout(failure, connection->target, sources_running(group->kind, output));
     if (link_is_open(connection->link)) {
         run_round(connection, &reading, output, attempt);
         attempt_clear_fault(attempt); /* the first round's result stands without the second */
     }
+    connection->program = reading_program(&reading);
     struct host *host = reading_finish(&reading, failure, &connection->memos);
     host_free(failure);
     free(login);

@@ -81,8 +81,11 @@ function deviceRow(index, device, load, processes) {
     bar('Utilisation', load, 100, figure(load, ' %')), who);
 }
 
+// Beside NVIDIA GPUs, whose indices it repeats, an AMD GPU is called "amd0".
+const gpuLabel = (gpu) => `${gpu.mixed_host && gpu.vendor !== 'nvidia' ? gpu.vendor : ''}${gpu.index}`;
+
 function gpuRows(gpu) {
-  if (gpu.mig_devices.length === 0) return [deviceRow(String(gpu.index), gpu, gpu.utilization_percent, gpu.processes)];
+  if (gpu.mig_devices.length === 0) return [deviceRow(gpuLabel(gpu), gpu, gpu.utilization_percent, gpu.processes)];
   return gpu.mig_devices.map((instance) =>
     deviceRow(`${gpu.index}.${instance.index}`, instance, null, gpu.processes.filter((process) => process.gi === instance.gi)));
 }

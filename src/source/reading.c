@@ -97,35 +97,84 @@ static void merge(struct host *host, struct host *result, const char *vendor)
     host->status = HOST_OK;
 }
 
+static bool has_gpus(const struct reading_part *part)
+{
+    return part->result && host_was_read(part->result);
+}
+
+/* Whether the host has GPUs for the part's source, be they readable or not. */
+static bool is_present(const struct reading_part *part)
+{
+    return part->source->program && !part->call.absent;
+}
+
+static size_t count_present(const struct reading *reading)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < reading->count; i++)
+        count += is_present(&reading->parts[i]);
+    return count;
+}
+
+const char *reading_program(const struct reading *reading)
+{
+    const char *program = NULL;
+    for (size_t i = reading->count; i-- > 0;) {
+        const struct reading_part *part = &reading->parts[i];
+        if (is_present(part) && !has_gpus(part))
+            return part->source->program;
+        if (is_present(part))
+            program = program ? "drivers" : part->source->program;
+    }
+    return program;
+}
+
+static const char *title_of(const struct source *source)
+{
+    enum vendor vendor = vendor_of_name(source->name);
+    return vendor == VENDOR_UNKNOWN ? source->name : vendor_title(vendor);
+}
+
+static void take_failure(struct host *host, const struct host *failure)
+{
+    if (failure->advice)
+        host->advice = failure->advice;
+    if (failure->error) {
+        host->status = failure->status;
+        alloc_replace(&host->error, xstrdup(failure->error));
+    }
+}
+
 /* A source that found nothing to read has less to tell than one that met a real fault. */
-static void report_failure(struct host *host, const struct reading_part *part,
+static void report_failure(struct reading *reading, const struct reading_part *part,
                            const struct host *failure)
 {
-    if (part->call.absent && host->status != HOST_PENDING)
-        return;
-    if (host_was_read(host)) {
-        host_warn(host, "its %s GPUs were not read: %s", part->source->name, failure->error);
-        return;
+    struct host *host = reading->host;
+    if (part->call.absent) {
+        if (count_present(reading) == 0)
+            take_failure(host, failure);
+    } else if (host_was_read(host)) {
+        host_warn(host, "its %s GPUs were not read: %s", title_of(part->source), failure->error);
+        host->advice = failure->advice;
+    } else if (!host->error) {
+        take_failure(host, failure);
     }
-    host->status = failure->status;
-    host->advice = failure->advice;
-    alloc_replace(&host->error, xstrdup(failure->error));
 }
 
 struct host *reading_finish(struct reading *reading, const struct host *failure,
                             struct sections *memos)
 {
     struct host *host = reading->host;
-    for (size_t i = 0; i < reading->count; i++) {
-        struct reading_part *part = &reading->parts[i];
-        if (part->result && host_was_read(part->result))
-            merge(host, part->result, part->source->name);
-    }
+    for (size_t i = reading->count; i-- > 0;)
+        if (has_gpus(&reading->parts[i]))
+            merge(host, reading->parts[i].result, reading->parts[i].source->name);
+    for (size_t i = 0; i < host->machine.gpu_count; i++)
+        host->machine.gpus[i].mixed_host = count_present(reading) > 1;
     sections_free(memos);
-    for (size_t i = 0; i < reading->count; i++) {
+    for (size_t i = reading->count; i-- > 0;) {
         struct reading_part *part = &reading->parts[i];
-        if (part->source->program && !(part->result && host_was_read(part->result)))
-            report_failure(host, part, part->result ? part->result : failure);
+        if (part->source->program && !has_gpus(part))
+            report_failure(reading, part, part->result ? part->result : failure);
         if (part->call.memo)
             sections_add(memos, part->source->name, part->call.memo, strlen(part->call.memo));
         free(part->call.memo);

@@ -1,14 +1,18 @@
 #include "gpufind/source/sources.h"
 
 #include "gpufind/base/text.h"
+#include "gpufind/source/amd/amd.h"
 #include "gpufind/source/claims/claims.h"
 #include "gpufind/source/machine/machine.h"
 #include "gpufind/source/nvidia/nvidia.h"
 #include "gpufind/source/slurm/slurm.h"
 
-/* Parts run in this order. A part that hangs blocks the later parts, so GPU sources go last. */
+/*
+ * Parts run in this order. A part that hangs blocks the later parts, so GPU sources go last, and
+ * AMD's, which limits its own time, before NVIDIA's.
+ */
 const struct source *const sources[] = {
-    &machine_source, &claims_source, &nvidia_source, &slurm_source, NULL,
+    &machine_source, &claims_source, &amd_source, &nvidia_source, &slurm_source, NULL,
 };
 
 const struct source *sources_slowest(enum host_kind kind)
@@ -18,6 +22,15 @@ const struct source *sources_slowest(enum host_kind kind)
         if (sources[i]->kind == kind && sources[i]->program)
             last = sources[i];
     return last;
+}
+
+const struct source *sources_running(enum host_kind kind, const struct sections *output)
+{
+    const struct source *last = NULL;
+    for (size_t i = 0; sources[i]; i++)
+        if (sources[i]->kind == kind && sections_have_part(output, sources[i]->name))
+            last = sources[i];
+    return last && last->timeout_advice ? last : sources_slowest(kind);
 }
 
 char *sources_cache_key(enum host_kind kind, const struct settings *settings)

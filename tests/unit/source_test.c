@@ -81,7 +81,7 @@ static char *read_with(const char *first_script, const char *second_script, doub
 TEST(parts_share_neither_sections_nor_variables_nor_their_exit)
 {
     assert_owned_equal(read_with("name=A; " GPU("$name") "; exit", GPU("${name:-B}"), 60),
-                       "ok; -; first/A second/B");
+                       "ok; -; second/B first/A");
 }
 
 TEST(a_source_that_fails_loses_only_its_own_gpus)
@@ -103,7 +103,7 @@ TEST(a_host_fails_for_the_source_that_met_a_real_fault)
 TEST(an_optional_tail_does_not_make_the_next_part_optional)
 {
     assert_owned_equal(read_with(GPU("A") "; section optional", "sleep 1.5; " GPU("B"), 60),
-                       "ok; -; first/A second/B");
+                       "ok; -; second/B first/A");
 }
 
 int main(void)

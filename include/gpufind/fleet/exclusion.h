@@ -1,6 +1,6 @@
 /*
  * GPUs that the user never wants. An exclusion is the text HOST/GPU, where HOST may be a pattern
- * and GPU is an index, a UUID or *.
+ * and GPU is an index, a label such as amd0, a UUID or *.
  */
 #ifndef GPUFIND_FLEET_EXCLUSION_H
 #define GPUFIND_FLEET_EXCLUSION_H

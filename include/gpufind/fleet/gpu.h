@@ -58,6 +58,7 @@ struct gpu {
     enum compute_mode compute_mode;
     long ecc_errors; /* uncorrectable ones, since the driver was loaded */
     char *obstacle;  /* why the source knows that no job can start on the GPU, or NULL */
+    bool mixed_host; /* the machine has another vendor's driver too, even if that failed */
     bool faulty;
     bool mig;
     bool display_active;
@@ -82,6 +83,8 @@ extern const struct schema gpu_schema;
 struct gpu gpu_new(long index);
 struct process *gpu_add_process(struct gpu *gpu, long pid);
 enum vendor gpu_vendor(const struct gpu *gpu);
+/* The label that is right on any machine: "3" for NVIDIA's GPU, and "amd3" for AMD's. */
+struct label gpu_full_label(const struct gpu *gpu);
 bool process_computes(const struct process *process);
 /* The memory that jobs allocate from: the GPU's own, or unified memory. Each may be UNKNOWN. */
 long gpu_used_memory(const struct gpu *gpu);

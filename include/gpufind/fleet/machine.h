@@ -22,7 +22,8 @@ struct label machine_gpu_label(const struct machine *machine, const struct gpu *
 /* Both return NULL if there is no such GPU or claim. */
 struct gpu *machine_find_gpu(const struct machine *machine, long index);
 const struct claim *machine_find_claim(const struct machine *machine, const char *file);
-void machine_drop_gpu(struct machine *machine, long index);
+/* Drops the GPU with the vendor and index of `like`, which belongs to a copy of the machine. */
+void machine_drop_gpu(struct machine *machine, const struct gpu *like);
 void machine_drop_gpus(struct machine *machine);
 void machine_drop_claims(struct machine *machine);
 /* Drops the claims on other machines' GPUs, since several machines may share one claim-dir. */

@@ -15,6 +15,7 @@ struct connection {
     bool was_stuck;        /* the last probe timed out inside its script */
     bool brief;            /* a cluster that is read without its jobs */
     double parse_seconds;
+    const char *program; /* see reading_program; NULL before the first reading */
 };
 
 /* Never returns NULL: a failed probe gives a failed host. `output` gets what the host printed. */

@@ -32,9 +32,12 @@ char *reading_next_script(struct reading *reading);
  * latest script did not run to its end, only the parts that it completed are parsed.
  */
 void reading_parse(struct reading *reading, const struct sections *output, bool whole);
+/* For doctor: the program of the GPU source that failed or found GPUs. NULL if all are absent. */
+const char *reading_program(const struct reading *reading);
 /*
  * Returns the host, which has failed only if no GPU source has succeeded. A source that was never
- * parsed fails as `failure` did. `memos` is replaced.
+ * parsed fails as `failure` did. The GPU source that ran last is the main one: its GPUs come first,
+ * and its driver version and its fault are preferred. `memos` is replaced.
  */
 struct host *reading_finish(struct reading *reading, const struct host *failure,
                             struct sections *memos);

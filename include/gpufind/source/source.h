@@ -37,11 +37,14 @@ struct source {
     void (*read)(struct source_call *call, const struct sections *output, struct host *host);
     /* Adds each setting that changes what the source finds, so that the cache tells them apart. */
     void (*add_cache_key)(const struct settings *settings, struct buffer *key);
+    const char *timeout_advice; /* doctor's fix for a part that hangs; NULL if it cannot */
 
     /* The rest is for GPU sources, which are those with a `program`. */
-    const char *program;        /* what the part runs, for messages */
-    const char *timeout_advice; /* doctor's fix for a program that does not answer */
-    /* Adds the NAME=VALUE variables that point a job at the GPUs. NULL if a scheduler does that. */
+    const char *program; /* what the part asks, for messages */
+    /*
+     * Adds the variables that point a job at the GPUs: NAME=VALUE, or NAME to unset it. NULL if a
+     * scheduler does that.
+     */
     void (*add_variables)(const struct place *place, struct strings *variables);
 };
 

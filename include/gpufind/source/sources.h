@@ -7,11 +7,13 @@
 /* Ends with NULL. */
 extern const struct source *const sources[];
 
-/* The GPU source that a timeout on such a host is put down to: the last to run there. */
+/* The GPU source that runs last on such a host, and gets the blame if nothing more is known. */
 const struct source *sources_slowest(enum host_kind kind);
+/* The source that a timeout is put down to, given the output that came before it. */
+const struct source *sources_running(enum host_kind kind, const struct sections *output);
 /* Text that differs whenever the settings could make the sources find something else. */
 char *sources_cache_key(enum host_kind kind, const struct settings *settings);
-/* Adds the NAME=VALUE variables for a job at `place`: its host's name, and its GPUs. */
+/* Adds a job's variables, for its host's name and its GPUs: NAME=VALUE, or NAME to unset it. */
 void sources_add_variables(const struct place *place, struct strings *variables);
 
 #endif

@@ -136,4 +136,5 @@ const struct source claims_source = {
     .add_script = add_script,
     .read = read_output,
     .add_cache_key = add_cache_key,
+    .timeout_advice = "check that the file system of claim-dir answers, or choose another folder",
 };

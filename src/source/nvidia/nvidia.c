@@ -87,6 +87,10 @@ static void add_variables(const struct place *place, struct strings *variables)
     char *devices = place_uuids(place);
     strings_add(variables, "CUDA_DEVICE_ORDER=PCI_BUS_ID");
     strings_adopt(variables, xformat("CUDA_VISIBLE_DEVICES=%s", devices));
+    /* HIP falls back on CUDA_VISIBLE_DEVICES, where NVIDIA's UUIDs match none of its GPUs. */
+    if (place->devices[0].gpu->mixed_host)
+        strings_add(variables, strspn(devices, TEXT_DIGITS) > 0 ? "HIP_VISIBLE_DEVICES=-1"
+                                                                : "HIP_VISIBLE_DEVICES");
     free(devices);
 }
 

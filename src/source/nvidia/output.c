@@ -149,6 +149,9 @@ static bool explain_failure(const struct sections *output, struct host *host)
         host->status == HOST_NO_DRIVER
             ? "have its admin install or reload the NVIDIA driver, or take it off the list"
             : ADVICE_BROKEN_GPU;
+    if (nvidia_is_missing(output))
+        host->advice =
+            "have its admin install the NVIDIA driver or amdgpu, or take it off the list";
     return true;
 }
 
