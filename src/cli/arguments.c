@@ -136,8 +136,9 @@ static void split_words(struct parser *parser)
         strings_add(takes_job ? &operands->job : &operands->words, parser->words[i]);
     if (takes_job && operands->job.count == 0 && operands->words.count > 0) {
         parser->failed = true;
-        error_set(parser->error, "the command goes after '--': gpufind run -- %s ...",
-                  operands->words.items[0]);
+        char *job = strings_join_quoted(&(struct strings){operands->words.items, 1});
+        error_set(parser->error, "the command goes after '--': gpufind run -- %.400s ...", job);
+        free(job);
     }
 }
 
@@ -150,14 +151,28 @@ static const struct given_option *find_given(const struct parser *parser, const 
     return NULL;
 }
 
+static const char *given_value(const struct parser *parser, const char *name)
+{
+    const struct given_option *given = find_given(parser, name);
+    return given ? given->value : NULL;
+}
+
+static struct hints options_for_hints(const struct parser *parser)
+{
+    const char *from = given_value(parser, "from");
+    return (struct hints){.config = given_value(parser, "config"),
+                          .ssh_config = given_value(parser, "ssh-config"),
+                          .transport = given_value(parser, "transport"),
+                          .from = text_equal(from, "-") ? NULL : from,
+                          .max_age = given_value(parser, "max-age")};
+}
+
 static bool is_host(const struct parser *parser, const char *name)
 {
-    const struct given_option *path = find_given(parser, "config");
-    const struct given_option *ssh_config = find_given(parser, "ssh-config");
     struct config config;
-    config_load(&config, path ? path->value : NULL, &(struct error){0});
+    config_load(&config, given_value(parser, "config"), &(struct error){0});
     bool known = config_find_target(&config, name) ||
-                 transport_knows_alias(ssh_config ? ssh_config->value : NULL, name);
+                 transport_knows_alias(given_value(parser, "ssh-config"), name);
     config_free(&config);
     return known;
 }
@@ -256,6 +271,7 @@ bool arguments_parse(int count, char **words, struct arguments *arguments, struc
     yield_to_host(&parser);
     choose_command(&parser);
     fill_options(&parser);
+    arguments->hints = options_for_hints(&parser);
     free(parser.given);
     free(parser.known.specs);
     return !parser.failed;

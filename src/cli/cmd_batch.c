@@ -182,16 +182,26 @@ static int open_journal(struct batch_call *call, bool cancelling)
     return access == JOURNAL_OPEN ? EXIT_MET : output_fail(EXIT_USAGE, "%s", error.text);
 }
 
+static void note_open_jobs(const struct batch_call *call, long open)
+{
+    struct buffer file = {0};
+    if (call->path[0] == '-' && call->path[1])
+        buffer_add(&file, "-- ");
+    buffer_add_quoted(&file, call->path);
+    output_note("%ld job%s may still run. The same command%s resumes; to stop: gpufind batch "
+                "--cancel %s",
+                open, text_plural(open), call->settings.fresh ? ", without --fresh," : "",
+                file.data);
+    buffer_clear(&file);
+}
+
 static int conclude(const struct batch_call *call, const struct batch *batch, enum batch_end end)
 {
     long open = batch->counts[JOB_ACTIVE] + batch->counts[JOB_UNKNOWN];
     if (end == BATCH_CANCELLED)
         return output_fail(EXIT_UNMET, "the batch was cancelled");
     if (open > 0 || end == BATCH_INTERRUPTED)
-        output_note("%ld job%s may still run. The same command%s resumes; to stop: gpufind batch "
-                    "--cancel %s",
-                    open, text_plural(open), call->settings.fresh ? ", without --fresh," : "",
-                    call->path);
+        note_open_jobs(call, open);
     if (end == BATCH_INTERRUPTED)
         return interrupt_status(interrupt_pending());
     if (end == BATCH_BROKEN)

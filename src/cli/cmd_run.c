@@ -45,17 +45,16 @@ struct run {
 static void print_remote_command(const char *label, const struct destination *destination,
                                  const char *command)
 {
-    char *ssh = destination_ssh_command(destination);
-    struct buffer line = {0};
-    buffer_format(&line, "%s: ", label);
     if (destination_is_local(destination)) {
-        buffer_add(&line, command);
-    } else {
-        buffer_format(&line, "%s ", ssh);
-        buffer_add_quoted(&line, command);
+        output_line("%s: %s", label, command);
+        return;
     }
-    output_line("%s", line.data);
-    buffer_clear(&line);
+    char *ssh = destination_ssh_command(destination);
+    struct buffer quoted = {0};
+    buffer_add_quoted(&quoted, command);
+    /* "ssh" is in the format, so that the line counts as a hint and gets -F. */
+    output_line("%s: ssh %s %s", label, ssh + strlen("ssh "), quoted.data);
+    buffer_clear(&quoted);
     free(ssh);
 }
 

@@ -50,7 +50,7 @@ const struct command *commands_find(const char *name)
     return NULL;
 }
 
-const char *commands_by_spelling(const char *word)
+static const char *by_spelling(const char *word)
 {
     struct suggestion suggestion = {.word = word};
     for (size_t i = 0; commands[i]; i++)
@@ -73,7 +73,7 @@ static const char *by_meaning(const char *word)
 
 const char *commands_suggest(const char *word)
 {
-    return text_or(by_meaning(word), commands_by_spelling(word));
+    return text_or(by_meaning(word), by_spelling(word));
 }
 
 static void add_group(struct option_list *list, const struct option_group *group)

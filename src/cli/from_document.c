@@ -8,11 +8,13 @@
 #include "gpufind/base/file.h"
 #include "gpufind/base/range.h"
 #include "gpufind/base/text.h"
+#include "gpufind/cli/output.h"
 #include "gpufind/config/exclusions.h"
 #include "gpufind/fleet/activity.h"
 #include "gpufind/fleet/document_read.h"
 #include "gpufind/fleet/exclusion.h"
 #include "gpufind/fleet/judge.h"
+#include "gpufind/transport/transport.h"
 
 enum { DOCUMENT_LIMIT = 512 << 20 };
 
@@ -20,8 +22,13 @@ static const double CLOCK_TOLERANCE = 60;
 
 static bool read_document(const char *path, struct snapshot *snapshot, struct error *error)
 {
-    if (text_has(path, "://"))
-        return error_set(error, "--from reads a file; write: curl -s %s | gpufind --from -", path);
+    if (text_has(path, "://")) {
+        struct buffer url = {0};
+        buffer_add_quoted(&url, path);
+        error_set(error, "--from reads a file; write: curl -s %s | gpufind --from -", url.data);
+        buffer_clear(&url);
+        return false;
+    }
     struct buffer text = {0};
     if (!file_read_argument(path, DOCUMENT_LIMIT, &text, error)) {
         buffer_clear(&text);
@@ -149,6 +156,29 @@ static void judge_for_me(struct host *host, const struct layer *overrides,
     settings_free(&settings);
 }
 
+static void note_ignored_options(const struct session_options *options)
+{
+    const struct layer *overrides = &options->selection.overrides;
+    const struct {
+        const char *name;
+        bool given;
+    } ignored[] = {
+        {"-c", options->selection.path != NULL},
+        {"-F", options->ssh_config != NULL},
+        {"--timeout", overrides->values[KEY_TIMEOUT] != NULL},
+        {"--transport", options->carrier != CARRIER_AUTO},
+        {"--persist", overrides->values[KEY_PERSIST] != NULL},
+        {"--verbose", output_is_verbose()},
+    };
+    struct buffer names = {0};
+    for (size_t i = 0; i < COUNT_OF(ignored); i++)
+        if (ignored[i].given)
+            buffer_item(&names, ", ", "%s", ignored[i].name);
+    if (names.data)
+        output_note("--from reads neither hosts nor hosts.conf; ignoring %s", names.data);
+    buffer_clear(&names);
+}
+
 bool from_document_load(const struct session_options *options, struct snapshot *snapshot,
                         struct error *error)
 {
@@ -162,8 +192,10 @@ bool from_document_load(const struct session_options *options, struct snapshot *
                  retire_expired(snapshot, options->max_age, error);
     for (size_t i = 0; valid && i < snapshot->count; i++)
         judge_for_me(snapshot->hosts[i], &options->selection.overrides, &excluded.gpus);
-    if (valid)
+    if (valid) {
         snapshot_rank(snapshot);
+        note_ignored_options(options);
+    }
     exclusions_free(&excluded);
     return valid;
 }

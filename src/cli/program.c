@@ -4,6 +4,7 @@
 #include <libssh/libssh.h>
 #include <locale.h>
 #include <signal.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "gpufind/base/text.h"
@@ -19,6 +20,17 @@ static void occupy_standard_streams(void)
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0 && open("/dev/null", O_RDWR) < 0)
             _exit(EXIT_USAGE);
+}
+
+static void set_up_hints(const struct arguments *arguments)
+{
+    if (arguments->general.help)
+        return;
+    *output_hints() = arguments->hints;
+    for (char **word = arguments->operands.argv; *word; word++) {
+        const char *value = strchr(*word, '=');
+        hints_protect(output_hints(), value && text_starts(*word, "--") ? value + 1 : *word);
+    }
 }
 
 static int dispatch(const struct arguments *arguments,
@@ -49,6 +61,7 @@ int program_run(int count, char **words,
     struct error error;
     bool valid = arguments_parse(count, words, &arguments, &error);
     output_setup(&arguments.general);
+    set_up_hints(&arguments);
     if (arguments.hidden_command)
         output_note("%s is one of your hosts; for the command, write: gpufind --command %s",
                     arguments.hidden_command, arguments.hidden_command);
@@ -61,6 +74,7 @@ int program_run(int count, char **words,
     child_stop_all();
     if (session_left_threads())
         _exit(status);
+    hints_free(output_hints());
     arguments_free(&arguments);
     return status;
 }

@@ -6,8 +6,9 @@
 #include <unistd.h>
 
 #include "gpufind/base/clock.h"
+#include "gpufind/base/lookup.h"
 #include "gpufind/cli/command.h"
-#include "gpufind/cli/commands.h"
+#include "gpufind/cli/doubtful_word.h"
 #include "gpufind/cli/from_document.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/refresh.h"
@@ -23,16 +24,21 @@ static const double DOWN_HOST_GRACE = 0.05;
 
 static bool left_threads;
 
-static bool refuse_near_command(const struct session *session, struct error *error)
+/* Hosts that hosts.conf does not list are found again only if a hint names them. */
+static bool select_hosts(struct config *config, const struct selection *selection,
+                         struct error *error)
 {
-    const char *word = session->options->doubtful_word;
-    const char *meant = word ? commands_by_spelling(word) : NULL;
-    if (!meant || config_find_target(&session->config, word) ||
-        transport_knows_alias(session->options->ssh_config, word))
-        return true;
-    return error_set(
-        error, "unknown command '%s'; did you mean '%s'? For a host of that name: gpufind list %s",
-        word, meant, word);
+    struct lookup listed = {0};
+    for (size_t i = 0; selection->hosts.count > 0 && i < config->target_count; i++)
+        lookup_add(&listed, config->targets[i].name, i);
+    bool valid = config_select(config, selection, error);
+    bool all_listed = true;
+    for (size_t i = 0; valid && i < config->target_count; i++)
+        all_listed = all_listed && lookup_find(&listed, config->targets[i].name, NULL);
+    for (size_t i = 0; !all_listed && i < selection->hosts.count; i++)
+        strings_add_once(&output_hints()->hosts, selection->hosts.items[i]);
+    lookup_free(&listed);
+    return valid;
 }
 
 static bool load_config(struct session *session, struct error *error)
@@ -41,9 +47,11 @@ static bool load_config(struct session *session, struct error *error)
     const char *ssh_config = options->ssh_config;
     if (ssh_config && !text_equal(ssh_config, "none") && access(ssh_config, R_OK) != 0)
         return error_set(error, "%s: %s; check the path after -F", ssh_config, strerror(errno));
-    if (!config_load(&session->config, options->selection.path, error) ||
-        !refuse_near_command(session, error) ||
-        !config_select(&session->config, &options->selection, error))
+    if (!config_load(&session->config, options->selection.path, error))
+        return false;
+    session->has_unknown_word = doubtful_word_is_unknown(options, &session->config);
+    if ((session->has_unknown_word && !doubtful_word_check(options, error)) ||
+        !select_hosts(&session->config, &options->selection, error))
         return false;
     if (!session->config.path && options->selection.hosts.count == 0)
         output_note("no hosts.conf, so this machine only; add hosts with: gpufind init HOST...");
@@ -64,6 +72,7 @@ void session_start_poller(struct session *session, struct poll_options poll)
     if (options->wait > 0 && poll.interval <= 0)
         poll.interval = WAIT_INTERVAL;
     session->poller = poller_new(&session->config, &poll);
+    output_hints()->poller = session->poller;
 }
 
 int session_open(struct session *session, const struct session_options *options,
@@ -77,7 +86,9 @@ int session_open(struct session *session, const struct session_options *options,
     if (!(options->from ? from_document_load(options, &session->document, &error)
                         : load_config(session, &error)))
         return output_fail(EXIT_USAGE, "%s", error.text);
-    if (!options->from)
+    if (options->from)
+        output_hints()->document = &session->document;
+    else
         session_start_poller(session, poll);
     return EXIT_MET;
 }
@@ -120,6 +131,10 @@ void session_look_for(struct session *session, const struct request *request,
 
 bool session_try_close(struct session *session)
 {
+    struct hints *hints = output_hints();
+    hints->document = NULL;
+    if (hints->poller == session->poller) /* serve closes a session after opening the next */
+        hints->poller = NULL;
     if (session->poller && !poller_free(session->poller))
         return false;
     session->poller = NULL;
@@ -262,32 +277,15 @@ const struct snapshot *session_gather(struct session *session)
         }
     }
     output_progress_end();
+    if (session->on_news)
+        session->on_news(session->context);
     note_unmatched_exclusions(session);
+    if (session->has_unknown_word)
+        doubtful_word_note_failure(session->options, poller_snapshot(session->poller));
+    session->has_unknown_word = false;
     if (output_is_verbose())
         describe_connections(session);
     return poller_snapshot(session->poller);
-}
-
-bool session_wait_for_news(struct session *session, double began)
-{
-    double deadline = began + session->options->wait;
-    if (clock_now() >= deadline || !poller_will_ask_again(session->poller))
-        return false;
-    char *wanted = request_describe(session->request);
-    output_progress("waiting for %s, %s so far", wanted,
-                    units_time(ceil(clock_now() - began)).text);
-    free(wanted);
-    poller_step(session->poller, fmin(deadline, clock_now() + 1), -1);
-    return true;
-}
-
-const struct snapshot *session_await(struct session *session)
-{
-    double began = clock_now();
-    const struct snapshot *snapshot = session_gather(session);
-    while (!session->is_met(snapshot, session->request) && session_wait_for_news(session, began))
-        snapshot = poller_snapshot(session->poller);
-    return snapshot;
 }
 
 void session_tick(struct session *session)

@@ -3,6 +3,7 @@
 #define GPUFIND_CLI_ARGUMENTS_H
 
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/hints.h"
 #include "gpufind/cli/option_groups.h"
 
 struct arguments {
@@ -11,6 +12,7 @@ struct arguments {
     void *options; /* the command's own struct */
     struct general_options general;
     struct operands operands;
+    struct hints hints; /* the options that hints repeat; it holds nothing to free */
 };
 
 /* Carries on after a mistake, so `arguments` is always complete. `error` has the first mistake. */

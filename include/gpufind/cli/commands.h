@@ -22,8 +22,6 @@ struct command_listing {
 extern const struct command_listing command_listings[];
 
 const struct command *commands_find(const char *name);
-/* The name of the command that `word` most likely misspells, or NULL. */
-const char *commands_by_spelling(const char *word);
 /* The name of the command that `word` is a synonym for or misspells, or NULL. */
 const char *commands_suggest(const char *word);
 

@@ -13,13 +13,17 @@ struct session {
     struct poller *poller;    /* NULL under --from */
     struct snapshot document; /* what --from gave */
     bool exclusions_checked;
-    bool told_hopeless; /* verdict_is_hopeless has printed its note */
+    bool has_unknown_word; /* the doubtful word is no known host, and has not been tried yet */
+    bool told_hopeless;    /* verdict_is_hopeless has printed its note */
 
     /* What the command is looking for, if anything. Set these before reading the hosts. */
     const struct request *request;
     bool (*is_met)(const struct snapshot *snapshot, const struct request *request);
     bool skips_down_hosts; /* a "yes" does not wait for the hosts that were down a moment ago */
     bool stops_early;      /* stop reading once no outstanding host could change the answer */
+    /* If set, called with `context` at the end of session_gather and session_wait_for_news. */
+    void (*on_news)(void *context);
+    void *context;
 };
 
 /*
@@ -51,7 +55,7 @@ const struct snapshot *session_gather(struct session *session);
 const struct snapshot *session_await(struct session *session);
 /*
  * Waits up to a second for news from the hosts. Returns false if the --wait that started at `began`
- * has run out, or if no host will be asked again.
+ * has run out, if no host will be asked again, or if the request can never be met.
  */
 bool session_wait_for_news(struct session *session, double began);
 /* Gives the poller a short turn, between two calls of a step function. */

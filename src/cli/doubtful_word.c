@@ -1,0 +1,104 @@
+#include "gpufind/cli/doubtful_word.h"
+
+#include <netdb.h>
+#include <poll.h>
+#include <signal.h>
+#include <unistd.h>
+
+#include "gpufind/base/background.h"
+#include "gpufind/base/text.h"
+#include "gpufind/cli/commands.h"
+#include "gpufind/cli/output.h"
+#include "gpufind/transport/child.h"
+#include "gpufind/transport/settings/resolver.h"
+#include "gpufind/transport/settings/ssh_settings.h"
+#include "gpufind/transport/socket.h"
+#include "gpufind/transport/transport.h"
+
+enum { LOOKUP_SECONDS = 2 };
+
+/* NAME_UNDECIDED: the name server is slow, or only a proxy could resolve the name. */
+enum name_state { NAME_UNDECIDED, NAME_RESOLVES, NAME_MISSING };
+
+/* Resolves the name as ssh would, so a HostName under a wildcard counts. */
+static enum name_state look_up(const char *ssh_config, const char *word)
+{
+    struct resolver *resolver = resolver_new(ssh_config);
+    struct strings settings = {0};
+    struct attempt attempt;
+    attempt_begin(&attempt, LOOKUP_SECONDS, -1);
+    enum name_state state = NAME_UNDECIDED;
+    if (resolver_settings(resolver, &(struct destination){.host = (char *)word}, &settings,
+                          &attempt) &&
+        !ssh_setting(&settings, "proxyjump") && !ssh_setting(&settings, "proxycommand")) {
+        struct addrinfo *addresses = NULL;
+        bool found = getaddrinfo(ssh_setting(&settings, "hostname"), NULL,
+                                 &(struct addrinfo){.ai_socktype = SOCK_STREAM}, &addresses) == 0;
+        if (found)
+            freeaddrinfo(addresses);
+        state = found ? NAME_RESOLVES : NAME_MISSING;
+    }
+    strings_free(&settings);
+    resolver_free(resolver);
+    return state;
+}
+
+/* getaddrinfo has no deadline, and a thread stuck in it would forbid the daemon's fork. */
+static enum name_state look_up_in_time(const char *ssh_config, const char *word)
+{
+    int fds[2];
+    unsigned char state = NAME_UNDECIDED;
+    if (!socket_pair(fds))
+        return NAME_UNDECIDED;
+    if (background_start("gpufind-lookup", &fds[1], 1) == BACKGROUND_COPY) {
+        signal(SIGALRM, SIG_DFL);
+        alarm(LOOKUP_SECONDS);
+        state = (unsigned char)look_up(ssh_config, word);
+        child_stop_all();
+        _exit(write(fds[1], &state, 1) != 1);
+    }
+    socket_close(&fds[1]);
+    if (poll(&(struct pollfd){.fd = fds[0], .events = POLLIN}, 1, LOOKUP_SECONDS * 1000) != 1 ||
+        read(fds[0], &state, 1) != 1)
+        state = NAME_UNDECIDED;
+    socket_close(&fds[0]);
+    return (enum name_state)state;
+}
+
+bool doubtful_word_is_unknown(const struct session_options *options, const struct config *config)
+{
+    const char *word = options->doubtful_word;
+    return word && (commands_suggest(word) || text_made_of(word, "abcdefghijklmnopqrstuvwxyz-")) &&
+           !text_equal(word, "localhost") && !config_find_target(config, word) &&
+           !transport_knows_alias(options->ssh_config, word);
+}
+
+bool doubtful_word_check(const struct session_options *options, struct error *error)
+{
+    const char *word = options->doubtful_word;
+    const char *meant = commands_suggest(word);
+    if (!meant || (text_made_of(word, TEXT_ALPHANUMERIC "._") &&
+                   look_up_in_time(options->ssh_config, word) != NAME_MISSING))
+        return true;
+    struct buffer quoted = {0};
+    buffer_add_quoted(&quoted, word);
+    error_set(error,
+              "unknown command '%s'; did you mean '%s'? For a host of that name: gpufind list %s",
+              word, meant, quoted.data);
+    buffer_clear(&quoted);
+    return false;
+}
+
+void doubtful_word_note_failure(const struct session_options *options,
+                                const struct snapshot *snapshot)
+{
+    const char *word = options->doubtful_word;
+    const struct host *host = snapshot_find(snapshot, word);
+    if (!host || (host->status != HOST_UNREACHABLE && host->status != HOST_TIMEOUT))
+        return;
+    if (commands_suggest(word))
+        output_note("'%s' is no command, so it was taken for a host; did you mean '%s'?", word,
+                    commands_suggest(word));
+    else
+        output_note("'%s' is no command, so it was taken for a host; see gpufind --help", word);
+}
