@@ -1,3 +1,4 @@
+#include <math.h>
 #include <string.h>
 
 #include "gpufind/base/clock.h"
@@ -20,7 +21,7 @@ enum { MAX_NOTE_LENGTH = 200 };
 struct claim_options {
     struct session_options session;
     struct request_options request;
-    double duration;
+    struct duration_options duration;
     const char *at, *note, *devices;
     bool dry_run, json;
 };
@@ -49,12 +50,45 @@ static int read_devices(struct claim_options *options, struct strings *named)
     return EXIT_MET;
 }
 
-static int read_spec(const struct claim_options *options, struct claim_spec *spec)
+/* What to claim, and the wall times that were asked for; each is 0 if it was not. */
+struct booking {
+    struct claim_spec spec;
+    double start, end;
+};
+
+/* A spec counts from the present, which moves on while hosts are read and GPUs are awaited. */
+static void update_times(void *context)
+{
+    struct booking *booking = context;
+    double now = floor(clock_wall());
+    double start = fmax(floor(booking->start), now);
+    booking->spec.delay = start - now;
+    if (booking->end > 0)
+        booking->spec.seconds = fmax(floor(booking->end) - start - CLOCK_END_MARGIN, 1);
+}
+
+static int read_times(struct claim_options *options, struct booking *booking)
 {
     struct error error;
-    double start = clock_wall();
-    if (options->at && !clock_parse_moment(options->at, &start, &error))
+    double now = clock_wall();
+    if (options->at && !clock_parse_moment(options->at, now, now, &booking->start, &error))
         return output_fail(EXIT_USAGE, "--at: %s", error.text);
+    const char *until = options->duration.until;
+    double start = fmax(booking->start, now);
+    if (!until)
+        return EXIT_MET;
+    if (!clock_parse_moment(until, now, start, &booking->end, &error))
+        return output_fail(EXIT_USAGE, "--until: %s", error.text);
+    double seconds = booking->end - start - CLOCK_END_MARGIN;
+    if (seconds <= 0)
+        return output_fail(EXIT_USAGE, "--until: the claim starts at %s; give a later time",
+                           clock_format_local(start).text);
+    options->session.wait = fmin(options->session.wait, seconds);
+    return EXIT_MET;
+}
+
+static int read_spec(const struct claim_options *options, struct claim_spec *spec)
+{
     if (options->at && options->session.wait > 0)
         return output_fail(EXIT_USAGE,
                            "--at books a time and --wait takes the first that comes; choose one");
@@ -66,8 +100,8 @@ static int read_spec(const struct claim_options *options, struct claim_spec *spe
                            MAX_NOTE_LENGTH);
     *spec = (struct claim_spec){.request = options->request.request,
                                 .kind = CLAIM_BY_HAND,
-                                .delay = start - clock_wall() >= 0.5 ? start - clock_wall() : 0,
-                                .seconds = options->duration > 0 ? options->duration : HOUR};
+                                .seconds = options->duration.seconds > 0 ? options->duration.seconds
+                                                                         : HOUR};
     /* Claims are strict by default, but a GPU named by --devices may already run my own job. */
     spec->request.strict = spec->request.strict || (!spec->request.share && !spec->request.named);
     return EXIT_MET;
@@ -97,12 +131,24 @@ static void print_claim(const struct claim_options *options, const struct alloca
                 clock_format_local(allocation->end).text, allocation->id.text);
 }
 
-static int make_claim(struct session *session, const struct claim_options *options,
-                      struct claim_spec *spec)
+static int refuse_devices(const char *devices)
 {
+    struct buffer quoted = {0};
+    buffer_add_quoted(&quoted, devices);
+    output_fail(EXIT_USAGE, "--devices needs one host: gpufind claim HOST --devices %s",
+                quoted.data);
+    buffer_clear(&quoted);
+    return EXIT_USAGE;
+}
+
+static int make_claim(struct session *session, const struct claim_options *options,
+                      struct booking *booking)
+{
+    struct claim_spec *spec = &booking->spec;
     if (spec->request.named && session->config.target_count != 1)
-        return output_fail(EXIT_USAGE, "--devices needs one host: gpufind claim HOST --devices %s",
-                           options->devices);
+        return refuse_devices(options->devices);
+    session->on_news = update_times;
+    session->context = booking;
     char *note = utf8_clean(options->note);
     spec->note = note;
     session_look_for(session, &spec->request, place_possible);
@@ -120,15 +166,17 @@ static int run(void *given, const struct operands *operands)
     (void)operands;
     struct claim_options *options = given;
     struct strings named = {0};
-    struct claim_spec spec = {0};
+    struct booking booking = {0};
     struct session session = {0};
     int status = options->devices ? read_devices(options, &named) : EXIT_MET;
     if (status == EXIT_MET)
-        status = read_spec(options, &spec);
+        status = read_times(options, &booking);
+    if (status == EXIT_MET)
+        status = read_spec(options, &booking.spec);
     if (status == EXIT_MET)
         status = claiming_open(&session, &options->session, 0);
     if (status == EXIT_MET)
-        status = make_claim(&session, options, &spec);
+        status = make_claim(&session, options, &booking);
     strings_free(&named);
     return session_close(&session, status);
 }
@@ -136,7 +184,7 @@ static int run(void *given, const struct operands *operands)
 #define AT(member) offsetof(struct claim_options, member)
 
 static const struct option_spec specs[] = {
-    {"at", 0, "TIME", OPTION_TEXT, AT(at), "book ahead: 2h, 14:00 or '2027-01-05 14:00'"},
+    {"at", 0, "TIME", OPTION_TEXT, AT(at), "book ahead: 2h, 14:00, 'tomorrow 9:00' or so"},
     {"note", 0, "TEXT", OPTION_TEXT, AT(note), "tell others what they are for"},
     {"devices", 0, "LIST", OPTION_TEXT, AT(devices), "these GPUs of the one host given"},
 };
@@ -147,7 +195,7 @@ static const struct command_options groups[] = {
     {&json_group, AT(json), HELP_NAMES},
     {&duration_group, AT(duration), HELP_EXPLAINS},
     {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
-    {&dry_run_group, AT(dry_run), HELP_EXPLAINS},
+    {&dry_run_group, AT(dry_run), HELP_NAMES},
     {&persist_group, AT(session), HELP_NAMES},
     {&hosts_group, AT(session), HELP_NAMES},
     {&rules_group, AT(session), HELP_NAMES},
@@ -159,7 +207,7 @@ const struct command command_claim = {
     .usage = "[OPTION...] [HOST...]",
     .summary = "hold GPUs for a while, so that gpufind offers them to nobody else",
     .examples = "gpufind claim -n 2 --for 2h --note 'paper deadline'\n"
-                "gpufind claim gpu01 --devices 0,1 --at 3h\n",
+                "gpufind claim gpu01 --devices 0,1 --at 'tomorrow 9:00' --until 12:00\n",
     .options_size = sizeof(struct claim_options),
     .options = groups,
     .run = run,

@@ -1,3 +1,5 @@
+#include <math.h>
+
 #include "gpufind/base/clock.h"
 #include "gpufind/claim/update.h"
 #include "gpufind/cli/claiming.h"
@@ -9,8 +11,32 @@
 
 struct extend_options {
     struct session_options session;
-    double duration;
+    struct duration_options duration;
 };
+
+/* How much later than the claim `id` the time `until` is. */
+static int measure_until(const struct snapshot *snapshot, const char *id, const char *until,
+                         double *seconds)
+{
+    struct found_claim *parts = NULL;
+    size_t count = 0;
+    struct error error;
+    if (!claim_find(snapshot, id, &parts, &count, &error))
+        return output_fail(EXIT_UNMET, "%s", error.text);
+    double start = fmax(parts[0].claim->start, clock_wall());
+    double end = 0;
+    for (size_t i = 0; i < count; i++)
+        end = fmax(end, parts[i].claim->end);
+    free(parts);
+    double wanted = 0;
+    if (!clock_parse_moment(until, clock_wall(), start, &wanted, &error))
+        return output_fail(EXIT_USAGE, "--until: %s", error.text);
+    *seconds = round(wanted - end) - CLOCK_END_MARGIN;
+    if (*seconds <= CLOCK_END_MARGIN)
+        return output_fail(EXIT_UNMET, "%s already lasts until %s; give a later time", id,
+                           clock_format_local(end).text);
+    return EXIT_MET;
+}
 
 static int run(void *given, const struct operands *operands)
 {
@@ -19,13 +45,16 @@ static int run(void *given, const struct operands *operands)
         return output_fail(EXIT_USAGE, "give the id of one claim: gpufind extend ID --for 1h");
     struct session session;
     int status = claiming_open_and_read(&session, &options->session);
+    const char *id = operands->words.items[0];
+    double seconds = options->duration.seconds > 0 ? options->duration.seconds : HOUR;
+    if (status == EXIT_MET && options->duration.until)
+        status =
+            measure_until(poller_snapshot(session.poller), id, options->duration.until, &seconds);
     if (status != EXIT_MET)
         return session_close(&session, status);
 
-    const char *id = operands->words.items[0];
     struct extension extension;
-    extension_start(&extension, poller_remote(session.poller), id,
-                    options->duration > 0 ? options->duration : HOUR);
+    extension_start(&extension, poller_remote(session.poller), id, seconds);
     while (!extension_step(&extension))
         session_tick(&session);
     if (extension.extended)

@@ -3,6 +3,7 @@
 #define GENERAL(member) offsetof(struct general_options, member)
 #define SESSION(member) offsetof(struct session_options, member)
 #define JOB(member) offsetof(struct job_options, member)
+#define DURATION(member) offsetof(struct duration_options, member)
 #define OVERRIDES SESSION(selection.overrides)
 
 // clang-format off
@@ -62,9 +63,18 @@ static const struct option_spec interval[] = {
     {"interval", 0, "TIME", OPTION_TIME, 0, "how often each host is asked"},
 };
 static const struct option_spec duration[] = {
-    {"for", 0, "TIME", OPTION_TIME, 0, "how long to hold them, or how much longer (1h)"},
+    {"for", 0, "TIME", OPTION_TIME, DURATION(seconds), "how long to hold them, or how much longer (1h)"},
+    {"until", 0, "TIME", OPTION_TEXT, DURATION(until), "hold them until 18:00, 'tomorrow 9:00' or so"},
 };
 // clang-format on
+
+static bool check_duration(const void *values, struct error *error)
+{
+    const struct duration_options *options = values;
+    if (options->until && options->seconds > 0)
+        return error_set(error, "--for and --until both say when the claim ends; choose one");
+    return true;
+}
 
 const struct option_group general_group = {OPTION_SPECS(general)};
 const struct option_group hosts_group = {OPTION_SPECS(hosts)};
@@ -79,4 +89,4 @@ const struct option_group job_group = {OPTION_SPECS(job)};
 const struct option_group json_group = {OPTION_SPECS(json)};
 const struct option_group dry_run_group = {OPTION_SPECS(dry_run)};
 const struct option_group interval_group = {OPTION_SPECS(interval)};
-const struct option_group duration_group = {OPTION_SPECS(duration)};
+const struct option_group duration_group = {OPTION_SPECS(duration), .check = check_duration};

@@ -213,3 +213,28 @@ mkfifo claims/pipe.claim
         rm -rf claims
     done
 }
+
+@test "--until ends a claim just before a time, also beside a booking and after a wait" {
+    local nine id
+    nine=$(date -d 'tomorrow 9:00' +%s)
+    try 0 claim gpu1 --devices 0 --at 'tomorrow 9:00' --until 18:00 --json
+    json "[(.start | fromdate) - $nine, (.end | fromdate) - $nine - 9 * 3600 + 2] | map(. >= 0 and . < 5)" '[true,true]'
+    try 0 claim gpu1 --devices 0 --until 'tomorrow 8:00'
+    has "$stderr" 'to [A-Za-z]+ [0-9]+ 08:00\.'
+    id=${output%% *}
+    try 1 extend "$id" --until 'tomorrow 7:00'
+    has "$stderr" 'already lasts until .* 08:00'
+    try 1 extend "$id" --until 'tomorrow 9:01'
+    has "$stderr" 'has booked it next'
+    try 0 extend "$id" --until 'tomorrow 9:00'
+    has "$output" 'until .* 09:00$'
+
+    try 0 claim gpu1 --devices 1 --for 6s
+    try 0 claim gpu1 --devices 1 --wait --until 'tomorrow 9:00' --json
+    json "(.end | fromdate) - $nine | . >= -2 and . < 3" true
+    try 1 claim gpu1 --devices 1 --wait --until 3s
+    try 2 claim --until 18:00 --for 1h
+    has "$stderr" 'choose one'
+    try 2 claim --at 3h --until 2h
+    has "$stderr" 'give a later time'
+}

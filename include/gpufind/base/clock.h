@@ -17,7 +17,17 @@ struct label clock_format_utc(double wall);   /* 2026-01-05T09:30:00Z */
 struct label clock_format_local(double wall); /* 09:30 today, else Jan 05 09:30 */
 bool clock_parse_utc(const char *text, double *wall);
 
-/* Parses a time within the next year: a delay (2h), a time of day (14:00), or a date and time. */
-bool clock_parse_moment(const char *text, double *wall, struct error *error);
+/*
+ * Hosts record a claim in whole seconds from their own present. One that is to end at a given time
+ * stops this many seconds short, so that it cannot touch a booking that starts at that time.
+ */
+enum { CLOCK_END_MARGIN = 2 };
+
+/*
+ * Parses a time within a year of `now`: a delay (2h), or a time of day (14:00, 2pm) that may follow
+ * today, tomorrow, a weekday or a date. A weekday, or no day, means the first one from `after` on.
+ */
+bool clock_parse_moment(const char *text, double now, double after, double *wall,
+                        struct error *error);
 
 #endif

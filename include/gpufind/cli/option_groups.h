@@ -40,8 +40,16 @@ struct job_options {
 
 extern const struct option_group job_group;
 
+/* When a claim ends. At most one member is set. */
+struct duration_options {
+    double seconds;
+    const char *until;
+};
+
+extern const struct option_group duration_group;
+
 /* Each of these fills a single value. A time is 0 if it was not given. */
-extern const struct option_group json_group, dry_run_group;      /* a bool */
-extern const struct option_group interval_group, duration_group; /* a double */
+extern const struct option_group json_group, dry_run_group; /* a bool */
+extern const struct option_group interval_group;            /* a double */
 
 #endif
