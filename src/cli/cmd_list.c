@@ -7,30 +7,50 @@
 #include "gpufind/cli/session.h"
 #include "gpufind/cli/verdict.h"
 #include "gpufind/config/request_options.h"
-#include "gpufind/fleet/document.h"
 #include "gpufind/fleet/fit.h"
 #include "gpufind/poll/poller.h"
+#include "gpufind/view/matches.h"
+#include "gpufind/view/screen.h"
 #include "gpufind/view/summary.h"
 #include "gpufind/view/table.h"
 
 struct list_options {
     struct session_options session;
     struct request_options request;
-    bool detailed, json, summary;
+    bool detailed, json, summary, free_only;
 };
 
-static void add_fitting_hosts(const struct snapshot *snapshot, const struct request *request,
-                              struct page *page)
+/* The rows that the prompt and a note or two take below the table. */
+enum { ROWS_BELOW_TABLE = 3 };
+
+static void print_table(const struct session *session, const struct list_options *options,
+                        const struct snapshot *snapshot)
 {
-    struct buffer names = {0};
-    for (size_t i = 0; i < snapshot->count; i++)
-        if (fit_host(snapshot->hosts[i], request))
-            buffer_item(&names, " ", "%s", snapshot->hosts[i]->name);
-    char *wanted = request_describe(request);
-    line_add(page_add_line(page), STYLE_BOLD, "For %s: ", wanted);
-    page_wrap(page, STYLE_PLAIN, text_or(names.data, "none"), 2, output_width());
-    free(wanted);
-    buffer_clear(&names);
+    struct table_options table = {
+        .request = options->request.given ? &options->request.request : NULL,
+        .free_only = options->free_only,
+        .detailed = options->detailed,
+        .unicode = screen_has_unicode(),
+        .width = output_width(),
+        .height = output_height() - ROWS_BELOW_TABLE,
+    };
+    struct page page = {0};
+    if (!output_is_quiet())
+        table_render(snapshot, &table, &page);
+    session_print(session, &page);
+}
+
+/* The table shows every vendor, but the exit status and --free are for the default request. */
+static int verdict_on_default(const struct list_options *options, const struct snapshot *snapshot)
+{
+    bool met = fit_anywhere(snapshot, &options->request.request);
+    struct other_vendor other = matches_other_vendor(snapshot, &options->request.request);
+    if (other.free_gpus > 0 && other.vendor < VENDOR_ANY && (!met || options->free_only))
+        output_note("%s %ld free %s GPU%s; add --vendor %s",
+                    met ? "--free does not count" : "the exit status does not count",
+                    other.free_gpus, vendor_title(other.vendor), text_plural(other.free_gpus),
+                    vendor_names[other.vendor]);
+    return met ? EXIT_MET : EXIT_UNMET;
 }
 
 /* A prompt has room for one line, so nothing goes to stderr. */
@@ -47,8 +67,9 @@ static int run(void *given, const struct operands *operands)
     struct list_options *options = given;
     const struct request *request = &options->request.request;
     options->session.doubtful_word = operands_doubtful_word(operands);
-    if (options->summary && (options->json || options->detailed))
-        return output_fail(EXIT_USAGE, "--summary prints one line; leave out --json and --long");
+    if (options->summary && (options->json || options->detailed || options->free_only))
+        return output_fail(EXIT_USAGE,
+                           "--summary prints one line; leave out --json, --long and --free");
     struct session session;
     int status = session_open(&session, &options->session, (struct poll_options){0});
     if (status != EXIT_MET)
@@ -62,13 +83,9 @@ static int run(void *given, const struct operands *operands)
         return session_close(&session, summarise(snapshot, request));
     if (options->json) {
         session_note_age(&session);
-        output_text(document_write(snapshot, true));
+        output_text(matches_write_document(snapshot, options->free_only ? request : NULL, true));
     } else {
-        struct page page = {0};
-        table_render(snapshot, options->detailed, output_width(), &page);
-        if (options->request.given)
-            add_fitting_hosts(snapshot, request, &page);
-        session_print(&session, &page);
+        print_table(&session, options, snapshot);
     }
     struct totals totals = snapshot_totals(snapshot);
     if (totals.hosts_read > 0 && totals.hosts_read + totals.hosts_pending < totals.hosts &&
@@ -80,13 +97,14 @@ static int run(void *given, const struct operands *operands)
     else if (options->request.given)
         status = verdict_on_request(&session, snapshot);
     else
-        status = fit_anywhere(snapshot, request) ? EXIT_MET : EXIT_UNMET;
+        status = verdict_on_default(options, snapshot);
     return session_close(&session, status);
 }
 
 #define AT(member) offsetof(struct list_options, member)
 
 static const struct option_spec specs[] = {
+    {"free", 0, NULL, OPTION_FLAG, AT(free_only), "only the hosts that meet the request"},
     {"long", 'l', NULL, OPTION_FLAG, AT(detailed), "a row for each GPU and process"},
     {"summary", 0, NULL, OPTION_FLAG, AT(summary), "one line, for a prompt or status bar"},
 };

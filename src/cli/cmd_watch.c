@@ -15,12 +15,12 @@
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/session.h"
 #include "gpufind/config/request_options.h"
-#include "gpufind/fleet/document.h"
 #include "gpufind/fleet/fit.h"
 #include "gpufind/poll/poller.h"
 #include "gpufind/transport/attach.h"
 #include "gpufind/transport/child.h"
 #include "gpufind/view/history.h"
+#include "gpufind/view/matches.h"
 #include "gpufind/view/screen.h"
 #include "gpufind/view/table.h"
 #include "gpufind/view/watch.h"
@@ -34,7 +34,7 @@ struct watch_options {
     struct session_options session;
     struct request_options request;
     double interval;
-    bool watch, bell, json;
+    bool watch, bell, json, free_only;
 };
 
 struct live {
@@ -56,13 +56,20 @@ static void print_round(struct live *live, const struct snapshot *snapshot)
 {
     if (should_ring(live, snapshot))
         fputc('\a', stderr);
-    if (live->options->json) {
-        output_text(document_write(snapshot, false));
+    const struct watch_options *options = live->options;
+    const struct request *request = &options->request.request;
+    if (options->json) {
+        output_text(matches_write_document(snapshot, options->free_only ? request : NULL, false));
         return;
     }
+    struct table_options table = {.request = options->request.given ? request : NULL,
+                                  .free_only = options->free_only,
+                                  .unicode = screen_has_unicode(),
+                                  .width = output_width(),
+                                  .height = PAGE_UNLIMITED};
     struct page page = {0};
     line_add(page_add_line(&page), STYLE_DIM, "%s", clock_format_utc(snapshot->time).text);
-    table_render(snapshot, false, output_width(), &page);
+    table_render(snapshot, &table, &page);
     page_add_line(&page);
     output_page(&page);
 }
@@ -180,6 +187,7 @@ static int show_screen(struct live *live)
         return output_fail(EXIT_USAGE, "%s", error.text);
     live->watch.request =
         options->request.given || options->bell ? &options->request.request : NULL;
+    live->watch.free_only = options->free_only;
     live->watch.unicode = screen_has_unicode();
     run_screen(live);
     screen_close();
@@ -208,6 +216,7 @@ static int run(void *given, const struct operands *operands)
 
 static const struct option_spec specs[] = {
     {"watch", 'w', NULL, OPTION_FLAG, AT(watch), "the same as the watch command"},
+    {"free", 0, NULL, OPTION_FLAG, AT(free_only), "only the hosts that meet the request"},
     {"bell", 0, NULL, OPTION_FLAG, AT(bell), "ring when the request can first be met"},
 };
 

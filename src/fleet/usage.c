@@ -3,6 +3,7 @@
 #include "gpufind/base/lookup.h"
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/activity.h"
+#include "gpufind/fleet/idle.h"
 
 static const struct field usage_fields[] = {
     {FIELD("user", FIELD_TEXT, struct usage, user)},
@@ -45,10 +46,10 @@ static void count_gpu(struct usage *usage, const struct host *host, const struct
     if (usage->hosts.count == 0 ||
         !text_equal(usage->hosts.items[usage->hosts.count - 1], host->name))
         strings_add(&usage->hosts, host->name);
-    if (gpu->utilization_percent != UNKNOWN &&
-        gpu->utilization_percent < host->rules.utilization_threshold_percent) {
+    if (idle_gpu_is_unused(host, gpu)) {
         usage->idle_gpus++;
-        strings_adopt(&usage->idle, xformat("%s:%ld", host->name, gpu->index));
+        strings_adopt(&usage->idle,
+                      xformat("%s:%s", host->name, machine_gpu_label(&host->machine, gpu).text));
     }
 }
 

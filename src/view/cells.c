@@ -5,18 +5,7 @@
 #include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/activity.h"
-
-enum { MARK_MINE = GPU_FREE + 1, MARK_COUNT };
-
-static const struct {
-    char character;
-    enum style style;
-} marks[MARK_COUNT] = {
-    [GPU_FREE] = {'.', STYLE_FREE},      [GPU_BUSY] = {'#', STYLE_PLAIN},
-    [MARK_MINE] = {'@', STYLE_MINE},     [GPU_CLAIMED] = {'c', STYLE_NOTICE},
-    [GPU_MIG] = {'m', STYLE_PLAIN},      [GPU_UNAVAILABLE] = {'x', STYLE_DIM},
-    [GPU_UNKNOWN] = {'?', STYLE_NOTICE}, [GPU_ERROR] = {'!', STYLE_FAILED},
-};
+#include "gpufind/fleet/idle.h"
 
 enum style cell_host_style(const struct host *host)
 {
@@ -29,44 +18,70 @@ enum style cell_host_style(const struct host *host)
     return host->user_memory_mib != 0 ? STYLE_MINE : STYLE_PLAIN;
 }
 
-enum style cell_state_style(enum gpu_state state)
+void cell_standing(struct line *cell, const struct matches *matches, const struct host *host)
 {
-    return marks[state].style;
+    enum standing standing = matches_standing(matches, host);
+    if (standing == STANDING_PICKED)
+        line_add(cell, STYLE_PICKED, "> ");
+    else if (matches->count > 0)
+        line_add(cell, STYLE_BOLD, "%c ", standing == STANDING_MEETS ? '*' : ' ');
 }
 
-static size_t mark_of(const struct gpu *gpu)
+void cell_free_count(struct line *cell, const struct host *host, bool aligned)
 {
-    for (size_t i = 0; gpu->state == GPU_BUSY && i < gpu->process_count; i++)
-        if (gpu->processes[i].mine && !gpu->processes[i].desktop)
-            return MARK_MINE;
-    return gpu->state;
+    const struct resources *resources = &host->machine.resources;
+    line_add(cell, cell_host_style(host), "%ld/%ld", host->free_gpus, host_gpu_total(host));
+    if (resources_out_of_memory(resources) || resources_overloaded(resources))
+        line_add(cell, STYLE_NOTICE, "!");
+    else if (aligned)
+        line_pad_to(cell, cell->width + 1);
 }
 
-void cell_gpu_mark(struct line *cell, const struct gpu *gpu)
+struct label cell_sold_size(long total_mib)
 {
-    line_add(cell, marks[mark_of(gpu)].style, "%c", marks[mark_of(gpu)].character);
+    return units_size(memory_as_sold(total_mib));
 }
 
-void cell_legend(struct line *cell, const struct snapshot *snapshot)
+static bool are_alike(const struct gpu *a, const struct gpu *b)
 {
-    static const size_t order[] = {GPU_FREE, GPU_BUSY,        MARK_MINE,   GPU_CLAIMED,
-                                   GPU_MIG,  GPU_UNAVAILABLE, GPU_UNKNOWN, GPU_ERROR};
-    bool used[MARK_COUNT] = {false};
-    for (size_t i = 0; i < snapshot->count; i++)
-        for (size_t j = 0; j < snapshot->hosts[i]->machine.gpu_count; j++)
-            used[mark_of(&snapshot->hosts[i]->machine.gpus[j])] = true;
-    for (size_t i = 0; i < COUNT_OF(order); i++) {
-        if (!used[order[i]])
+    return text_equal(text_or(a->name, ""), text_or(b->name, "")) &&
+           memory_as_sold(gpu_total_memory(a)) == memory_as_sold(gpu_total_memory(b));
+}
+
+/* A broken GPU may not even tell its size, which is no second kind. */
+static bool has_size_to_show(const struct gpu *gpu)
+{
+    return !gpu->faulty || gpu_total_memory(gpu) != UNKNOWN;
+}
+
+void cell_gpu_sizes(struct line *cell, const struct host *host, bool unicode)
+{
+    struct kind {
+        const struct gpu *first;
+        long count;
+    } *kinds = NULL;
+    size_t kind_count = 0;
+    for (size_t i = 0; i < host->machine.gpu_count; i++) {
+        const struct gpu *gpu = &host->machine.gpus[i];
+        if (!has_size_to_show(gpu))
             continue;
-        line_item(cell, "  ", marks[order[i]].style, "%c", marks[order[i]].character);
-        line_add(cell, STYLE_DIM, " %s",
-                 order[i] == MARK_MINE ? "mine" : gpu_state_names[order[i]]);
+        size_t kind = 0;
+        while (kind < kind_count && !are_alike(kinds[kind].first, gpu))
+            kind++;
+        if (kind == kind_count)
+            APPEND(kinds, kind_count)->first = gpu;
+        kinds[kind].count++;
     }
+    for (size_t i = 0; i < kind_count; i++)
+        line_item(cell, " ", STYLE_PLAIN, "%ld%s%s", kinds[i].count, unicode ? "×" : "x",
+                  cell_sold_size(gpu_total_memory(kinds[i].first)).text);
+    free(kinds);
 }
 
 const char *cell_short_model(const char *name)
 {
-    static const char *const brands[] = {"NVIDIA ", "GeForce ", "Tesla "};
+    static const char *const brands[] = {"NVIDIA ", "GeForce ",  "Tesla ",
+                                         "AMD ",    "Instinct ", "Radeon "};
     name = text_or(name, "?");
     for (size_t i = 0; i < COUNT_OF(brands); i++)
         if (text_starts(name, brands[i]) && name[strlen(brands[i])] != '.')
@@ -102,6 +117,43 @@ void cell_models(struct line *cell, const struct host *host)
     strings_free(&seen);
 }
 
+static bool holds_idle_gpu(const struct host *host, const char *user)
+{
+    for (size_t i = 0; i < host->machine.gpu_count; i++) {
+        const struct gpu *gpu = &host->machine.gpus[i];
+        bool holds = text_equal(gpu->claimed_by, user);
+        for (size_t j = 0; j < gpu->process_count; j++)
+            holds =
+                holds || (!gpu->processes[j].desktop && text_equal(gpu->processes[j].user, user));
+        if (holds && idle_gpu_is_held(host, gpu))
+            return true;
+    }
+    return false;
+}
+
+static void add_owner(struct line *cell, struct strings *seen, const struct host *host,
+                      const struct process *process)
+{
+    if (strings_contain(seen, process->user))
+        return;
+    add_once(cell, seen, " ", process->user, process->mine ? STYLE_MINE : STYLE_PLAIN);
+    if (holds_idle_gpu(host, process->user))
+        line_add(cell, STYLE_NOTICE, "(idle)");
+}
+
+static void add_claimant(struct line *cell, struct strings *seen, const struct host *host,
+                         const struct claim *claim)
+{
+    bool is_named = strings_contain(seen, claim->user);
+    if (claim->kind == CLAIM_FOR_JOB && is_named)
+        return;
+    bool holds = host_claim_holds(host, claim);
+    char *user = xformat("%s(%s%s)", claim->user, holds ? claim_kind_names[claim->kind] : "booked",
+                         holds && !is_named && holds_idle_gpu(host, claim->user) ? ",idle" : "");
+    add_once(cell, seen, " ", user, STYLE_NOTICE);
+    free(user);
+}
+
 void cell_users(struct line *cell, const struct host *host)
 {
     struct strings seen = {0};
@@ -116,21 +168,14 @@ void cell_users(struct line *cell, const struct host *host)
             listed = true;
             hidden = hidden || !process->user;
             if (process->user)
-                add_once(cell, &seen, " ", process->user, process->mine ? STYLE_MINE : STYLE_PLAIN);
+                add_owner(cell, &seen, host, process);
         }
         hidden = hidden || activity_all_hidden_memory(gpu) > 0 ||
                  (!listed && gpu->state == GPU_BUSY &&
                   gpu->memory_used_mib >= host->rules.memory_threshold_mib);
     }
-    for (size_t i = 0; i < host->machine.claim_count; i++) {
-        const struct claim *claim = &host->machine.claims[i];
-        char *user =
-            xformat("%s(%s)", claim->user,
-                    host_claim_holds(host, claim) ? claim_kind_names[claim->kind] : "booked");
-        if (claim->kind != CLAIM_FOR_JOB || !strings_contain(&seen, claim->user))
-            add_once(cell, &seen, " ", user, STYLE_NOTICE);
-        free(user);
-    }
+    for (size_t i = 0; i < host->machine.claim_count; i++)
+        add_claimant(cell, &seen, host, &host->machine.claims[i]);
     if (hidden)
         add_once(cell, &seen, " ", "unknown", STYLE_DIM);
     strings_free(&seen);
@@ -144,6 +189,36 @@ void cell_size(struct line *cell, enum style style, long mib)
 void cell_memory(struct line *cell, long used_mib, long total_mib)
 {
     line_add(cell, STYLE_PLAIN, "%s/%s", units_size(used_mib).text, units_size(total_mib).text);
+}
+
+void cell_idle_cpus(struct line *cell, const struct resources *resources)
+{
+    if (resources_idle_cpus(resources) != UNKNOWN)
+        line_add(cell, resources_overloaded(resources) ? STYLE_NOTICE : STYLE_PLAIN, "%ld/%ld",
+                 resources_idle_cpus(resources), resources->cpus_total);
+}
+
+void cell_free_ram(struct line *cell, const struct resources *resources)
+{
+    if (resources->ram_available_mib != UNKNOWN)
+        line_add(cell, resources_out_of_memory(resources) ? STYLE_NOTICE : STYLE_PLAIN, "%s",
+                 units_size(resources->ram_available_mib).text);
+}
+
+struct label cell_load_text(const struct resources *resources)
+{
+    long load = resources->load_hundredths;
+    struct label figure =
+        load == UNKNOWN ? units_label("?") : units_label("%.1f", (double)load / 100);
+    return units_label("load %s on %s CPU%s", figure.text,
+                       units_number(resources->cpus_total, "").text,
+                       text_plural(resources->cpus_total));
+}
+
+struct label cell_ram_text(const struct resources *resources)
+{
+    return units_label("%s of %s RAM free", units_size(resources->ram_available_mib).text,
+                       units_size(resources->ram_total_mib).text);
 }
 
 void cell_failure(struct line *cell, const struct host *host, double now)
@@ -171,16 +246,4 @@ void cell_totals(struct line *cell, const struct snapshot *snapshot)
     if (totals.free_instances > 0)
         line_add(cell, STYLE_PLAIN, ", and %ld MIG instance%s", totals.free_instances,
                  text_plural(totals.free_instances));
-}
-
-void cell_add_warnings(const struct snapshot *snapshot, int width, struct page *page)
-{
-    for (size_t i = 0; i < snapshot->count; i++) {
-        const struct host *host = snapshot->hosts[i];
-        for (size_t j = 0; j < host->warnings.count; j++) {
-            line_add(page_add_line(page), STYLE_NOTICE, "%s%s: ", host->name,
-                     host->status == HOST_DEGRADED ? " is degraded" : "");
-            page_wrap(page, STYLE_NOTICE, host->warnings.items[j], 2, width);
-        }
-    }
 }

@@ -88,7 +88,8 @@ static void add_partitions(struct grid *grid, const struct host *host)
     }
 }
 
-void clusters_render_partitions(const struct snapshot *snapshot, int width, struct page *page)
+void clusters_render_partitions(const struct snapshot *snapshot, const struct matches *matches,
+                                int width, struct page *page)
 {
     static const struct column columns[] = {
         {"PARTITION"},
@@ -98,7 +99,16 @@ void clusters_render_partitions(const struct snapshot *snapshot, int width, stru
         {"FREE MEMORY", .right = true, .droppable = 3},
         {"PENDING", .right = true},
     };
-    render(snapshot, GRID(columns), add_partitions, width, page);
+    struct grid grid = GRID(columns);
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const struct host *host = snapshot->hosts[i];
+        size_t first = grid.row_count;
+        if (host->cluster)
+            add_partitions(&grid, host);
+        if (matches_standing(matches, host) == STANDING_MISSES)
+            grid_dim_from(&grid, first);
+    }
+    grid_finish_below(&grid, width, page);
 }
 
 static void add_node_note(struct grid *grid, const struct node *node, double now)

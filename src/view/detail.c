@@ -1,17 +1,22 @@
 #include "gpufind/view/detail.h"
 
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/idle.h"
 #include "gpufind/view/cells.h"
 #include "gpufind/view/claims.h"
 #include "gpufind/view/clusters.h"
+#include "gpufind/view/gpu_map.h"
 #include "gpufind/view/grid.h"
+#include "gpufind/view/notes.h"
 
-enum { GPU, STATE, MEMORY, UTILIZATION, TEMPERATURE, POWER, MODEL };
+enum { GPU, STATE, USED, FREE, SIZE, UTILIZATION, TEMPERATURE, POWER, MODEL };
 
 static const struct column columns[] = {
     [GPU] = {"GPU", .right = true},
     [STATE] = {"STATE"},
-    [MEMORY] = {"MEMORY", .right = true},
+    [USED] = {"USED", .right = true},
+    [FREE] = {"FREE", .right = true},
+    [SIZE] = {"SIZE", .right = true},
     [UTILIZATION] = {"UTIL", .right = true},
     [TEMPERATURE] = {"TEMP", .right = true, .droppable = 1},
     [POWER] = {"POWER", .right = true, .droppable = 2},
@@ -43,14 +48,32 @@ static bool runs_in(const struct process *process, const struct mig_device *inst
     return process->gi == instance->gi && process->ci == instance->ci;
 }
 
-static void add_instance(struct grid *grid, const struct gpu *gpu,
-                         const struct mig_device *instance)
+/* Free memory has its own column, because a card has less than the size that it is sold with. */
+static void add_memory(struct line *cells, long used_mib, long free_mib, long total_mib)
+{
+    line_add(&cells[USED], STYLE_PLAIN, "%s", units_size(used_mib).text);
+    line_add(&cells[FREE], STYLE_PLAIN, "%s", units_size(free_mib).text);
+    line_add(&cells[SIZE], STYLE_PLAIN, "%s", cell_sold_size(total_mib).text);
+}
+
+static struct line *add_device(struct grid *grid, const struct matches *matches,
+                               const struct host *host, struct device device)
 {
     struct line *cells = grid_add_row(grid);
-    line_add(&cells[GPU], STYLE_PLAIN, "%ld.%ld", gpu->index, instance->index);
-    line_add(&cells[STATE], cell_state_style(instance->state), "%s",
-             gpu_state_names[instance->state]);
-    cell_memory(&cells[MEMORY], instance->memory_used_mib, instance->memory_total_mib);
+    if (matches_picks_device(matches, host, &device))
+        line_add(&cells[GPU], STYLE_PICKED, "+ ");
+    line_add(&cells[GPU], STYLE_PLAIN, "%s", device_label(host, &device).text);
+    enum gpu_state state = device_state(&device);
+    line_add(&cells[STATE], gpu_map_state_style(state), "%s", gpu_state_names[state]);
+    return cells;
+}
+
+static void add_instance(struct grid *grid, const struct matches *matches, const struct host *host,
+                         const struct gpu *gpu, const struct mig_device *instance)
+{
+    struct device device = device_of(host, gpu, instance);
+    struct line *cells = add_device(grid, matches, host, device);
+    add_memory(cells, instance->memory_used_mib, device.free_mib, instance->memory_total_mib);
     line_add(&cells[MODEL], STYLE_PLAIN, "MIG %s", text_or(instance->profile, "instance"));
     add_reason(grid, instance->reason);
     for (size_t i = 0; i < gpu->process_count; i++)
@@ -58,12 +81,13 @@ static void add_instance(struct grid *grid, const struct gpu *gpu,
             add_process(grid, &gpu->processes[i]);
 }
 
-static void add_gpu(struct grid *grid, const struct gpu *gpu)
+static void add_gpu(struct grid *grid, const struct matches *matches, const struct host *host,
+                    const struct gpu *gpu)
 {
-    struct line *cells = grid_add_row(grid);
-    line_add(&cells[GPU], STYLE_PLAIN, "%ld", gpu->index);
-    line_add(&cells[STATE], cell_state_style(gpu->state), "%s", gpu_state_names[gpu->state]);
-    cell_memory(&cells[MEMORY], gpu_used_memory(gpu), gpu_total_memory(gpu));
+    struct line *cells = add_device(grid, matches, host, device_of(host, gpu, NULL));
+    if (idle_gpu_is_held(host, gpu))
+        line_add(&cells[STATE], STYLE_NOTICE, ", idle");
+    add_memory(cells, gpu_used_memory(gpu), gpu_free_memory(gpu), gpu_total_memory(gpu));
     line_add(&cells[UTILIZATION], STYLE_PLAIN, "%s",
              units_number(gpu->utilization_percent, "%").text);
     line_add(&cells[TEMPERATURE], STYLE_PLAIN, "%s",
@@ -80,13 +104,38 @@ static void add_gpu(struct grid *grid, const struct gpu *gpu)
             add_process(grid, &gpu->processes[i]);
     }
     for (size_t i = 0; i < gpu->mig_count; i++)
-        add_instance(grid, gpu, &gpu->mig_devices[i]);
+        add_instance(grid, matches, host, gpu, &gpu->mig_devices[i]);
 }
 
-static void add_host(struct grid *grid, const struct host *host, double now)
+static void add_resources(struct grid *grid, const struct resources *resources)
 {
+    struct line text = {0};
+    if (resources->cpus_total != UNKNOWN || resources->load_hundredths != UNKNOWN)
+        line_item(&text, ", ", STYLE_DIM, "%s", cell_load_text(resources).text);
+    if (resources->ram_total_mib != UNKNOWN || resources->ram_available_mib != UNKNOWN)
+        line_item(&text, ", ", STYLE_DIM, "%s", cell_ram_text(resources).text);
+    if (resources->driver_version)
+        line_item(&text, ", ", STYLE_DIM, "driver %s", resources->driver_version);
+    if (resources->cuda_version)
+        line_item(&text, ", ", STYLE_DIM, "CUDA %s", resources->cuda_version);
+    if (text.count == 0)
+        return;
+    line_restyle(&text, STYLE_DIM);
+    grid_add_row(grid);
+    struct line *cell = grid_span(grid, GPU);
+    line_add(cell, STYLE_DIM, "  ");
+    line_append(cell, &text, PAGE_UNLIMITED);
+    line_free(&text);
+}
+
+static void add_host(struct grid *grid, const struct matches *matches, const struct host *host,
+                     double now)
+{
+    size_t first = grid->row_count;
     grid_add_row(grid);
     struct line *heading = grid_span(grid, GPU);
+    if (matches_standing(matches, host) <= STANDING_MEETS)
+        cell_standing(heading, matches, host);
     line_add(heading, cell_host_style(host) == STYLE_PLAIN ? STYLE_BOLD : cell_host_style(host),
              "%s  ", host->name);
     if (host->same_as)
@@ -96,19 +145,26 @@ static void add_host(struct grid *grid, const struct host *host, double now)
                  host->machine.gpu_count, priority_names[host->priority]);
     else
         cell_failure(heading, host, now);
+    if (notes_shortage(host))
+        line_add(heading, STYLE_NOTICE, ", %s", notes_shortage(host));
+    if (host_was_read(host) && !host->same_as)
+        add_resources(grid, &host->machine.resources);
     for (size_t i = 0; i < host->machine.gpu_count; i++)
-        add_gpu(grid, &host->machine.gpus[i]);
+        add_gpu(grid, matches, host, &host->machine.gpus[i]);
+    if (matches_standing(matches, host) == STANDING_MISSES)
+        grid_dim_from(grid, first);
 }
 
-void detail_render(const struct snapshot *snapshot, int width, struct page *page)
+void detail_render(const struct snapshot *snapshot, const struct matches *matches, int width,
+                   struct page *page)
 {
     struct grid grid = GRID(columns);
     grid.wraps = true;
     for (size_t i = 0; i < snapshot->count; i++)
         if (!snapshot->hosts[i]->cluster)
-            add_host(&grid, snapshot->hosts[i], snapshot->time);
+            add_host(&grid, matches, snapshot->hosts[i], snapshot->time);
     grid_finish_below(&grid, width, page);
     claims_render(snapshot, width, page);
-    clusters_render_partitions(snapshot, width, page);
+    clusters_render_partitions(snapshot, matches, width, page);
     clusters_render_nodes(snapshot, width, page);
 }

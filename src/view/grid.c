@@ -23,6 +23,18 @@ struct line *grid_span(struct grid *grid, size_t column)
     return &row->cells[column];
 }
 
+void grid_dim_from(struct grid *grid, size_t first)
+{
+    for (size_t i = first; i < grid->row_count; i++)
+        for (size_t column = 0; column < grid->column_count; column++)
+            line_restyle(&grid->rows[i].cells[column], STYLE_DIM);
+}
+
+static int title_indent(const struct grid *grid, size_t column)
+{
+    return column == 0 ? grid->title_indent : 0;
+}
+
 static void measure(const struct grid *grid, int widths[GRID_MAX_COLUMNS])
 {
     for (size_t column = 0; column < grid->column_count; column++) {
@@ -30,7 +42,8 @@ static void measure(const struct grid *grid, int widths[GRID_MAX_COLUMNS])
         for (size_t i = 0; i < grid->row_count; i++)
             if (grid->rows[i].spanning != column + 1)
                 widest = MAX(widest, grid->rows[i].cells[column].width);
-        widths[column] = widest > 0 ? MAX(widest, utf8_width(grid->columns[column].title)) : 0;
+        int title = title_indent(grid, column) + utf8_width(grid->columns[column].title);
+        widths[column] = widest > 0 ? MAX(widest, title) : 0;
     }
 }
 
@@ -71,11 +84,15 @@ static bool shrink(const struct grid *grid, int widths[GRID_MAX_COLUMNS], int wi
 
 static void fit(const struct grid *grid, int widths[GRID_MAX_COLUMNS], int width)
 {
+    int natural[GRID_MAX_COLUMNS] = {0};
+    measure(grid, natural);
+    bool crowded = total_width(grid, natural) > width;
     for (int dropped_from = GRID_MAX_COLUMNS + 1; dropped_from > 0; dropped_from--) {
-        measure(grid, widths);
-        for (size_t column = 0; column < grid->column_count; column++)
-            if (grid->columns[column].droppable >= dropped_from)
-                widths[column] = 0;
+        for (size_t i = 0; i < grid->column_count; i++) {
+            const struct column *column = &grid->columns[i];
+            bool dropped = column->droppable >= dropped_from || (column->optional && crowded);
+            widths[i] = dropped ? 0 : natural[i];
+        }
         if (shrink(grid, widths, width))
             return;
     }
@@ -124,7 +141,8 @@ void grid_finish(struct grid *grid, int width, struct page *page)
     fit(grid, widths, width);
     struct row titles = {0};
     for (size_t column = 0; column < grid->column_count; column++)
-        line_add(&titles.cells[column], STYLE_BOLD, "%s", grid->columns[column].title);
+        line_add(&titles.cells[column], STYLE_BOLD, "%*s%s", title_indent(grid, column), "",
+                 grid->columns[column].title);
     add_row(grid, &titles, widths, width, page);
     for (size_t column = 0; column < grid->column_count; column++)
         line_free(&titles.cells[column]);

@@ -4,6 +4,7 @@
 #include "gpufind/base/lookup.h"
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/fit.h"
+#include "gpufind/fleet/idle.h"
 #include "gpufind/fleet/usage.h"
 
 enum metric {
@@ -12,6 +13,13 @@ enum metric {
     HOST_UPDATED,
     HOST_GPUS,
     HOST_FREE_GPUS,
+    HOST_CPUS,
+    HOST_LOAD,
+    HOST_RAM,
+    HOST_RAM_AVAILABLE,
+    HOST_OVERLOADED,
+    HOST_OUT_OF_MEMORY,
+    HOST_DRIVER,
     HOST_SUITS,
     REQUEST_MET,
     GPU_INFO,
@@ -21,6 +29,7 @@ enum metric {
     GPU_UTILIZATION,
     GPU_TEMPERATURE,
     GPU_POWER,
+    GPU_IDLE,
     USER_GPUS,
     USER_IDLE_GPUS,
     USER_MEMORY,
@@ -47,6 +56,13 @@ static const struct {
     [HOST_UPDATED] = {"host_last_read_timestamp_seconds", 1, "When it was last read."},
     [HOST_GPUS] = {"host_gpus", 1, "Its GPUs."},
     [HOST_FREE_GPUS] = {"host_free_gpus", 1, "Its free GPUs."},
+    [HOST_CPUS] = {"host_cpus", 1, "Its CPUs."},
+    [HOST_LOAD] = {"host_load1", 0.01, "Its load average over one minute."},
+    [HOST_RAM] = {"host_memory_size_bytes", MIB, "Its main memory."},
+    [HOST_RAM_AVAILABLE] = {"host_memory_available_bytes", MIB, "Main memory that is available."},
+    [HOST_OVERLOADED] = {"host_overloaded", 1, "Whether its load is far above its CPUs."},
+    [HOST_OUT_OF_MEMORY] = {"host_out_of_memory", 1, "Whether its main memory is nearly used up."},
+    [HOST_DRIVER] = {"host_driver_info", 1, "Always 1; the labels hold the versions."},
     [HOST_SUITS] = {"host_meets_request", 1, "Whether it meets the request in the query."},
     [REQUEST_MET] = {"request_met", 1, "Whether the request in the query can be met."},
     [GPU_INFO] = {"gpu_info", 1, "Always 1; the labels hold the model and UUID."},
@@ -56,6 +72,7 @@ static const struct {
     [GPU_UTILIZATION] = {"gpu_utilization_ratio", 0.01, "Utilisation, from 0 to 1."},
     [GPU_TEMPERATURE] = {"gpu_temperature_celsius", 1, "Temperature."},
     [GPU_POWER] = {"gpu_power_watts", 1, "Power drawn."},
+    [GPU_IDLE] = {"gpu_held_idle", 1, "Whether it is busy or claimed, and yet idle."},
     [USER_GPUS] = {"user_gpus", 1, "GPUs that the user has processes on; empty for unknown users."},
     [USER_IDLE_GPUS] = {"user_idle_gpus", 1, "Those of them that are idle."},
     [USER_MEMORY] = {"user_memory_bytes", MIB, "GPU memory that the user holds."},
@@ -102,17 +119,44 @@ static void add(struct samples *samples, enum metric metric, long value, ...)
     buffer_clear(&series);
 }
 
-static void add_gpu(struct samples *samples, const char *host, const struct gpu *gpu)
+/* "0" for NVIDIA's and "amd0" for AMD's, so that a series never passes from one to the other. */
+static struct label gpu_label(const struct gpu *gpu)
 {
-    struct label index = units_number(gpu->index, "");
-    const long figures[] = {gpu->memory_used_mib, gpu->memory_total_mib, gpu->utilization_percent,
-                            gpu->temperature_celsius, gpu->power_watts};
+    return units_label("%.16s%ld", gpu_vendor(gpu) == VENDOR_NVIDIA ? "" : gpu->vendor, gpu->index);
+}
+
+static void add_gpu(struct samples *samples, const struct host *owner, const struct gpu *gpu)
+{
+    const char *host = owner->name;
+    struct label index = gpu_label(gpu);
+    long idle = gpu->utilization_percent == UNKNOWN ? UNKNOWN : idle_gpu_is_held(owner, gpu);
+    const long figures[] = {gpu->memory_used_mib,     gpu->memory_total_mib,
+                            gpu->utilization_percent, gpu->temperature_celsius,
+                            gpu->power_watts,         idle};
     add(samples, GPU_INFO, 1, "host", host, "gpu", index.text, "model", gpu->name, "uuid",
         gpu->uuid, NULL);
     add(samples, GPU_STATE, 1, "host", host, "gpu", index.text, "state",
         gpu_state_names[gpu->state], NULL);
     for (unsigned i = 0; i < COUNT_OF(figures); i++)
         add(samples, GPU_MEMORY_USED + i, figures[i], "host", host, "gpu", index.text, NULL);
+}
+
+static void add_resources(struct samples *samples, const char *host,
+                          const struct resources *resources)
+{
+    const long figures[] = {
+        resources->cpus_total,
+        resources->load_hundredths,
+        resources->ram_total_mib,
+        resources->ram_available_mib,
+        resources_idle_cpus(resources) == UNKNOWN ? UNKNOWN : resources_overloaded(resources),
+        resources->ram_available_mib == UNKNOWN ? UNKNOWN : resources_out_of_memory(resources),
+    };
+    for (unsigned i = 0; i < COUNT_OF(figures); i++)
+        add(samples, HOST_CPUS + i, figures[i], "host", host, NULL);
+    if (resources->driver_version || resources->cuda_version)
+        add(samples, HOST_DRIVER, 1, "host", host, "driver_version", resources->driver_version,
+            "cuda_version", resources->cuda_version, NULL);
 }
 
 static void add_partition(struct samples *samples, const char *cluster,
@@ -139,9 +183,11 @@ static void add_host(struct samples *samples, const struct host *host,
     add(samples, HOST_GPUS, host_was_read(host) ? host_gpu_total(host) : UNKNOWN, "host", name,
         NULL);
     add(samples, HOST_FREE_GPUS, host->free_gpus, "host", name, NULL);
+    if (host_was_read(host))
+        add_resources(samples, name, &host->machine.resources);
     add(samples, HOST_SUITS, request ? fit_host(host, request) : UNKNOWN, "host", name, NULL);
     for (size_t i = 0; i < host->machine.gpu_count; i++)
-        add_gpu(samples, name, &host->machine.gpus[i]);
+        add_gpu(samples, host, &host->machine.gpus[i]);
     for (size_t i = 0; i < host->machine.claim_count; i++) {
         const struct claim *claim = &host->machine.claims[i];
         add(samples, CLAIM_END, claim->tentative ? UNKNOWN : (long)claim->end, "host", name, "id",

@@ -103,11 +103,20 @@ void page_wrap(struct page *page, enum style style, const char *text, int indent
     }
 }
 
+void page_take(struct page *page, struct page *more)
+{
+    for (size_t i = 0; i < more->count; i++)
+        *page_add_line(page) = more->lines[i];
+    free(more->lines);
+    *more = (struct page){0};
+}
+
 void page_print(const struct page *page, FILE *to, bool colour)
 {
     static const char *const codes[STYLE_COUNT] = {
-        [STYLE_BOLD] = "1",    [STYLE_DIM] = "2",     [STYLE_FREE] = "32",
-        [STYLE_MINE] = "1;34", [STYLE_FAILED] = "31", [STYLE_NOTICE] = "35",
+        [STYLE_BOLD] = "1",      [STYLE_DIM] = "2",     [STYLE_FREE] = "32",
+        [STYLE_MINE] = "1;34",   [STYLE_FAILED] = "31", [STYLE_NOTICE] = "35",
+        [STYLE_PICKED] = "1;32",
     };
     for (size_t i = 0; i < page->count; i++) {
         const struct line *line = &page->lines[i];

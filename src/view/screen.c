@@ -40,6 +40,7 @@ static void choose_attributes(bool colour)
         [STYLE_NOTICE] = {COLOR_MAGENTA, A_NORMAL},
         [STYLE_GAUGE] = {COLOR_CYAN, A_NORMAL},
         [STYLE_MATCH] = {COLOR_GREEN, A_UNDERLINE},
+        [STYLE_PICKED] = {COLOR_GREEN, A_BOLD},
     };
     colour = colour && has_colors() && start_color() == OK && use_default_colors() == OK;
     for (int style = 0; style < STYLE_COUNT; style++) {

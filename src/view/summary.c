@@ -5,6 +5,7 @@
 #include "gpufind/base/buffer.h"
 #include "gpufind/fleet/fit.h"
 #include "gpufind/fleet/place.h"
+#include "gpufind/view/matches.h"
 
 static const struct host *best_host(const struct snapshot *snapshot, const struct request *request)
 {
@@ -24,10 +25,14 @@ char *summary_line(const struct snapshot *snapshot, const struct request *reques
     if (totals.hosts_read == 0)
         return xstrdup("GPUs unknown");
     struct buffer line = {0};
-    buffer_format(&line, "%ld/%ld GPUs free", totals.free_gpus, totals.gpus);
+    struct other_vendor other = matches_other_vendor(snapshot, request);
+    buffer_format(&line, "%ld/%ld GPUs free", totals.free_gpus - other.free_gpus,
+                  totals.gpus - other.gpus);
     const struct host *best = best_host(snapshot, request);
     if (best)
         buffer_format(&line, ", best %s", best->name);
+    if (other.free_gpus > 0)
+        buffer_format(&line, ", +%ld %s", other.free_gpus, vendor_title(other.vendor));
     bool expired = false;
     for (size_t i = 0; i < snapshot->count; i++)
         expired = expired || (host_was_read(snapshot->hosts[i]) &&

@@ -8,6 +8,7 @@
 #include "gpufind/view/claims.h"
 #include "gpufind/view/clusters.h"
 #include "gpufind/view/grid.h"
+#include "gpufind/view/notes.h"
 
 enum { USER, GPUS, IDLE, MEMORY, HOSTS, LONGEST };
 
@@ -64,7 +65,7 @@ void users_render(const struct snapshot *snapshot, int width, struct page *page)
     for (size_t i = 0; i < report.count; i++)
         if (report.users[i].idle.count > 0)
             add_idle_note(&report.users[i], width, page);
-    cell_add_warnings(snapshot, width, page);
+    notes_render(snapshot, width, page);
     cell_totals(page_add_line(page), snapshot);
     line_add(&page->lines[page->count - 1], STYLE_PLAIN, ".");
     usage_free(&report);

@@ -5,6 +5,7 @@
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/fit.h"
 #include "gpufind/fleet/load.h"
+#include "gpufind/view/matches.h"
 
 enum { FAR = 1 << 24, MAX_FILTER_LENGTH = 60 };
 
@@ -67,10 +68,14 @@ struct snapshot watch_rows(struct watch *watch, const struct snapshot *snapshot)
 {
     static int (*const orders[SORT_COUNT])(const void *, const void *) = {NULL, by_name, by_memory,
                                                                           by_load};
-    struct snapshot rows = {.time = snapshot->time};
-    for (size_t i = 0; i < snapshot->count; i++)
-        if (is_shown(watch, snapshot->hosts[i]))
-            *APPEND(rows.hosts, rows.count) = snapshot->hosts[i];
+    struct matches matches = matches_find(snapshot, watch->request);
+    struct snapshot rows = matches_order(&matches, snapshot);
+    matches_free(&matches);
+    size_t shown = 0;
+    for (size_t i = 0; i < rows.count; i++)
+        if (is_shown(watch, rows.hosts[i]))
+            rows.hosts[shown++] = rows.hosts[i];
+    rows.count = shown;
     if (orders[watch->sort])
         sort_items(rows.hosts, rows.count, sizeof(struct host *), orders[watch->sort]);
     for (size_t i = 0; i < rows.count; i++)

@@ -5,6 +5,7 @@
 #include "gpufind/fleet/fit.h"
 #include "gpufind/view/cells.h"
 #include "gpufind/view/detail.h"
+#include "gpufind/view/notes.h"
 #include "gpufind/view/users.h"
 #include "gpufind/view/watch_hosts.h"
 
@@ -26,8 +27,10 @@ static const char *const help[][2] = {
     {"q", "quit"},
     {"", ""},
     {". # @ c m", "a GPU that is free, busy, mine, claimed, split by MIG"},
-    {"x ? !", "a GPU that is unavailable, unknown, in error"},
-    {"*", "a host that meets the request"},
+    {"z x ? !", "a GPU that is held but idle, unavailable, unknown, in error"},
+    {"52. 12#", "that many GPUs with each mark"},
+    {"* +", "a host that meets the request; a GPU that pick would take"},
+    {"2/4!", "a host that is out of memory or overloaded"},
 };
 
 static void render_title(const struct watch *watch, const struct snapshot *snapshot,
@@ -38,16 +41,25 @@ static void render_title(const struct watch *watch, const struct snapshot *snaps
     cell_totals(line, snapshot);
 }
 
+static void add_shortages(const struct snapshot *snapshot, struct line *line)
+{
+    long count = 0;
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const struct host *host = snapshot->hosts[i];
+        if (notes_shortage(host) && count++ == 0)
+            line_item(line, "  ", STYLE_NOTICE, "! %s is %s", host->name, notes_shortage(host));
+    }
+    if (count > 1)
+        line_add(line, STYLE_NOTICE, " (+%ld)", count - 1);
+}
+
 static void render_status(const struct watch *watch, const struct snapshot *snapshot,
-                          struct line *line)
+                          const struct matches *matches, struct line *line)
 {
     if (watch->request) {
-        long fitting = 0;
-        for (size_t i = 0; i < snapshot->count; i++)
-            fitting += fit_host(snapshot->hosts[i], watch->request);
         char *wanted = request_describe(watch->request);
         line_add(line, fit_anywhere(snapshot, watch->request) ? STYLE_MATCH : STYLE_NOTICE,
-                 "* %s: %ld host%s", wanted, fitting, text_plural(fitting));
+                 "* %s: %zu host%s", wanted, matches->count, text_plural((long)matches->count));
         free(wanted);
     }
     line_item(line, "  ", STYLE_DIM, "sorted by %s", watch_sort_names[watch->sort]);
@@ -55,6 +67,11 @@ static void render_status(const struct watch *watch, const struct snapshot *snap
         line_item(line, "  ", STYLE_NOTICE, "free only");
     if (watch->filter.length > 0)
         line_item(line, "  ", STYLE_NOTICE, "filter: %s", watch->filter.data);
+    struct other_vendor other =
+        matches_other_vendor(snapshot, watch->request ? watch->request : &REQUEST_DEFAULT);
+    if (other.free_gpus > 0 && (watch->request || watch->free_only))
+        line_item(line, "  ", STYLE_DIM, "%s not counted", vendor_title(other.vendor));
+    add_shortages(snapshot, line);
 }
 
 static void render_footer(const struct watch *watch, int width, struct line *line)
@@ -90,24 +107,26 @@ static void render_help(struct page *body)
     }
 }
 
-static void render_host(const struct watch *watch, const struct snapshot *snapshot, int width,
-                        struct page *body)
+static void render_host(const struct watch *watch, const struct snapshot *snapshot,
+                        const struct matches *matches, int width, struct page *body)
 {
     struct host *host = snapshot_find(snapshot, watch->selected);
     struct snapshot alone = {.time = snapshot->time, .hosts = &host, .count = host != NULL};
-    detail_render(&alone, width, body);
+    /* Someone who opens a host wants to read it, so it is not dimmed for missing the request. */
+    bool misses = host && matches_standing(matches, host) == STANDING_MISSES;
+    detail_render(&alone, misses ? &(struct matches){0} : matches, width, body);
     if (body->count == 0)
         page_add_line(body);
-    cell_add_warnings(&alone, width, body);
+    notes_render(&alone, width, body);
 }
 
 /* Returns the first line of the body to show below its titles. */
-static long render_body(struct watch *watch, const struct snapshot *snapshot, int width,
-                        struct page *body)
+static long render_body(struct watch *watch, const struct snapshot *snapshot,
+                        const struct matches *matches, int width, struct page *body)
 {
     if (watch->view == WATCH_HOSTS) {
         struct snapshot rows = watch_rows(watch, snapshot);
-        watch_hosts_render(watch, &rows, width, body);
+        watch_hosts_render(watch, &rows, matches, width, body);
         if (rows.count > 0)
             body->lines[watch->cursor + 1].selected = true;
         else
@@ -119,7 +138,7 @@ static long render_body(struct watch *watch, const struct snapshot *snapshot, in
         return watch->top + 1;
     }
     if (watch->view == WATCH_HOST)
-        render_host(watch, snapshot, width, body);
+        render_host(watch, snapshot, matches, width, body);
     else if (watch->view == WATCH_USERS)
         users_render(snapshot, width, body);
     else
@@ -153,14 +172,15 @@ void watch_frame_render(struct watch *watch, const struct snapshot *snapshot, in
                            1);
     struct page body = {0};
     struct line line = {0};
-    long first = render_body(watch, snapshot, width, &body);
+    struct matches matches = matches_find(snapshot, watch->request);
+    long first = render_body(watch, snapshot, &matches, width, &body);
     long last = MIN(first + watch->page_rows, (long)body.count) - 1;
     if (height >= WITH_TITLE) {
         render_title(watch, snapshot, &line);
         add_line(frame, &line, clock_format_local(snapshot->time).text, width);
     }
     if (height >= WITH_STATUS) {
-        render_status(watch, snapshot, &line);
+        render_status(watch, snapshot, &matches, &line);
         bool scrolls = (long)body.count - 1 > watch->page_rows;
         add_line(frame, &line,
                  scrolls ? units_label("%ld-%ld of %zu", first, last, body.count - 1).text : "",
@@ -175,4 +195,5 @@ void watch_frame_render(struct watch *watch, const struct snapshot *snapshot, in
         add_line(frame, &line, "", width);
     }
     page_free(&body);
+    matches_free(&matches);
 }

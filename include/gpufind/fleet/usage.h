@@ -7,10 +7,10 @@
 struct usage {
     char *user; /* NULL for hidden owners and for memory with no listed process */
     long gpus;
-    long idle_gpus; /* held while utilisation is under the threshold */
+    long idle_gpus; /* by idle_gpu_is_unused */
     long memory_mib;
     struct strings hosts;
-    struct strings idle; /* HOST:INDEX */
+    struct strings idle; /* HOST:GPU, as machine_gpu_label names it */
     char *longest_name;
     char *longest_host;
     long longest_pid;

@@ -2,10 +2,12 @@
 #ifndef GPUFIND_VIEW_CLUSTERS_H
 #define GPUFIND_VIEW_CLUSTERS_H
 
-#include "gpufind/fleet/snapshot.h"
+#include "gpufind/view/matches.h"
 #include "gpufind/view/page.h"
 
-void clusters_render_partitions(const struct snapshot *snapshot, int width, struct page *page);
+/* A cluster that misses the request is dimmed. */
+void clusters_render_partitions(const struct snapshot *snapshot, const struct matches *matches,
+                                int width, struct page *page);
 void clusters_render_nodes(const struct snapshot *snapshot, int width, struct page *page);
 void clusters_render_users(const struct snapshot *snapshot, int width, struct page *page);
 

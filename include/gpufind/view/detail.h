@@ -2,9 +2,10 @@
 #ifndef GPUFIND_VIEW_DETAIL_H
 #define GPUFIND_VIEW_DETAIL_H
 
-#include "gpufind/fleet/snapshot.h"
+#include "gpufind/view/matches.h"
 #include "gpufind/view/page.h"
 
-void detail_render(const struct snapshot *snapshot, int width, struct page *page);
+void detail_render(const struct snapshot *snapshot, const struct matches *matches, int width,
+                   struct page *page);
 
 #endif

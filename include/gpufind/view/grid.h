@@ -11,6 +11,7 @@ struct column {
     bool right;
     int min_width; /* how narrow the column may get; 0 if it is never narrowed */
     int droppable; /* columns that do not fit are dropped, highest value first; 0 for never */
+    bool optional; /* shown only if the whole grid fits without narrowing any column */
     /* For grid_add_filled_row: writes the column's cell from the row's subject. */
     void (*fill)(struct line *cell, const void *subject);
 };
@@ -25,7 +26,8 @@ struct grid {
     size_t column_count;
     struct row *rows;
     size_t row_count;
-    bool wraps; /* a spanning cell that is too long wraps instead of being cut */
+    bool wraps;       /* a spanning cell that is too long wraps instead of being cut */
+    int title_indent; /* of the first title, to stand clear of marks before the cells */
 };
 
 #define GRID(column_table)                                                                         \
@@ -37,6 +39,8 @@ struct line *grid_add_row(struct grid *grid);
 void grid_add_filled_row(struct grid *grid, const void *subject);
 /* Makes the last row's cell in `column` run to the right edge, and returns it. */
 struct line *grid_span(struct grid *grid, size_t column);
+/* Dims the row at `first` and all later ones. */
+void grid_dim_from(struct grid *grid, size_t first);
 int grid_natural_width(const struct grid *grid);
 /* Adds the titles and the rows to `page`, and frees the grid. Empty columns are left out. */
 void grid_finish(struct grid *grid, int width, struct page *page);

@@ -17,6 +17,7 @@ enum style {
     STYLE_NOTICE,
     STYLE_GAUGE,
     STYLE_MATCH,
+    STYLE_PICKED,
     STYLE_COUNT
 };
 
@@ -55,6 +56,8 @@ void line_free(struct line *line);
 struct line *page_add_line(struct page *page);
 /* Adds `text` to the last line. What does not fit wraps to new lines, indented by `indent`. */
 void page_wrap(struct page *page, enum style style, const char *text, int indent, int width);
+/* Moves the lines of `more` to the end of `page`, and leaves `more` empty. */
+void page_take(struct page *page, struct page *more);
 void page_print(const struct page *page, FILE *to, bool colour);
 void page_free(struct page *page);
 

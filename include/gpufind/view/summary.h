@@ -5,7 +5,10 @@
 #include "gpufind/fleet/request.h"
 #include "gpufind/fleet/snapshot.h"
 
-/* "6/12 GPUs free, best gpu04", followed by "(5m old)" if a reading has expired. */
+/*
+ * "6/12 GPUs free, best gpu04", which counts the vendor that the request takes. Then ", +8 AMD" for
+ * the other's free GPUs, and "(5m old)" if a reading has expired.
+ */
 char *summary_line(const struct snapshot *snapshot, const struct request *request);
 
 #endif
