@@ -1,6 +1,5 @@
 #include <unistd.h>
 
-#include "gpufind/base/text.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/option_groups.h"
 #include "gpufind/cli/output.h"
@@ -46,10 +45,9 @@ static int verdict_on_default(const struct list_options *options, const struct s
     bool met = fit_anywhere(snapshot, &options->request.request);
     struct other_vendor other = matches_other_vendor(snapshot, &options->request.request);
     if (other.free_gpus > 0 && other.vendor < VENDOR_ANY && (!met || options->free_only))
-        output_note("%s %ld free %s GPU%s; add --vendor %s",
-                    met ? "--free does not count" : "the exit status does not count",
-                    other.free_gpus, vendor_title(other.vendor), text_plural(other.free_gpus),
-                    vendor_names[other.vendor]);
+        output_note(met ? "%s GPUs are free too; to show them, add --vendor %s"
+                        : "only %s GPUs are free; to count them, add --vendor %s",
+                    vendor_title(other.vendor), vendor_names[other.vendor]);
     return met ? EXIT_MET : EXIT_UNMET;
 }
 

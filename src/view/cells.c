@@ -80,13 +80,12 @@ void cell_gpu_sizes(struct line *cell, const struct host *host, bool unicode)
 
 const char *cell_short_model(const char *name)
 {
-    static const char *const brands[] = {"NVIDIA ", "GeForce ",  "Tesla ",
-                                         "AMD ",    "Instinct ", "Radeon "};
+    static const char *const brands[] = {"NVIDIA ", "GeForce ", "Tesla ", "AMD ", "Instinct "};
     name = text_or(name, "?");
     for (size_t i = 0; i < COUNT_OF(brands); i++)
         if (text_starts(name, brands[i]) && name[strlen(brands[i])] != '.')
             name += strlen(brands[i]);
-    return name;
+    return text_starts(name, "Radeon RX ") ? name + strlen("Radeon ") : name;
 }
 
 static void add_once(struct line *cell, struct strings *seen, const char *separator,

@@ -49,10 +49,10 @@ static bool runs_in(const struct process *process, const struct mig_device *inst
 }
 
 /* Free memory has its own column, because a card has less than the size that it is sold with. */
-static void add_memory(struct line *cells, long used_mib, long free_mib, long total_mib)
+static void add_memory(struct line *cells, long used_mib, struct label left, long total_mib)
 {
     line_add(&cells[USED], STYLE_PLAIN, "%s", units_size(used_mib).text);
-    line_add(&cells[FREE], STYLE_PLAIN, "%s", units_size(free_mib).text);
+    line_add(&cells[FREE], STYLE_PLAIN, "%s", left.text);
     line_add(&cells[SIZE], STYLE_PLAIN, "%s", cell_sold_size(total_mib).text);
 }
 
@@ -73,7 +73,8 @@ static void add_instance(struct grid *grid, const struct matches *matches, const
 {
     struct device device = device_of(host, gpu, instance);
     struct line *cells = add_device(grid, matches, host, device);
-    add_memory(cells, instance->memory_used_mib, device.free_mib, instance->memory_total_mib);
+    add_memory(cells, instance->memory_used_mib, units_size(device.free_mib),
+               instance->memory_total_mib);
     line_add(&cells[MODEL], STYLE_PLAIN, "MIG %s", text_or(instance->profile, "instance"));
     add_reason(grid, instance->reason);
     for (size_t i = 0; i < gpu->process_count; i++)
@@ -87,7 +88,9 @@ static void add_gpu(struct grid *grid, const struct matches *matches, const stru
     struct line *cells = add_device(grid, matches, host, device_of(host, gpu, NULL));
     if (idle_gpu_is_held(host, gpu))
         line_add(&cells[STATE], STYLE_NOTICE, ", idle");
-    add_memory(cells, gpu_used_memory(gpu), gpu_free_memory(gpu), gpu_total_memory(gpu));
+    /* The memory of a split GPU belongs to its instances. */
+    struct label left = gpu->mig ? units_label("-") : units_size(gpu_free_memory(gpu));
+    add_memory(cells, gpu_used_memory(gpu), left, gpu_total_memory(gpu));
     line_add(&cells[UTILIZATION], STYLE_PLAIN, "%s",
              units_number(gpu->utilization_percent, "%").text);
     line_add(&cells[TEMPERATURE], STYLE_PLAIN, "%s",

@@ -86,7 +86,7 @@ static void fit(const struct grid *grid, int widths[GRID_MAX_COLUMNS], int width
 {
     int natural[GRID_MAX_COLUMNS] = {0};
     measure(grid, natural);
-    bool crowded = total_width(grid, natural) > width;
+    bool crowded = !grid->keeps_optional && total_width(grid, natural) > width;
     for (int dropped_from = GRID_MAX_COLUMNS + 1; dropped_from > 0; dropped_from--) {
         for (size_t i = 0; i < grid->column_count; i++) {
             const struct column *column = &grid->columns[i];

@@ -90,15 +90,21 @@ static bool knows_width(const struct table *table)
     return table->options->width < PAGE_UNLIMITED;
 }
 
+static const struct request *asks_for(const struct table *table)
+{
+    static const struct request nothing = {0};
+    return table->options->request ? table->options->request : &nothing;
+}
+
 static void fill_idle_cpus(struct line *cell, const void *row)
 {
-    if (knows_width(table_of(row)))
+    if (knows_width(table_of(row)) || asks_for(table_of(row))->cpus > 0)
         cell_idle_cpus(cell, &host_of(row)->machine.resources);
 }
 
 static void fill_free_ram(struct line *cell, const void *row)
 {
-    if (knows_width(table_of(row)))
+    if (knows_width(table_of(row)) || asks_for(table_of(row))->ram_mib > 0)
         cell_free_ram(cell, &host_of(row)->machine.resources);
 }
 
@@ -142,6 +148,7 @@ static struct grid host_grid(const struct table *table, const struct snapshot *r
 {
     struct grid grid = GRID(columns);
     grid.wraps = true;
+    grid.keeps_optional = asks_for(table)->cpus > 0 || asks_for(table)->ram_mib > 0;
     grid.title_indent = table->matches.count > 0 ? CELL_STANDING_WIDTH : 0;
     bool has_low = false;
     for (size_t i = 0; i < rows->count; i++)
@@ -176,6 +183,22 @@ static void add_hosts(struct table table, const struct snapshot *rows, struct pa
     }
     grid_finish_below(&grid, width, page);
     clusters_render_partitions(rows, &table.matches, width, page);
+}
+
+/* Without this line, free GPUs would be dimmed for no reason that the table shows. */
+static void add_other_vendor(const struct table *table, const struct snapshot *snapshot,
+                             struct page *page)
+{
+    struct other_vendor other = matches_other_vendor(snapshot, table->matches.request);
+    if (other.free_gpus == 0 || other.vendor >= VENDOR_ANY ||
+        table->matches.request->vendor != VENDOR_UNKNOWN)
+        return;
+    page_add_line(page);
+    page_wrap(page, STYLE_DIM,
+              units_label("%s GPUs count only with --vendor %s.", vendor_title(other.vendor),
+                          vendor_names[other.vendor])
+                  .text,
+              2, table->options->width);
 }
 
 /* These lines come last, so that they stay in sight however long the table is. */
@@ -232,6 +255,8 @@ static void render(const struct table *table, const struct snapshot *snapshot,
     line_add(totals, STYLE_PLAIN, ".");
     if (!table->options->detailed)
         gpu_map_add_legend(&kept, &table->matches, width, page);
+    if (table->matches.count > 0)
+        add_other_vendor(table, snapshot, page);
     if (table->matches.request)
         add_answer(table, rows, level != FOLD_NOTHING, page);
     free(kept.hosts);

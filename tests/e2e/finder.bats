@@ -15,15 +15,17 @@ mixed_lab() {
 @test "the table ranks by priority, then by free GPUs" {
     mixed_lab
     try 0
-    same "$output" "HOST  FREE  FREE MEM  MINE  MODEL           GPUS  USERS
+    same "$output" "HOST  FREE  SIZE   MODEL           GPUS  FREE MEM  USERS
 high priority
-gpu2   2/3      159G     -  A100 80GB PCIe  .#.   bob
-gpu1   1/2       23G     -  RTX 3090        #.    alice
-gpu3   0/1         -     -  RTX 3090        #     unknown
+gpu2   2/3  3×80G  A100 80GB PCIe  .z.       159G  bob(idle)
+gpu1   1/2  2×24G  RTX 3090        #.         23G  alice
+gpu3   0/1  1×24G  RTX 3090        #            -  unknown
 low priority
-gpu4   4/4       59G     -  T4              ....
+gpu4   4/4  4×16G  T4              ....       59G
 
-7 of 10 GPUs free (70%) on 4 of 4 hosts.  . free  # busy"
+7 of 10 GPUs free (70%) on 4 of 4 hosts.  . free  # busy  z held but idle"
+    LC_ALL=C try 0
+    has "$output" '^gpu4 +4/4 +4x16G '
 }
 
 @test "the table fits 80 columns, and shows memory where there is room" {
@@ -33,7 +35,7 @@ gpu4   4/4       59G     -  T4              ....
     lacks "$output" '.{81}'
     has "$output" '##\.{6}'
     COLUMNS=250 try 0
-    has "$output" '# 20/96G  # 20/96G  \.  0/96G'
+    has "$output" '8×96G .* ##\.{6} +76G +76G( +95G){6} '
 }
 
 @test "colour marks free, mine and failed, and NO_COLOR turns it off" {
@@ -56,7 +58,7 @@ gpu4   4/4       59G     -  T4              ....
     json '.hosts[0] | [.user_memory_mib, [.gpus[].processes[].user]]' "[9000,[\"$ME\",null]]"
     try 0 --long
     has "$output" "$ME +8.7G .*pid $SPAWNED +/home/somebody/python"
-    has "$output" '0 +busy +8.7G/24G +90% +76C +292/350W +RTX 3090'
+    has "$output" '0 +busy +8.7G +15G +24G +90% +76C +292/350W +RTX 3090'
 }
 
 @test "a failed host has every key of a good one" {
@@ -90,7 +92,7 @@ gpu4   4/4       59G     -  T4              ....
     same "$output" 'gpu2 0,1,2'
     try 0 -g high gpu1 gpu4 -x gpu99 -n 1
     has "$output" 'on 1 of 1 host'
-    has "$output" '^For 1 GPU: gpu1$'
+    has "$output" '^\* For 1 GPU: gpu1$'
     has "$stderr" 'no host is called gpu99'
     try 0 pick -x gpu2 -g high --json
     json '.places | map([.host, .gpus[].index])' '[["gpu1",1]]'

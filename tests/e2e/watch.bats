@@ -25,7 +25,7 @@ terminal_flag() {
     local before
     before=$(logins sshd1)
     terminal 80 24 'gpufind watch --interval 100ms'
-    see 'gpu2 +1/2 +#\. +■·+ +25% +■■·+ +45% .*▄ .*alice'
+    see 'gpu2 +1/2 +2×80G +#\. +■·+ +25% +■■·+ +45% .*▄ .*alice'
     see 'gpu3 +pending'
     touch go
     see '5 of 7 GPUs free \(71%\) on 3 of 3 hosts'
@@ -75,7 +75,8 @@ terminal_flag() {
     see 'on 3 of 3'
     terminal_flag window_bell_flag 0
     lab_gpus 2 'NVIDIA A100' 81920 idle idle
-    see '\* gpu2'
+    see '\* gpu2 +2/2 +2×80G +\+\+ '
+    order_is '*gpu2>gpu1gpu3'
     wait_for terminal_flag window_bell_flag 1
 }
 
@@ -86,7 +87,7 @@ terminal_flag() {
     see '4 of 4 GPUs free'
     # shellcheck disable=SC2016
     lab_hook 1 'kill -KILL 0'
-    see 'gpu1 +\?/4 +[0-9]s old'
+    see 'gpu1 +\?/4 +4×24G +[0-9]s old'
     see '^0 of 0 GPUs free'
     see 'gpu1 +down, .*last seen'
     lab_hook 1 :

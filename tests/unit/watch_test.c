@@ -90,7 +90,7 @@ TEST(a_lost_host_keeps_old_figures_until_they_expire)
     struct watch watch = {0};
     char *text = render(&watch, &snapshot, 100, 24);
     assert_has(text, "0 of 0 GPUs free");
-    assert_has(text, "?/2  30s old");
+    assert_has(text, "?/2  2x24G  30s old");
     free(text);
     snapshot.time = 1061;
     text = render(&watch, &snapshot, 100, 24);
@@ -101,6 +101,31 @@ TEST(a_lost_host_keeps_old_figures_until_they_expire)
     free(earlier.hosts);
 }
 
+TEST(a_map_is_never_cut_and_a_long_one_becomes_counts)
+{
+    struct snapshot snapshot = {0};
+    struct host *dgx = add_host(&snapshot, "a-host-with-a-long-name.example.org");
+    struct host *partitioned = add_host(&snapshot, "cpx");
+    for (int i = 0; i < 16; i++)
+        add_process(add_gpu(dgx, i < 15 ? 9000 : 0, i < 15 ? 90 : 0), "C", "somebody", 0);
+    for (int i = 0; i < 64; i++)
+        add_gpu(partitioned, i < 12 ? 9000 : 0, i < 12 ? 90 : 0);
+    partitioned->machine.resources = (struct resources){8, 2000, 64000, 32000, NULL, NULL};
+    judge_all(&snapshot);
+    struct watch watch = {0};
+    char *text = render(&watch, &snapshot, 80, 24);
+    assert_has(text, " ###############. ");
+    assert_has(text, "52/64!  64x24G  52. 12# ");
+    assert_has(text, "! cpx is overloaded");
+    free(text);
+    text = render(&watch, &snapshot, 280, 24);
+    assert_has(text, " ############.................................................... ");
+    assert_has(text, "IDLE CPUS  FREE RAM");
+    free(text);
+    watch_free(&watch);
+    snapshot_free(&snapshot);
+}
+
 int main(void)
 {
     setlocale(LC_CTYPE, "C.UTF-8");
@@ -108,6 +133,7 @@ int main(void)
         cmocka_unit_test(every_view_fits_every_size_after_any_keys),
         cmocka_unit_test(the_cursor_follows_its_host),
         cmocka_unit_test(a_lost_host_keeps_old_figures_until_they_expire),
+        cmocka_unit_test(a_map_is_never_cut_and_a_long_one_becomes_counts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

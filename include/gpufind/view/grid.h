@@ -26,8 +26,9 @@ struct grid {
     size_t column_count;
     struct row *rows;
     size_t row_count;
-    bool wraps;       /* a spanning cell that is too long wraps instead of being cut */
-    int title_indent; /* of the first title, to stand clear of marks before the cells */
+    bool wraps;          /* a spanning cell that is too long wraps instead of being cut */
+    bool keeps_optional; /* the optional columns stay, however narrow the width */
+    int title_indent;    /* of the first title, to stand clear of marks before the cells */
 };
 
 #define GRID(column_table)                                                                         \
