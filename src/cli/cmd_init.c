@@ -52,6 +52,17 @@ static bool has_only_amd(const struct snapshot *snapshot)
     return found;
 }
 
+static void add_keys(const struct session *session, const struct snapshot *snapshot,
+                     struct buffer *text)
+{
+    const char *root = session->options->selection.overrides.values[KEY_SYSTEM_ROOT];
+    if (root)
+        buffer_format(text, "\n# Where the hosts have /sys, /dev and /proc:\nsystem-root = %s\n",
+                      root);
+    if (has_only_amd(snapshot))
+        buffer_add(text, "\n# Whose GPUs a request takes: nvidia, amd or any.\nvendor = amd\n");
+}
+
 /* Such as "4 x NVIDIA A40, 2 x AMD Instinct MI210": each vendor's GPUs under the first's name. */
 static void describe_gpus(const struct machine *machine, struct buffer *text)
 {
@@ -69,8 +80,7 @@ static size_t describe_hosts(struct session *session, struct buffer *text)
 {
     const struct config *config = &session->config;
     const struct snapshot *snapshot = session_gather(session);
-    if (has_only_amd(snapshot))
-        buffer_add(text, "\n# Whose GPUs a request takes: nvidia, amd or any.\nvendor = amd\n");
+    add_keys(session, snapshot, text);
     buffer_add(text, "\n# Hosts under [high] are offered before hosts under [low]. "
                      "Ranges work: gpu[01-08]\n[high]\n");
     struct lookup places = {0};
@@ -176,6 +186,8 @@ static int run(void *given, const struct operands *operands)
 
 static const struct option_spec specs[] = {
     {"yes", 'y', NULL, OPTION_FLAG, AT(yes), "connect without asking first"},
+    {"system-root", 0, "DIR", OPTION_SETTING, AT(session.selection.overrides),
+     "where the hosts have /sys, /dev and /proc (/)", .key = KEY_SYSTEM_ROOT},
 };
 
 static const struct command_options groups[] = {

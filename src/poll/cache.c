@@ -75,6 +75,10 @@ struct host *cache_load(const char *path)
     return host;
 }
 
+/* Older releases take any text but "stuck" for "outdated". */
+static const char *const mark_texts[] = {
+    [CACHE_OUTDATED] = "outdated\n", [CACHE_STUCK] = "stuck\n", [CACHE_PARTLY_STUCK] = "partly\n"};
+
 void cache_set_mark(const char *path, enum cache_mark mark)
 {
     struct error unused;
@@ -82,7 +86,7 @@ void cache_set_mark(const char *path, enum cache_mark mark)
     if (mark == CACHE_CURRENT)
         unlink(mark_path);
     else if (mark == CACHE_STUCK || file_exists(path) || file_exists(mark_path))
-        file_replace(mark_path, mark == CACHE_STUCK ? "stuck\n" : "outdated\n", &unused);
+        file_replace(mark_path, mark_texts[mark], &unused);
     free(mark_path);
 }
 
@@ -94,7 +98,14 @@ enum cache_mark cache_get_mark(const char *path)
         file_read_own(mark_path, sizeof "outdated\n", &text) ? CACHE_OUTDATED : CACHE_CURRENT;
     if (text_starts(text.data, "stuck"))
         mark = CACHE_STUCK;
+    if (text_equal(text.data, mark_texts[CACHE_PARTLY_STUCK]))
+        mark = CACHE_PARTLY_STUCK;
     free(mark_path);
     buffer_clear(&text);
     return mark;
+}
+
+bool cache_mark_is_current(enum cache_mark mark)
+{
+    return mark == CACHE_CURRENT || mark == CACHE_PARTLY_STUCK;
 }

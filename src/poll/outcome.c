@@ -75,7 +75,7 @@ void outcome_store(const char *path, const struct transport *transport, const ch
         now.down_since = before.down_since > 0 ? before.down_since : now.failed_at;
         now.slow = seconds >= MIN_SLOW_SECONDS || host->status == HOST_TIMEOUT;
         host->down_since = before.down_since;
-        if (now.reading && cache_get_mark(now.reading) == CACHE_CURRENT)
+        if (now.reading && cache_mark_is_current(cache_get_mark(now.reading)))
             cache_set_mark(now.reading, CACHE_OUTDATED); /* a stuck worker could not say so */
     }
     if (now.status != HOST_OK || before.status != HOST_OK ||
@@ -99,7 +99,7 @@ struct host *outcome_host(const struct outcome *outcome, const struct target *ta
         probe_judge(reading, target);
     double age = reading ? clock_wall() - reading->updated : -1;
     if (outcome->status == HOST_OK && age >= 0 && age <= max_age &&
-        cache_get_mark(outcome->reading) == CACHE_CURRENT)
+        cache_mark_is_current(cache_get_mark(outcome->reading)))
         return reading;
     struct host *host = probe_unread(target, NULL);
     if (outcome->failed_at > 0 && outcome->status > HOST_DEGRADED) {

@@ -109,6 +109,8 @@ static struct host *run_sources(struct connection *connection, struct sections *
         attempt_clear_fault(attempt); /* the first round's result stands without the second */
     }
     connection->program = reading_program(&reading);
+    if (attempt->trace.step == STEP_COMMAND)
+        connection->was_stuck = failure->status == HOST_TIMEOUT || reading_has_timeout(&reading);
     struct host *host = reading_finish(&reading, failure, &connection->memos);
     host_free(failure);
     free(login);
@@ -119,9 +121,6 @@ struct host *probe_read(struct connection *connection, struct sections *output,
                         struct attempt *attempt)
 {
     struct host *host = run_sources(connection, output, attempt);
-    if (attempt->trace.step == STEP_COMMAND)
-        connection->was_stuck =
-            host->status == HOST_TIMEOUT || attempt->trace.fault == FAULT_TIMEOUT;
     const struct link_facts *facts = link_facts(connection->link);
     host->address = xstrdup(facts->address);
     host->login = xstrdup(facts->login);

@@ -54,19 +54,22 @@ static void probe(struct worker *worker, const char *path)
 {
     struct connection *connection = worker->connection;
     enum cache_mark mark = cache_get_mark(path);
-    if (worker->max_age > 0 && mark == CACHE_CURRENT)
+    if (worker->max_age > 0 && cache_mark_is_current(mark))
         worker->host = load_if_young(path, worker);
     worker->cached = worker->host != NULL;
     if (worker->cached || probe_through_daemon(worker))
         return;
     double began = clock_now();
     worker->work.attempt.repeatable = true;
-    connection->was_stuck = connection->was_stuck || mark == CACHE_STUCK;
+    connection->was_stuck =
+        connection->was_stuck || mark == CACHE_STUCK || mark == CACHE_PARTLY_STUCK;
     worker->host = probe_read(connection, &worker->output, &worker->work.attempt);
     worker->carrier = link_facts(connection->link)->carrier;
     worker->reason = link_facts(connection->link)->reason;
     if (host_was_read(worker->host)) {
         cache_store(path, worker->host);
+        if (connection->was_stuck && cache_get_mark(path) == CACHE_CURRENT)
+            cache_set_mark(path, CACHE_PARTLY_STUCK);
     } else if (worker->work.attempt.trace.fault == FAULT_CANCELLED ||
                link_was_dead(connection->link)) {
         return; /* this says nothing about the host */
@@ -81,7 +84,7 @@ static void probe(struct worker *worker, const char *path)
 /* A full reading can stand in for a brief one, but not the reverse, so they are cached apart. */
 static void probe_briefly(struct worker *worker, const char *full_path)
 {
-    if (worker->max_age > 0 && cache_get_mark(full_path) == CACHE_CURRENT)
+    if (worker->max_age > 0 && cache_mark_is_current(cache_get_mark(full_path)))
         worker->host = load_if_young(full_path, worker);
     worker->cached = worker->host != NULL;
     char *path = xformat("%s.brief", full_path);

@@ -129,6 +129,14 @@ const char *reading_program(const struct reading *reading)
     return program;
 }
 
+bool reading_has_timeout(const struct reading *reading)
+{
+    for (size_t i = 0; i < reading->count; i++)
+        if (reading->parts[i].result && reading->parts[i].result->status == HOST_TIMEOUT)
+            return true;
+    return false;
+}
+
 static const char *title_of(const struct source *source)
 {
     enum vendor vendor = vendor_of_name(source->name);

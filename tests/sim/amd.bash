@@ -68,3 +68,10 @@ lab_amd() {
         position=$((position + 1))
     done
 }
+
+# amd_unpack ROOT CAPTURE: writes the files of a capture, whose rows are a path below /sys, a tab and
+# a line of that file.
+amd_unpack() {
+    cut -f1 "$2" | sed "s|^|$1/sys/|; s|/[^/]*$||" | sort -u | xargs mkdir -p
+    awk -F '\t' -v sys="$1/sys/" '{ print $2 >>(sys $1); close(sys $1) }' "$2"
+}

@@ -8,7 +8,12 @@
 #include "gpufind/fleet/host.h"
 
 /* What has happened to a host since its reading was cached. */
-enum cache_mark { CACHE_CURRENT, CACHE_OUTDATED, CACHE_STUCK };
+enum cache_mark {
+    CACHE_CURRENT,
+    CACHE_OUTDATED,
+    CACHE_STUCK,
+    CACHE_PARTLY_STUCK, /* the reading is current, but one vendor's driver hung during it */
+};
 
 /* `identity` says where the host really is and how it is read. */
 char *cache_path(const char *identity);
@@ -19,8 +24,9 @@ void cache_store(const char *path, const struct host *host);
 struct host *cache_load(const char *path);
 /* As cache_load, for the content of such a file. */
 struct host *cache_parse(const char *text);
-/* With any mark but CACHE_CURRENT, a reading is shown as last seen and never replaces a probe. */
 void cache_set_mark(const char *path, enum cache_mark mark);
 enum cache_mark cache_get_mark(const char *path);
+/* A reading that is not current is shown as last seen, and never replaces a probe. */
+bool cache_mark_is_current(enum cache_mark mark);
 
 #endif

@@ -34,6 +34,8 @@ char *reading_next_script(struct reading *reading);
 void reading_parse(struct reading *reading, const struct sections *output, bool whole);
 /* For doctor: the program of the GPU source that failed or found GPUs. NULL if all are absent. */
 const char *reading_program(const struct reading *reading);
+/* Whether a GPU source has found its driver hanging, though the script itself may have ended. */
+bool reading_has_timeout(const struct reading *reading);
 /*
  * Returns the host, which has failed only if no GPU source has succeeded. A source that was never
  * parsed fails as `failure` did. The GPU source that ran last is the main one: its GPUs come first,
