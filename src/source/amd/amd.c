@@ -96,7 +96,7 @@ static void add_variables(const struct place *place, struct strings *variables)
 const struct source amd_source = {
     .name = "amd",
     .kind = HOST_KIND_MACHINE,
-    .output_limit = 1 << 20,
+    .output_limit = 512 << 10,
     .shares_shell = true,
     .add_script = add_script,
     .read = read_output,
