@@ -104,10 +104,13 @@ static bool explain_less(size_t *explained, size_t count)
 
 void help_print_command(const struct command *command)
 {
-    size_t *explained = NULL;
     size_t count = 0;
-    for (const struct command_options *entry = command->options; entry && entry->group; entry++)
-        *APPEND(explained, count) = entry->help == HELP_EXPLAINS ? entry->group->count : 0;
+    while (command->options && command->options[count].group)
+        count++;
+    size_t *explained = xcalloc(count, sizeof *explained);
+    for (size_t i = 0; i < count; i++)
+        if (command->options[i].help == HELP_EXPLAINS)
+            explained[i] = command->options[i].group->count;
     struct page page = render_command(command, explained);
     while (page.count > HEIGHT && explain_less(explained, count)) {
         page_free(&page);

@@ -111,12 +111,12 @@ static bool is_word_character(char character)
 }
 
 /* The quotation mark that is open after text[at], or 0. An apostrophe in a word is none. */
-static char follow_quotes(char open, const char *text, size_t at)
+static int follow_quotes(int open, const char *text, size_t at)
 {
     if (open)
-        return text[at] == open && !isalnum((unsigned char)text[at + 1]) ? '\0' : open;
+        return text[at] == open && !isalnum((unsigned char)text[at + 1]) ? 0 : open;
     bool starts_word = at == 0 || strchr(" (=", text[at - 1]);
-    return starts_word && strchr("'\"", text[at]) ? text[at] : '\0';
+    return starts_word && strchr("'\"", text[at]) ? (unsigned char)text[at] : 0;
 }
 
 /* A value that a terminal must not be sent is spelt out, in the $'...' of bash and zsh. */
@@ -168,7 +168,7 @@ static char *complete(const struct hints *hints, const char *text, bool is_forma
 {
     struct buffer out = {0};
     size_t copied = 0;
-    char quote = '\0';
+    int quote = 0;
     for (size_t at = 0; text[at]; at++) {
         quote = follow_quotes(quote, text, at);
         struct hint hint = quote ? (struct hint){0} : find_hint(text + at);
