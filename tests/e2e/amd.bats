@@ -79,6 +79,7 @@ gpus() {
     try 0 run -- sh -c "$SHOW"
     has "$output" '^hip=unset cuda=GPU-'
     try 0 claim gpu1 --devices amd0
+    has "$output" ' gpu1 amd0$'
     try 0 --json -x gpu1/amd1
     gpus 'nvidia0 free, amd0 claimed, amd1 unavailable'
     json '.hosts[0].claims[].indices' '["amd0"]'

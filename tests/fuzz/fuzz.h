@@ -44,8 +44,10 @@ static inline void fuzz_use_host(struct host *host)
                !(host->machine.gpus[i].faulty || host->machine.gpus[i].mig));
     struct snapshot snapshot = {.time = 1800000000, .hosts = &host, .count = 1};
     struct page page = {0};
-    table_render(&snapshot, false, 80, &page);
-    table_render(&snapshot, true, 40, &page);
+    struct table_options folded = {.request = &REQUEST_DEFAULT, .width = 80, .height = 3};
+    struct table_options detailed = {.detailed = true, .width = 40, .height = PAGE_UNLIMITED};
+    table_render(&snapshot, &folded, &page);
+    table_render(&snapshot, &detailed, &page);
     users_render(&snapshot, 80, &page);
     page_free(&page);
     struct strings sentences = {0};
