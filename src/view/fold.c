@@ -8,6 +8,8 @@
 #include "gpufind/view/host_list.h"
 #include "gpufind/view/notes.h"
 
+enum { MAX_WARNING_LINES = 4 };
+
 /* Hosts of which the same can be said. */
 struct group {
     char *text;
@@ -42,25 +44,23 @@ static void free_groups(struct groups *groups)
     lookup_free(&groups->by_text);
 }
 
-/* "gpu[01-04] (4): TEXT" in one line. The names get what the text leaves, and at least a third. */
+/* "4 hosts: TEXT  gpu[01-04]" in one line, of which the names can claim a quarter. */
 static void add_group(const struct group *group, int width, struct page *page)
 {
     struct line text = {0};
-    if (group->names.count > 1)
-        line_add(&text, STYLE_DIM, " (%zu hosts)", group->names.count);
-    line_add(&text, group->style, ": %s", group->text);
+    line_add(&text, group->style, "%zu host%s: %s", group->names.count,
+             text_plural((long)group->names.count), group->text);
     if (group->free_gpus > 0)
         line_add(&text, STYLE_PLAIN, ", %ld GPU%s free", group->free_gpus,
                  text_plural(group->free_gpus));
     if (group->idle_gpus > 0)
-        line_add(&text, STYLE_NOTICE, ", %ld GPU%s held but idle", group->idle_gpus,
-                 text_plural(group->idle_gpus));
+        line_add(&text, STYLE_NOTICE, ", %ld GPU%s idle", group->idle_gpus, text_plural(group->idle_gpus));
     char *list = host_list_compress(&group->names);
     struct line names = {0};
-    line_add(&names, group->style, "%s", list);
+    line_add(&names, STYLE_DIM, "  %s", list);
     struct line *line = page_add_line(page);
-    line_append(line, &names, MAX(width - text.width, width / 3));
-    line_append(line, &text, width - line->width);
+    line_append(line, &text, width - MIN(names.width, width / 4));
+    line_append(line, &names, width - line->width);
     line_free(&names);
     line_free(&text);
     free(list);
@@ -117,6 +117,13 @@ static void join(struct group *group, const struct host *host)
     strings_add(&group->names, host->name);
     if (host->same_as)
         return;
+    if (!host_was_read(host)) {
+        /* A group of one status gives the cause for as long as its hosts agree on it. */
+        char *failure = describe_failure(host);
+        bool agreed = group->names.count == 1 || text_equal(group->text, failure);
+        alloc_replace(&group->text, xstrdup(agreed ? failure : host_status_names[host->status]));
+        free(failure);
+    }
     group->free_gpus += host->free_gpus;
     for (size_t i = 0; i < host->machine.gpu_count; i++)
         group->idle_gpus += idle_gpu_is_held(host, &host->machine.gpus[i]);
@@ -179,7 +186,10 @@ void fold_warnings(const struct snapshot *snapshot, int width, struct page *page
         if (notes_shortage(host))
             strings_add(&group_of(&groups, notes_shortage(host), STYLE_NOTICE)->names, host->name);
     }
-    for (size_t i = 0; i < groups.count; i++)
+    size_t shown = groups.count > MAX_WARNING_LINES ? MAX_WARNING_LINES - 1 : groups.count;
+    for (size_t i = 0; i < shown; i++)
         add_group(&groups.all[i], width, page);
+    if (shown < groups.count)
+        line_add(page_add_line(page), STYLE_NOTICE, "and %zu more warnings", groups.count - shown);
     free_groups(&groups);
 }

@@ -243,13 +243,13 @@ static void render(const struct table *table, const struct snapshot *snapshot,
         add_hosts(*table, &kept, page);
     if (page->count > 0)
         page_add_line(page);
-    if (folds.count > 0)
-        line_add(page_add_line(&folds), STYLE_DIM, "Folded to fit; gpufind | less shows all.");
     page_take(page, &folds);
-    if (level == FOLD_NOTHING)
+    if (level == FOLD_NOTHING) {
         notes_render(rows, width, page);
-    else
+    } else {
         fold_warnings(rows, width, page);
+        line_add(page_add_line(page), STYLE_DIM, "Folded to fit; add | less to see it all.");
+    }
     struct line *totals = page_add_line(page);
     cell_totals(totals, snapshot);
     line_add(totals, STYLE_PLAIN, ".");

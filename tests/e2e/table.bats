@@ -34,8 +34,8 @@
     terminal 80 14 'gpufind; gpufind | grep -c ^gpu'
     see 'ended with 0'
     see '^gpu1 +4/4'
-    see '^gpu\[2-9\] \(8 hosts\): full$'
-    see '^gpu\[10-12\] \(3 hosts\): no-driver: No devices were found$'
+    see '^8 hosts: full  gpu\[2-9\]$'
+    see '^3 hosts: no-driver: No devices were found  gpu\[10-12\]$'
     see '^12$'
 }
 

@@ -156,15 +156,15 @@ TEST(a_tall_table_folds_no_more_than_it_must)
     char *text = render(&snapshot, (struct table_options){.height = 21});
     assert_has(text, "\ngpu10   1/2 ");
     assert_has(text, "\ngpu55  auth: login refused\n");
-    assert_has(text, "\ngpu[11-54] (44 hosts): full\n");
-    assert_has(text, "\ngpu[56-60] (5 hosts): unreachable: cannot resolve HOST\n");
+    assert_has(text, "\n44 hosts: full  gpu[11-54]\n");
+    assert_has(text, "\n5 hosts: unreachable: cannot resolve HOST  gpu[56-60]\n");
     free(text);
     assert_shows(&snapshot, (struct table_options){.height = 14},
-                 "\ngpu[06-08,10] (4 hosts): next in rank, 4 GPUs free\ngpu[11-54]");
+                 "\n4 hosts: next in rank, 4 GPUs free  gpu[06-08,10]\n44 hosts: full  gpu[11-54]\n5 hosts: unreachable: cannot");
     struct request request = REQUEST_DEFAULT;
     request.gpus = 2;
     assert_shows(&snapshot, (struct table_options){.request = &request, .height = 14},
-                 "\ngpu[01-08,10] (9 hosts): not as requested, 9 GPUs free\n");
+                 "\n9 hosts: not as requested, 9 GPUs free  gpu[01-08,10]\n");
     snapshot_free(&snapshot);
 }
 

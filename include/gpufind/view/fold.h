@@ -19,7 +19,7 @@ enum fold_level {
  */
 struct snapshot fold_hosts(const struct snapshot *rows, const struct matches *matches,
                            enum fold_level level, size_t max_rows, int width, struct page *page);
-/* One line for each warning, which names all the hosts that have it. */
+/* One line for each of the first few warnings, which names all the hosts that have it. */
 void fold_warnings(const struct snapshot *snapshot, int width, struct page *page);
 
 #endif
