@@ -102,13 +102,15 @@ static struct host *run_sources(struct connection *connection, struct sections *
     reading_start(&reading, sources, group->kind, &call, &connection->memos);
     run_round(connection, &reading, output, attempt);
     struct host *failure = probe_unread(connection->target, &attempt->trace);
-    if (timed_out_in_script(&attempt->trace))
-        fail_for_timeout(failure, connection->target, sources_running(group->kind, output));
+    const struct source *hung =
+        timed_out_in_script(&attempt->trace) ? sources_running(group->kind, output) : NULL;
+    if (hung)
+        fail_for_timeout(failure, connection->target, hung);
     if (link_is_open(connection->link)) {
         run_round(connection, &reading, output, attempt);
         attempt_clear_fault(attempt); /* the first round's result stands without the second */
     }
-    connection->program = reading_program(&reading);
+    connection->program = hung ? text_or(hung->program, hung->name) : reading_program(&reading);
     if (attempt->trace.step == STEP_COMMAND)
         connection->was_stuck = failure->status == HOST_TIMEOUT || reading_has_timeout(&reading);
     struct host *host = reading_finish(&reading, failure, &connection->memos);

@@ -156,6 +156,16 @@ gpus() {
     has "$output" 'timeout: an earlier reading is stuck in amdgpu'
 }
 
+@test "a timeout before the GPUs are read is not put down to a driver" {
+    try 0 claim gpu1
+    printf '#!/bin/sh\nexec sleep 60\n' >"$LAB/bin/find"
+    chmod +x "$LAB/bin/find"
+    run gpufind doctor --timeout 2
+    rm "$LAB/bin/find"
+    has "$output" '^  claims +FAILED'
+    has "$output" 'the listing of claims gave no answer'
+}
+
 @test "a host without usable GPUs says what it lacks" {
     without_nvidia
     try 3
