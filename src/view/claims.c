@@ -17,28 +17,14 @@ static const struct column columns[] = {
     [NOTE] = {"NOTE", .min_width = 8, .droppable = 1},
 };
 
-/* A claim stores bare indices, which name two GPUs on a host with two vendors. */
-static void add_devices(struct line *cell, const struct machine *machine, const struct claim *claim)
-{
-    bool mixed = machine_mixes_vendors(machine);
-    for (size_t i = 0; i < claim->indices.count; i++) {
-        const char *uuid = mixed && i < claim->uuids.count ? claim->uuids.items[i] : NULL;
-        const struct gpu *gpu = NULL;
-        for (size_t j = 0; uuid && j < machine->gpu_count; j++)
-            if (text_equal(machine->gpus[j].uuid, uuid))
-                gpu = &machine->gpus[j];
-        line_item(cell, ",", STYLE_PLAIN, "%s",
-                  gpu ? machine_gpu_label(machine, gpu).text : claim->indices.items[i]);
-    }
-}
-
 static void add_claim(struct grid *grid, const struct snapshot *snapshot, const struct host *host,
                       const struct claim *claim)
 {
     struct line *cells = grid_add_row(grid);
     line_add(&cells[ID], STYLE_PLAIN, "%s", claim->id);
     line_add(&cells[HOST], STYLE_PLAIN, "%s", host->name);
-    add_devices(&cells[GPUS], &host->machine, claim);
+    for (size_t i = 0; i < claim->indices.count; i++)
+        line_item(&cells[GPUS], ",", STYLE_PLAIN, "%s", claim->indices.items[i]);
     line_add(&cells[USER], host_claim_is_mine(host, claim) ? STYLE_MINE : STYLE_PLAIN, "%s",
              claim->user);
     line_add(&cells[FROM], host_claim_holds(host, claim) ? STYLE_PLAIN : STYLE_NOTICE, "%s",

@@ -66,14 +66,13 @@ static struct gpu *add_amd_gpu(struct host *host, long index, long used_mib)
     return gpu;
 }
 
-static struct claim *add_claim(struct host *host, const struct gpu *gpu, double start)
+static void add_claim(struct host *host, const struct gpu *gpu, double start)
 {
     struct claim *claim = APPEND(host->machine.claims, host->machine.claim_count);
     *claim = (struct claim){
         .id = xstrdup("k3x9a2"), .user = xstrdup("dana"), .start = start, .end = start + DAY};
     strings_add(&claim->uuids, gpu->uuid);
     strings_add(&claim->indices, units_number(gpu->index, "").text);
-    return claim;
 }
 
 TEST(a_size_is_as_sold_and_free_memory_is_never_overstated)
@@ -232,7 +231,7 @@ TEST(two_vendors_on_one_host_stay_apart)
     add_amd_gpu(host, 2, 0);
     judge_all(&snapshot);
     assert_shows(&snapshot, (struct table_options){.detailed = true}, "\namd0  busy, idle");
-    assert_shows(&snapshot, (struct table_options){.detailed = true}, "\nk3x9a2  a     amd1  dana");
+    assert_shows(&snapshot, (struct table_options){.detailed = true}, "\namd1  claimed  ");
     struct usage_report report = usage_collect(&snapshot);
     assert_string_equal(report.users[0].idle.items[0], "a:amd0");
     usage_free(&report);
