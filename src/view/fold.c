@@ -54,7 +54,8 @@ static void add_group(const struct group *group, int width, struct page *page)
         line_add(&text, STYLE_PLAIN, ", %ld GPU%s free", group->free_gpus,
                  text_plural(group->free_gpus));
     if (group->idle_gpus > 0)
-        line_add(&text, STYLE_NOTICE, ", %ld GPU%s idle", group->idle_gpus, text_plural(group->idle_gpus));
+        line_add(&text, STYLE_NOTICE, ", %ld GPU%s idle", group->idle_gpus,
+                 text_plural(group->idle_gpus));
     char *list = host_list_compress(&group->names);
     struct line names = {0};
     line_add(&names, STYLE_DIM, "  %s", list);

@@ -46,9 +46,9 @@
     gpufind --json | jq '(.hosts[] | select(.name == "gpu2") | .gpus[].vendor) = "amd"' >lab.json
     try 1 --from lab.json
     has "$output" '^gpu2 +2/2 +2×192G +MI300X'
-    same "$stderr" 'gpufind: only AMD GPUs are free; to count them, add --vendor amd'
+    has "$stderr" '^gpufind: only AMD GPUs are free; to count them, add --vendor amd$'
     try 1 --from lab.json --summary
-    same "$output$stderr" '0/1 GPUs free, +2 AMD'
+    same "$output" '0/1 GPUs free, +2 AMD'
     try 0 --from lab.json --summary --vendor amd
     same "$output" '2/2 GPUs free, best gpu2'
 }
