@@ -20,23 +20,14 @@ static char *stored_fields(const struct claim_spec *spec, const struct allocatio
         .memory_mib = request->memory_mib > 0 ? request->memory_mib : UNKNOWN,
         .utilization_percent =
             request->utilization_percent > 0 ? request->utilization_percent : UNKNOWN,
+        .cpus = request->cpus > 0 ? request->cpus : UNKNOWN,
+        .ram_mib = request->ram_mib > 0 ? request->ram_mib : UNKNOWN,
     };
     for (size_t i = 0; i < place->count; i++)
         strings_add(&claim.indices, device_label(place->host, &place->devices[i]).text);
     char *fields = claims_stored_fields(&claim);
     strings_free(&claim.indices);
     return fields;
-}
-
-/* As `claim --devices` would take them back. MIG instances go by their UUIDs. */
-static char *describe_devices(const struct place *place)
-{
-    if (place->devices[0].instance)
-        return place_indices(place);
-    struct buffer labels = {0};
-    for (size_t i = 0; i < place->count; i++)
-        buffer_item(&labels, ",", "%s", device_label(place->host, &place->devices[i]).text);
-    return buffer_detach(&labels);
 }
 
 void allocation_hold(struct allocation *allocation, const struct claim_spec *spec,
@@ -50,7 +41,7 @@ void allocation_hold(struct allocation *allocation, const struct claim_spec *spe
         struct allocation_part *part = APPEND(allocation->parts, allocation->count);
         part->host = xstrdup(place->host->name);
         part->file = xformat("%s-%zu.claim", allocation->id.text, i + 1);
-        part->indices = describe_devices(place);
+        part->indices = place_labels(place);
         for (size_t j = 0; j < place->count; j++)
             strings_add(&part->uuids, device_uuid(&place->devices[j]));
         sources_add_variables(place, &part->variables);

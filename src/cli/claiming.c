@@ -103,9 +103,9 @@ static int explain_no_room(struct session *session, const struct claim_spec *spe
 
 static void print_place(const struct place *place)
 {
-    char *indices = place_indices(place);
-    output_line("%s %s", place->host->name, indices);
-    free(indices);
+    char *labels = place_labels(place);
+    output_line("%s %s", place->host->name, labels);
+    free(labels);
 }
 
 static void note_caveats(struct session *session, const struct claim_spec *spec,

@@ -53,6 +53,10 @@ static bool store(const struct option_spec *spec, const char *value, void *targe
                                  error);
     case OPTION_SIZE:
         return units_parse_size(value, target, error);
+    case OPTION_CUDA:
+        *(long *)target = resources_parse_cuda(value);
+        return *(long *)target != UNKNOWN ||
+               error_set(error, "'%s' is not a version; write one such as 12.4", value);
     case OPTION_AGE:
         return units_parse_time(value, target, error);
     case OPTION_TIME:

@@ -12,7 +12,7 @@ static const struct option_spec request_specs[] = {
     {"vendor", 0, "nvidia|amd|any", OPTION_CHOICE, AT(vendor), "whose GPUs (nvidia, unless --model is given)"},
     {"cpus", 0, "N", OPTION_COUNT, AT(cpus), "on a host with this many idle cores"},
     {"ram", 0, "SIZE", OPTION_SIZE, AT(ram_mib), "on a host with this much RAM available"},
-    {"cuda", 0, "VERSION", OPTION_TEXT, offsetof(struct request_options, cuda), "on a host with a driver for this CUDA"},
+    {"cuda", 0, "VERSION", OPTION_CUDA, AT(cuda), "on a host with a driver for this CUDA"},
     {"share", 0, NULL, OPTION_FLAG, AT(share), "accept a busy GPU that has -m free"},
     {"strict", 0, NULL, OPTION_FLAG, AT(strict), "refuse a GPU with any compute process"},
     {"mig", 0, NULL, OPTION_FLAG, AT(mig), "MIG instances instead of whole GPUs"},
@@ -30,18 +30,12 @@ static void init(void *values)
 
 static void note_given(void *values)
 {
-    struct request_options *options = values;
-    options->given = true;
-    if (options->cuda)
-        options->request.cuda = resources_parse_cuda(options->cuda);
-    options->cuda = NULL;
+    ((struct request_options *)values)->given = true;
 }
 
 static bool check(const void *values, struct error *error)
 {
     const struct request *request = &((const struct request_options *)values)->request;
-    if (request->cuda == UNKNOWN)
-        return error_set(error, "--cuda needs a version, such as 12.4");
     if (request->cuda > 0 && request->vendor == VENDOR_AMD)
         return error_set(error, "AMD GPUs do not run CUDA; leave out --cuda or --vendor amd");
     /* A bare number is MiB, which every card would pass. */

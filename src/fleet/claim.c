@@ -20,6 +20,8 @@ static const struct field claim_fields[] = {
     {FIELD("shared", FIELD_FLAG, struct claim, shared)},
     {FIELD("memory_mib", FIELD_NUMBER, struct claim, memory_mib)},
     {FIELD("utilization_percent", FIELD_NUMBER, struct claim, utilization_percent)},
+    {FIELD("cpus", FIELD_NUMBER, struct claim, cpus)},
+    {FIELD("ram_mib", FIELD_NUMBER, struct claim, ram_mib)},
     {FIELD("file", FIELD_TEXT, struct claim, file)},
 };
 const struct schema claim_schema = SCHEMA(struct claim, claim_fields);

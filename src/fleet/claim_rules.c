@@ -3,9 +3,7 @@
 #include "gpufind/base/lookup.h"
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/activity.h"
-
-/* A job may load its data for this long before it touches the GPU. */
-static const double JOB_WARM_UP = 10 * MINUTE;
+#include "gpufind/fleet/idle.h"
 
 static long devices_at(const struct snapshot *snapshot, const char *user, double moment)
 {
@@ -90,7 +88,7 @@ void claim_rules_review(const struct snapshot *snapshot, const struct host *host
         strings_add(flags, "over max-claim-gpus");
     if (!host_claim_holds(host, claim))
         return;
-    bool working = claim->kind == CLAIM_FOR_JOB && host->judged - claim->start < JOB_WARM_UP;
+    bool working = host->judged - claim->start < IDLE_WARM_UP;
     for (size_t i = 0; i < host->machine.gpu_count; i++) {
         const struct gpu *gpu = &host->machine.gpus[i];
         working = review_device(host, claim, gpu, NULL, flags) || working;

@@ -30,6 +30,14 @@ static bool is_feasible_on(const struct host *host, const struct request *reques
            headroom_could_suffice(request, host);
 }
 
+/* Not so with a broken GPU, or if one of two vendors' drivers has failed. */
+static bool shows_every_gpu(const struct host *host)
+{
+    const struct machine *machine = &host->machine;
+    return host->status == HOST_OK && (machine->gpu_count == 0 || !machine->gpus[0].mixed_host ||
+                                       machine_mixes_vendors(machine));
+}
+
 enum feasibility feasible_on_machines(const struct snapshot *snapshot,
                                       const struct request *request)
 {
@@ -42,8 +50,8 @@ enum feasibility feasible_on_machines(const struct snapshot *snapshot,
             continue;
         if (host_was_read(host) && is_feasible_on(host, request))
             able++;
-        else if (known->status != HOST_OK || is_feasible_on(known, request))
-            unread++; /* a degraded host counts too, as its broken GPUs may not show their size */
+        else if (!shows_every_gpu(known) || is_feasible_on(known, request))
+            unread++;
     }
     if (able >= request->nodes)
         return FEASIBLE;

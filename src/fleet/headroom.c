@@ -27,27 +27,56 @@ static char *lacks_ram(const struct request *request, long mib)
                           : xformat("has only %s of RAM available", units_size(mib).text);
 }
 
+struct headroom {
+    long cpus, ram_mib;
+};
+
+static struct headroom when_idle(const struct resources *resources)
+{
+    return (struct headroom){resources->cpus_total, resources->ram_total_mib};
+}
+
+/*
+ * A new job is slow to show in the load and the RAM, so what it asked for counts as used at first.
+ * Otherwise a batch would start all its jobs on the strength of one reading.
+ */
+static struct headroom at_present(const struct request *request, const struct host *host)
+{
+    const double start_up_seconds = 2 * MINUTE;
+    const struct resources *resources = &host->machine.resources;
+    struct headroom starting = {0};
+    for (size_t i = 0; i < host->machine.claim_count; i++) {
+        const struct claim *claim = &host->machine.claims[i];
+        if (claim->kind == CLAIM_FOR_JOB && host->updated - claim->start < start_up_seconds &&
+            !text_equal(claim->file, request->own_file)) {
+            starting.cpus += MAX(claim->cpus, 0);
+            starting.ram_mib += MAX(claim->ram_mib, 0);
+        }
+    }
+    return (struct headroom){memory_left(starting.cpus, resources_idle_cpus(resources)),
+                             memory_left(starting.ram_mib, resources->ram_available_mib)};
+}
+
 static char *find_shortage(const struct request *request, const struct resources *resources,
-                           bool when_idle)
+                           struct headroom headroom)
 {
     char *shortage = lacks_cuda(request, resources);
     if (!shortage)
-        shortage =
-            lacks_cpus(request, when_idle ? resources->cpus_total : resources_idle_cpus(resources));
-    if (!shortage)
-        shortage =
-            lacks_ram(request, when_idle ? resources->ram_total_mib : resources->ram_available_mib);
-    return shortage;
+        shortage = lacks_cpus(request, headroom.cpus);
+    return shortage ? shortage : lacks_ram(request, headroom.ram_mib);
 }
 
 char *headroom_shortage(const struct request *request, const struct host *host)
 {
-    return find_shortage(request, &host->machine.resources, request->ahead);
+    const struct resources *resources = &host->machine.resources;
+    return find_shortage(request, resources,
+                         request->ahead ? when_idle(resources) : at_present(request, host));
 }
 
 bool headroom_could_suffice(const struct request *request, const struct host *host)
 {
-    char *shortage = find_shortage(request, &host->machine.resources, true);
+    const struct resources *resources = &host->machine.resources;
+    char *shortage = find_shortage(request, resources, when_idle(resources));
     bool suffices = shortage == NULL;
     free(shortage);
     return suffices;

@@ -345,6 +345,16 @@ char *place_indices(const struct place *place)
     return join_devices(place, false);
 }
 
+char *place_labels(const struct place *place)
+{
+    if (place->count > 0 && place->devices[0].instance)
+        return place_indices(place);
+    struct buffer list = {0};
+    for (size_t i = 0; i < place->count; i++)
+        buffer_item(&list, ",", "%s", device_label(place->host, &place->devices[i]).text);
+    return buffer_detach(&list);
+}
+
 char *place_uuids(const struct place *place)
 {
     bool all_known = true;

@@ -91,6 +91,8 @@ static bool names_device(const struct request *request, const struct host *host,
 {
     return strings_contain(request->named, device_label(host, device).text) ||
            strings_contain(request->named, device_uuid(device)) ||
+           (!device->instance &&
+            strings_contain(request->named, gpu_full_label(device->gpu).text)) ||
            (request->vendor == gpu_vendor(device->gpu) &&
             strings_contain(request->named, device_index(device).text));
 }

@@ -21,7 +21,7 @@ function element(tag, className, ...children) {
 }
 
 const figure = (value, unit) => (value === null ? '?' : value + unit);
-const gibibytes = (mib) => (mib === null ? '?' : String(Math.round(mib / 1024)));
+const gibibytes = (mib, round = Math.floor) => (mib === null ? '?' : String(round(mib / 1024)));
 const sum = (numbers) => numbers.reduce((total, number) => total + number, 0);
 const clockTime = (time) => new Date(time).toLocaleString([], { weekday: 'short', hour: '2-digit', minute: '2-digit' });
 
@@ -75,7 +75,7 @@ function deviceRow(index, device, load, processes) {
   const state = device.claimed_by && device.state === 'claimed' ? `claimed by ${device.claimed_by}` : device.state;
   const who = element('span', device.state, device.state === 'busy' && users ? users : state);
   who.title = [device.reason, ...working.map((process) => `${process.name} (${process.pid})`)].filter(Boolean).join('\n');
-  const memory = `${gibibytes(device.memory_used_mib)} / ${gibibytes(device.memory_total_mib)} GB`;
+  const memory = `${gibibytes(device.memory_used_mib)} / ${gibibytes(device.memory_total_mib, Math.round)} GB`;
   return element('div', 'row', element('span', 'faint', index),
     bar('Memory', device.memory_used_mib, device.memory_total_mib, memory),
     bar('Utilisation', load, 100, figure(load, ' %')), who);

@@ -34,15 +34,16 @@ def seconds_between($from; $to):
     if (.[$from] | is_time) and (.[$to] | is_time) then (.[$to] | fromdate) - (.[$from] | fromdate) else null end;
 
 # Results that were wrong, and have been corrected: 0.1.0 overlooked hidden processes on MIG instances,
-# and called the GPU of a process that had just started idle.
+# and called the GPU of a process that had just started idle, and a new claim too.
 def without_corrections:
-    if .users
-    then .users |= map(select(.user) | if (.longest_seconds // 600) < 600 then del(.idle, .idle_gpus) else . end)
-    else . end;
+    each_object(if .flags then .flags -= ["idle"] else . end)
+    | if .users
+      then .users |= map(select(.user) | if (.longest_seconds // 600) < 600 then del(.idle, .idle_gpus) else . end)
+      else . end;
 
 # What two runs of the scenario have in common. A lease's end moves whenever it is renewed.
 def repeatable:
-    sort_claims | without_wording | without_corrections
+    sort_claims | without_corrections | without_wording
     | each_object(
         if .expires then .seconds_trusted = seconds_between("updated"; "expires")
         elif .start and (.kind // "claim") == "claim" then .seconds_held = seconds_between("start"; "end")

@@ -24,7 +24,7 @@ teardown() {
 }
 
 list_commands() {
-    "$GPUFIND" --help | sed -n '/^Usage/,$s/^  \([a-z][a-z-]*\)  .*/\1/p' | sort
+    "$GPUFIND" completion words -- '' | cut -f1 | grep -Fxf <("$GPUFIND" --help | tr -s ' ' '\n') | sort
 }
 
 # Lines of "COMMAND --LONG -SHORT VALUE", with "-" for what an option lacks.

@@ -42,11 +42,11 @@ plant() {
     local id=${output%% *}
     same "$(stat -c %a claims)" 1777
     try 0 --max-age 1h
-    has "$output" "gpu1 +1/4 .* ccc\. +$ME\(claim\)"
+    has "$output" "gpu1 +1/4 .* ccc\. +23G +$ME\(claim\)"
     try 1 pick -n 2 --share -m 1G
     try 0 extend "$id" --for 1h
     try 0 claims --json
-    json '.claims | map([.id, .user, .note, (.end | fromdate) - (.start | fromdate), .flags])' "[[\"$id\",\"$ME\",\"it's \\\"\$(mine)\\\"\",10800,[\"idle\"]]]"
+    json '.claims | map([.id, .user, .note, (.end | fromdate) - (.start | fromdate), .flags])' "[[\"$id\",\"$ME\",\"it's \\\"\$(mine)\\\"\",10800,[]]]"
     try 0 release "$id"
     states ffff
     try 1 release "$id"
@@ -187,11 +187,13 @@ mkfifo claims/pipe.claim
     has "$stderr" 'allows 2 claimed GPUs a person'
     try 124 run -- true
     plant long 3 -60 90000
+    plant old 2 -660 60
     lab_gpus 1 "$RTX" 24576 idle idle idle 9000:90:4194401:/home/alice/train
     local command
     for command in claims users; do
         try 0 $command
         has "$output" '! over max-claim-time; over max-claim-gpus; alice runs on GPU 3'
+        has "$output" '! over max-claim-gpus$'
         has "$output" '! over max-claim-gpus; idle'
     done
 }

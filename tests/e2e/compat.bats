@@ -176,7 +176,7 @@ check_claims() {
     restore lab/claims.json >kept.json
     try 0 claims gpu1 gpu2 --json
     echo "$output" >claims.json
-    same_values 'sort_claims | without_wording' kept.json claims.json
+    same_values 'sort_claims | without_corrections | without_wording' kept.json claims.json
     try 0 pick gpu1 -n 4
     same "$output" 'gpu1 1,3,4,5'
     try 1 pick gpu1 -n 5

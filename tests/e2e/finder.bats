@@ -208,9 +208,10 @@ gpu4   4/4  4×16G  T4              ....       59G
 
 @test "bad usage gets status 2 and the next step" {
     local line
+    ssh_lines 'Host pik*' ' HostName %h.invalid'
     while IFS='|' read -r -a line; do
         # shellcheck disable=SC2086
-        try 2 ${line[0]}
+        LD_PRELOAD=${GPUFIND%/*}/slow_dns.so try 2 ${line[0]}
         has "$stderr" "${line[1]}"
     done <<'END'
 pikc|did you mean 'pick'

@@ -21,7 +21,7 @@ teardown() {
 }
 
 commands() {
-    "$GPUFIND" --help | sed -n '/^Usage/,/^Exit/s/^  \([a-z]*\) .*/\1/p' | sort
+    "$GPUFIND" --help | sed -n '/^Usage/,/^Exit/{/^  /p}' | cut -c3-13,42-52 | xargs -n1 | sort
 }
 
 long_options() {

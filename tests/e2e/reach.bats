@@ -115,7 +115,7 @@ setup_file() {
     : >known
     ssh_lines "UserKnownHostsFile $WORK/known"
     agrees out libssh
-    has "$output" 'host-key: unknown host key; check it once with: ssh gpu1'
+    has "$output" 'host-key: unknown host key; check it once with: ssh -F [^ ]+ gpu1'
     try 3 --transport openssh
     has "$output" 'host-key: unknown host key'
     ssh_lines "UserKnownHostsFile $WORK/known" 'StrictHostKeyChecking accept-new' 'HashKnownHosts yes'
@@ -127,7 +127,7 @@ setup_file() {
 @test "keys, agents and certificates are offered as in ssh" {
     only_keys stranger
     agrees out libssh
-    has "$output" "auth: login as $ME refused; try: ssh-copy-id gpu1"
+    has "$output" "auth: login as $ME refused; try: ssh-copy-id -F [^ ]+ gpu1"
     only_keys stranger rsa_key
     agrees in libssh
     only_keys locked key
@@ -239,7 +239,7 @@ setup_file() {
     local before
     before=$(grep -c '^Connection from' "$LAB/bastion.log" || true)
     try 3 'gpu[1-8]'
-    has "$output" 'gpu8 +auth: bastion bastion: .*open a ControlMaster: ssh -MNf bastion'
+    has "$output" 'gpu8 +auth: bastion bastion: .*open a ControlMaster: ssh -F [^ ]+ -MNf bastion'
     same $(($(grep -c '^Connection from' "$LAB/bastion.log") - before)) 1
     lab_spawn ssh -F ssh_config -MN -i "$LAB/second" bastion
     wait_for test -S master

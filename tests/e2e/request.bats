@@ -34,6 +34,14 @@ setup_file() {
     has "$stderr" 'write --vram 24G'
 }
 
+@test "a job that has just started counts with the cores and RAM that it asked for" {
+    try 0 run --cpus 20 --ram 150G -- "$GPUFIND" -F "$WORK/ssh_config" -c "$GPUFIND_CONFIG" pick --cpus 10 --ram 50G
+    try 1 run --cpus 20 -- "$GPUFIND" -F "$WORK/ssh_config" -c "$GPUFIND_CONFIG" pick --cpus 11
+    has "$stderr" 'has only 10 idle cores'
+    try 1 run --ram 150G -- "$GPUFIND" -F "$WORK/ssh_config" -c "$GPUFIND_CONFIG" pick --ram 51G
+    has "$stderr" 'has only 50G of RAM'
+}
+
 @test "a machine that shows nothing of itself is still read" {
     hosts "system-root = $WORK/empty" gpu1
     try 0 --json

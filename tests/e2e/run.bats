@@ -142,11 +142,11 @@ no_claims() {
     hosts 'max-claim-time = 1s' gpu1
     try 0 run --detach -- sh -c 'echo "hello $$"; exec sleep 600'
     local printed=$output first
-    has "$printed" "^follow: ssh gpu1 'tail -f $WORK/gpufind-logs/sh-[0-9a-f]+\.log'"
+    has "$printed" "^follow: ssh -F $WORK/ssh_config gpu1 'tail -f $WORK/gpufind-logs/sh-[0-9a-f]+\.log'"
     wait_for grep -q hello gpufind-logs/sh-*.log
     first=$(readlink claims/*.claim | jq .expires)
     WAIT_TIMEOUT=40 wait_for expires_after "$first"
-    eval "$(sed -n 's/^stop: ssh/ssh -F ssh_config/p' <<<"$printed")"
+    eval "$(sed -n 's/^stop: //p' <<<"$printed")"
     wait_for is_gone "$(cut -d' ' -f2 gpufind-logs/sh-*.log)"
     wait_for no_claims
 }

@@ -65,11 +65,11 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     hosts gpu2 '[slurm campus]' 'login = gpu1' 'partitions = excl'
     lab_gpus 2 "$RTX" 24576 9000:90
     try 1 pick
-    has "$stderr" 'campus has room: gpufind pick --slurm=campus$'
+    has "$stderr" 'campus has room: gpufind pick -F [^ ]+ --slurm=campus$'
     has "$stderr" 'gpufind -q says yes only because of a cluster'
     try 0 -q
     try 1 pick -n 2 --nodes 2
-    has "$stderr" 'gpufind pick --slurm=campus -n 2 --nodes 2$'
+    has "$stderr" 'gpufind pick -F [^ ]+ --slurm=campus -n 2 --nodes 2$'
     try 0 --json
     json '[.hosts[].name]' '["gpu2","n2","n4"]'
 }

@@ -67,7 +67,7 @@ agree_on_claims() {
     one gpufind claims --json >one.json
     other gpufind claims --json >other.json
     same "$(jq '.claims | length' one.json)" "$1"
-    agree 'sort_claims | without_wording'
+    agree 'sort_claims | without_corrections | without_wording'
 }
 
 # agree FILTER: one.json and other.json have the same values in the fields that the release knows.

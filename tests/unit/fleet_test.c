@@ -193,15 +193,15 @@ TEST(usage_counts_a_gpu_once_and_keeps_unlisted_memory)
     struct snapshot snapshot = {0};
     struct host *host = add_host(&snapshot, "a");
     struct gpu *gpu = add_gpu(host, 3000, 0);
-    add_process(gpu, "C", "ann", 1000)->age_seconds = 5;
-    add_process(gpu, "C", "ann", 2000)->age_seconds = 50;
+    add_process(gpu, "C", "ann", 1000)->age_seconds = 5000;
+    add_process(gpu, "C", "ann", 2000)->age_seconds = 50000;
     add_gpu(host, 9000, 80);
     struct usage_report report = usage_collect(&snapshot);
     assert_int_equal(report.count, 2);
     assert_int_equal(report.users[0].gpus, 1);
     assert_int_equal(report.users[0].idle_gpus, 1);
     assert_int_equal(report.users[0].memory_mib, 3000);
-    assert_int_equal(report.users[0].longest_seconds, 50);
+    assert_int_equal(report.users[0].longest_seconds, 50000);
     assert_null(report.users[1].user);
     assert_int_equal(report.users[1].memory_mib, 9000);
     usage_free(&report);

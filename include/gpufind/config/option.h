@@ -16,6 +16,7 @@ enum option_kind {
     OPTION_REPEATS, /* long, from 0 */
     OPTION_PERCENT, /* long */
     OPTION_SIZE,    /* long, in MiB */
+    OPTION_CUDA,    /* long, from resources_parse_cuda */
     OPTION_TIME,    /* double, above zero */
     OPTION_AGE,     /* double, which may be zero */
     OPTION_PATTERN, /* struct regex * */

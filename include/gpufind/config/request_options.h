@@ -7,8 +7,7 @@
 
 struct request_options {
     struct request request;
-    const char *cuda; /* as it was written, until it is parsed */
-    bool given;       /* the user gave at least one option of request_group */
+    bool given; /* the user gave at least one option of request_group */
 };
 
 /* Both groups fill a struct request_options. */

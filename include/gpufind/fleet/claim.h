@@ -25,7 +25,9 @@ struct claim {
     char *within;   /* the id of the claim that a job runs under, or NULL */
     bool tentative; /* the claim is still being made, and lapses unless it is confirmed */
     bool shared;    /* the owner's other shared jobs may use the same devices */
-    long memory_mib, utilization_percent; /* as the job declared them; may be UNKNOWN */
+    /* As the job declared them; each may be UNKNOWN. */
+    long memory_mib, utilization_percent;
+    long cpus, ram_mib;
 };
 
 extern const struct schema claim_schema;

@@ -37,6 +37,8 @@ bool place_is_final(const struct snapshot *snapshot, const struct request *reque
 
 /* "0,1", or UUIDs for MIG instances. */
 char *place_indices(const struct place *place);
+/* As place_indices, but as people name them: "amd0,amd1" beside NVIDIA GPUs. */
+char *place_labels(const struct place *place);
 /* The devices' UUIDs with commas between them; their indices if any UUID is unknown. */
 char *place_uuids(const struct place *place);
 

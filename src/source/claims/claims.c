@@ -23,6 +23,8 @@ static const struct field stored_fields[] = {
     {FIELD("shared", FIELD_FLAG, struct claim, shared)},
     {FIELD("memory_mib", FIELD_NUMBER, struct claim, memory_mib)},
     {FIELD("utilization_percent", FIELD_NUMBER, struct claim, utilization_percent)},
+    {FIELD("cpus", FIELD_NUMBER, struct claim, cpus)},
+    {FIELD("ram_mib", FIELD_NUMBER, struct claim, ram_mib)},
 };
 static const struct schema stored_schema = SCHEMA(struct claim, stored_fields);
 
