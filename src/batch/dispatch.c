@@ -88,6 +88,7 @@ static struct job make_job(const struct batch *batch, const struct job_line *lin
     buffer_add_call(&command, "exec \"${SHELL:-sh}\" -c", line->command, NULL);
     return (struct job){
         .command = buffer_detach(&command),
+        .text = line->command,
         .id = xstrdup(id),
         .log =
             job_log_path(batch->settings->name, units_label("line%ld-%.8s", line->number, id).text),

@@ -57,10 +57,13 @@ static void ask(struct batch *batch, struct tracked_host *host)
         return;
     }
     struct strings ids = {0};
+    struct strings logs = {0};
     for (size_t i = 0; i < batch->open_count; i++) {
         const struct batch_job *job = batch->open[i];
         if (runs_on(batch, job, host)) {
             strings_add(&ids, batch_attempt(batch, job)->id);
+            strings_adopt(&logs, xformat("%s/%s", batch->settings->setup.folder,
+                                         text_or(batch_attempt(batch, job)->log, "")));
             lookup_add(&host->asked, ids.items[ids.count - 1], (size_t)(job - batch->jobs));
         }
     }
@@ -68,7 +71,7 @@ static void ask(struct batch *batch, struct tracked_host *host)
     if (ask_scheduler)
         host->next_scheduler_check = remote->now() + target->group->settings.min_interval;
     /* The look comes first: it bars any job that has not started, which the signal would miss. */
-    job_ask_status(&host->status, remote, host->name, &ids, ask_scheduler);
+    job_ask_status(&host->status, remote, host->name, &ids, &logs, ask_scheduler);
     if (host->pending_signal)
         job_signal(&host->signal, remote, host->name, &ids, host->pending_signal);
     else
@@ -76,6 +79,7 @@ static void ask(struct batch *batch, struct tracked_host *host)
     host->pending_signal = NULL;
     host->asking = true;
     strings_free(&ids);
+    strings_free(&logs);
 }
 
 /* A wrapper that was killed, or never ran, has left its lease behind. */

@@ -1,6 +1,7 @@
 #include "gpufind/claim/allocation.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "gpufind/source/claims/claims.h"
 #include "gpufind/source/sources.h"
@@ -35,6 +36,8 @@ void allocation_hold(struct allocation *allocation, const struct claim_spec *spe
                      struct changes *changes)
 {
     *allocation = (struct allocation){.id = text_random()};
+    if (spec->id)
+        snprintf(allocation->id.text, sizeof allocation->id.text, "%s", spec->id);
     allocation->id.text[ID_LENGTH] = '\0';
     for (size_t i = 0; i < placement->count; i++) {
         const struct place *place = &placement->places[i];

@@ -63,7 +63,7 @@ static void warn_of_python_environment(const struct strings *variables)
 int job_start_setup(const struct job_options *options, const struct executor *executor,
                     const struct request *request, bool in_batch, struct job_setup *setup)
 {
-    *setup = (struct job_setup){0};
+    *setup = (struct job_setup){.on_end = options->on_end};
     struct error error;
     bool valid = executor->check_request(request, &error);
     for (size_t i = 0; valid && i < options->scheduler_options.count; i++)

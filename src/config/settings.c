@@ -100,6 +100,13 @@ static bool set_system_root(struct settings *settings, const char *value, struct
            error_set(error, "write a path that starts with /, or remove the line");
 }
 
+static bool set_on_end(struct settings *settings, const char *value, struct error *error)
+{
+    (void)error;
+    alloc_replace(&settings->on_end, xstrdup(text_or(value, NULL)));
+    return true;
+}
+
 static bool read_seconds(const char *value, long *whole, struct error *error)
 {
     double seconds = 0;
@@ -196,6 +203,7 @@ static const struct {
     [KEY_PARTITIONS] = {"partitions", set_partitions, NULL},
     [KEY_EXCLUDE] = {"exclude", set_exclude, NULL},
     [KEY_PERSIST] = {"persist", set_persist, NULL},
+    [KEY_ON_END] = {"on-end", set_on_end, NULL},
     [KEY_VENDOR] = {"vendor", set_vendor, NULL},
     [KEY_SYSTEM_ROOT] = {"system-root", set_system_root, NULL},
 };
@@ -267,6 +275,7 @@ void settings_free(struct settings *settings)
     strings_free(&settings->excluded_gpus);
     free(settings->nvidia_smi);
     free(settings->system_root);
+    free(settings->on_end);
     free(settings->claim_folder);
     *settings = (struct settings){0};
 }

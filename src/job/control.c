@@ -18,10 +18,14 @@ static void send_call(struct task *task, const struct remote *remote, const char
 }
 
 void job_ask_status(struct task *task, const struct remote *remote, const char *host,
-                    const struct strings *ids, bool ask_scheduler)
+                    const struct strings *ids, const struct strings *logs, bool ask_scheduler)
 {
     bool asks = ask_scheduler && executor_of_host(remote, host)->scheduler;
-    send_call(task, remote, host, "show_jobs", asks ? "yes" : "", ids);
+    struct strings jobs = {0};
+    for (size_t i = 0; i < ids->count; i++)
+        strings_adopt(&jobs, xformat("%s=%s", ids->items[i], logs->items[i]));
+    send_call(task, remote, host, "show_jobs", asks ? "yes" : "", &jobs);
+    strings_free(&jobs);
 }
 
 /* `words` are "ID STATE START END STATUS". `offset` turns the host's times into ours. */

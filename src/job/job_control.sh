@@ -31,6 +31,10 @@ show_job() {
 show_jobs() {
     local records="$1" boot="$2" asks="$3" queue=unknown id
     shift 3
+    for id; do
+        set -- "$@" "${id%%=*}"
+        shift
+    done
     [ -z "$asks" ] || queue=$(list_queue "$records" "$@") || queue=unknown
     [ -d "$records" ] || mkdir -p "$records"
     true <"$records" # makes a network file system look again

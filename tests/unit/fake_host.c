@@ -174,11 +174,12 @@ static void show_jobs(struct fake_host *host, char *const *ids, struct sections 
 {
     struct buffer text = {0};
     for (; *ids; ids++) {
-        if (!find_job(host, *ids))
-            APPEND(host->jobs, host->job_count)->id = xstrdup(*ids);
-        const struct fake_job *job = find_job(host, *ids);
+        struct label id = units_label("%.*s", (int)strcspn(*ids, "="), *ids);
+        if (!find_job(host, id.text))
+            APPEND(host->jobs, host->job_count)->id = xstrdup(id.text);
+        const struct fake_job *job = find_job(host, id.text);
         static const char *const words[] = {"never", "running", "ended", "lost"};
-        buffer_format(&text, "%s %s", *ids, words[job->state]);
+        buffer_format(&text, "%s %s", id.text, words[job->state]);
         if (job->state != FAKE_BARRED)
             buffer_format(&text, " %.0f", job->started * 1000);
         if (job->state == FAKE_ENDED)

@@ -12,6 +12,7 @@ enum error_kind {
     ERROR_UNKNOWN_VALUE, /* stored data has a value that only a newer gpufind knows */
     ERROR_NO_ANSWER,     /* the action may or may not have happened on the host */
     ERROR_HOST_UNUSABLE, /* the host would fail the next claim or job in the same way */
+    ERROR_LAPSED,        /* a lease ran out before its job began; a new lease may succeed */
     ERROR_REJECTED,      /* a scheduler turned this request down, and may accept others */
 };
 

@@ -10,6 +10,8 @@ struct claim_spec {
     double delay, seconds;
     const char *note;
     const char *within; /* the id of a claim of mine that already holds the devices, or NULL */
+    bool takes_part;    /* of that claim, as much as the request asks for; otherwise all of it */
+    const char *id;     /* NULL for a new one */
 };
 
 enum claim_result {

@@ -36,6 +36,7 @@ extern const struct option_group hosts_group, rules_group, slurm_group, from_gro
 struct job_options {
     struct strings exports, scheduler_options;
     const char *folder;
+    const char *on_end;
 };
 
 extern const struct option_group job_group;

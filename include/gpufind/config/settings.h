@@ -26,6 +26,7 @@ enum key {
     KEY_PERSIST,
     KEY_VENDOR,
     KEY_SYSTEM_ROOT,
+    KEY_ON_END,
     KEY_COUNT,
 };
 
@@ -44,6 +45,7 @@ struct settings {
     struct regex *ignore;
     char *nvidia_smi;
     char *system_root; /* the folder that holds the hosts' /sys, /dev and /proc; NULL for / */
+    char *on_end;      /* shell text to run on the host when a job ends, or NULL */
     char *claim_folder;
     double min_interval; /* between two probes of a host */
     struct strings partitions;

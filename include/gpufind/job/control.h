@@ -19,6 +19,7 @@ struct job_status {
     enum record_state state;
     double started, ended; /* wall times by our clock; 0 if the record has none */
     long exit_status;      /* UNKNOWN unless the job has ended */
+    bool killed;           /* someone asked for it to be stopped */
 };
 
 struct job_statuses {
@@ -26,9 +27,12 @@ struct job_statuses {
     size_t count;
 };
 
-/* Without `ask_scheduler`, a scheduler is spared the question, and no job of its counts as gone. */
+/*
+ * `logs` holds the path of each job's log, which tells of a job whose record is gone. Without
+ * `ask_scheduler`, a scheduler is spared the question, and no job of its counts as gone.
+ */
 void job_ask_status(struct task *task, const struct remote *remote, const char *host,
-                    const struct strings *ids, bool ask_scheduler);
+                    const struct strings *ids, const struct strings *logs, bool ask_scheduler);
 /* The answer of a task that is done; empty if none came. `now` is the wall time. */
 struct job_statuses job_read_status(const struct task *task, double now);
 void job_statuses_free(struct job_statuses *statuses);

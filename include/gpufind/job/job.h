@@ -7,6 +7,9 @@
 /* What the jobs of one command have in common. */
 struct job_setup {
     char *folder;
+    const char *name;                 /* from --name, or NULL */
+    const char *batch;                /* the job file's path, or NULL */
+    const char *on_end;               /* from --on-end, which overrides the key; or NULL */
     struct strings variables;         /* NAME=VALUE, from -e */
     struct strings scheduler_options; /* from --slurm-option */
 };
@@ -25,8 +28,9 @@ struct job {
     /* A program that is looked up before -e can change the PATH, and is $1 in `command`; or NULL.
      */
     const char *launcher;
-    char *id;  /* names the job's record; NULL for an attached job, which has none */
-    char *log; /* relative to the folder; NULL for an attached job */
+    const char *text; /* the command as its user wrote it, for the record and the log */
+    char *id;         /* names the job's record; NULL for an attached job, which has none */
+    char *log;        /* relative to the folder; NULL for an attached job */
 };
 
 void job_setup_free(struct job_setup *setup);
