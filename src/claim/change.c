@@ -4,13 +4,19 @@
 #include <string.h>
 
 #include "gpufind/base/text.h"
+#include "gpufind/base/utf8.h"
 #include "gpufind/source/claims/claims.h"
 
+extern const char embedded_claim_store_sh[];
 extern const char embedded_claim_change_sh[];
+extern const char embedded_claim_lease_sh[];
 
 void changes_add_functions(struct buffer *script)
 {
+    claims_add_clock_functions(script);
+    buffer_add(script, embedded_claim_store_sh);
     buffer_add(script, embedded_claim_change_sh);
+    buffer_add(script, embedded_claim_lease_sh);
 }
 
 void changes_send(struct changes *changes, const struct remote *remote, const char *host,
@@ -19,6 +25,7 @@ void changes_send(struct changes *changes, const struct remote *remote, const ch
     struct change *change = xcalloc(1, sizeof *change);
     *APPEND(changes->items, changes->count) = change;
     change->host = xstrdup(host);
+    change->needs_listing = !text_equal(function, "drop_claim");
 
     struct task *task = &change->task;
     task->changes_claims = true;
@@ -42,28 +49,62 @@ bool changes_done(const struct changes *changes)
     return true;
 }
 
-static bool was_made(const struct task *task, struct error *error)
+static const char *advice_for(const char *cause)
 {
+    if (text_has(cause, "No space left") || text_has(cause, "uota exceeded"))
+        return "the file system of claim-dir is full, so free some space there";
+    if (text_has(cause, "Read-only"))
+        return "claim-dir is on a read-only file system, so have its admin remount it, or choose "
+               "another folder";
+    if (text_has(cause, "name too long"))
+        return "give a shorter --note, or claim fewer GPUs at once";
+    if (text_has(cause, "denied") || text_has(cause, "not permitted") ||
+        text_has(cause, "No such file") || text_has(cause, "Not a directory") ||
+        text_has(cause, "File exists"))
+        return "claim-dir must be a folder with mode 1777";
+    return "have its admin check claim-dir, and that ln, mv and readlink work";
+}
+
+/* A tool that failed has printed "ln: ...: CAUSE". The script's own refusals are silent. */
+static bool explain_refusal(const char *complaint, struct error *error)
+{
+    if (!*complaint)
+        return error_set(error, "the claim has lapsed or is not yours; see gpufind claims");
+    if (text_starts(complaint, "no-clock ") && !claims_check_listing(complaint, error)) {
+        error->kind = ERROR_HOST_UNUSABLE;
+        return error_prefix(error, "cannot write a claim");
+    }
+    const char *last = text_has(complaint, ": not found") ? NULL : strrchr(complaint, ':');
+    last = last ? last + strspn(last, ": ") : complaint;
+    char *cause = utf8_clean_bytes(last, strcspn(last, "\r\n"));
+    error_set_kind(error, ERROR_HOST_UNUSABLE, "cannot write a claim ('%.80s'); %s", cause,
+                   advice_for(cause));
+    free(cause);
+    return false;
+}
+
+static bool was_made(const struct change *change, struct error *error)
+{
+    const struct task *task = &change->task;
     if (!task->ran) {
         *error = task->error;
         return false;
     }
-    if (sections_find(&task->output, "changed"))
+    if (!sections_find(&task->output, "changed")) {
+        const char *complaint = text_or(sections_find(&task->output, "change"), "");
+        return explain_refusal(complaint + strspn(complaint, "\r\n"), error);
+    }
+    if (!change->needs_listing ||
+        claims_check_listing(sections_find(&task->output, "claims"), error))
         return true;
-    /* A tool that failed has printed "ln: ...: CAUSE". The script's own refusals are silent. */
-    const char *cause = strrchr(text_or(sections_find(&task->output, "change"), ""), ':');
-    if (!cause)
-        return error_set(error, "the claim has lapsed or is not yours; see gpufind claims");
-    cause += strspn(cause, ": ");
-    return error_set_kind(error, ERROR_HOST_UNUSABLE,
-                          "cannot write a claim (%.*s); claim-dir must be a folder with mode 1777",
-                          (int)strcspn(cause, "\n"), cause);
+    error->kind = ERROR_HOST_UNUSABLE;
+    return error_prefix(error, CLAIMS_UNREAD);
 }
 
 const char *changes_failure(const struct changes *changes, struct error *error)
 {
     for (size_t i = 0; i < changes->count; i++) {
-        if (!was_made(&changes->items[i]->task, error)) {
+        if (!was_made(changes->items[i], error)) {
             error_prefix(error, "%s", changes->items[i]->host);
             return changes->items[i]->host;
         }

@@ -93,7 +93,8 @@ TEST(a_host_that_cannot_record_is_passed_over_and_named)
     struct acquire acquire = acquire_now(client, by_hand(1, 2));
     assert_int_equal(acquire.result, CLAIM_FAILED);
     assert_int_equal(acquire.error.kind, ERROR_HOST_UNUSABLE);
-    assert_has(acquire.error.text, "h0: cannot write a claim (Read-only file system)");
+    assert_has(acquire.error.text,
+               "h0: cannot write a claim ('Read-only file system'); claim-dir is on a read-only");
     assert_int_equal(fake_fleet_count_claims(fleet), 0);
 
     acquire = acquire_now(client, by_hand(1, 1));

@@ -8,6 +8,7 @@ enum { CLAIM_LEASE_SECONDS = 60 };
 
 struct change {
     char *host;
+    bool needs_listing; /* the change counts as failed unless the claims were listed after it */
     struct task task;
 };
 
@@ -16,7 +17,7 @@ struct changes {
     size_t count;
 };
 
-/* Defines the shell functions of claim_change.sh. */
+/* Defines the shell functions of claim_change.sh, and those of claim_lease.sh for a wrapper. */
 void changes_add_functions(struct buffer *script);
 
 /* Sends a call of a function of claim_change.sh. Give the arguments that follow DIR and NOW. */

@@ -50,6 +50,9 @@ struct rules {
 #define ADVICE_BROKEN_GPU                                                                          \
     "a GPU is broken or lost; have its admin reset the GPU or restart the host"
 
+/* How the warning begins on a host whose claims are not known. */
+#define CLAIMS_UNREAD "its claims cannot be read"
+
 struct host {
     char *name;
     char *group;

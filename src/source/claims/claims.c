@@ -4,9 +4,11 @@
 #include <string.h>
 
 #include "gpufind/base/clock.h"
+#include "gpufind/base/regex.h"
 #include "gpufind/base/text.h"
 #include "gpufind/base/utf8.h"
 
+extern const char embedded_claims_clock_sh[];
 extern const char embedded_claims_list_sh[];
 
 enum { CLAIM_VERSION = 1 };
@@ -27,6 +29,11 @@ static const struct field stored_fields[] = {
     {FIELD("ram_mib", FIELD_NUMBER, struct claim, ram_mib)},
 };
 static const struct schema stored_schema = SCHEMA(struct claim, stored_fields);
+
+void claims_add_clock_functions(struct buffer *script)
+{
+    buffer_add(script, embedded_claims_clock_sh);
+}
 
 void claims_add_list_function(struct buffer *script)
 {
@@ -58,9 +65,13 @@ static bool read_times(const json_t *stored, double host_now, double now, struct
         end = isnan(end) ? MINUTE : fmin(end, MAX_SECONDS_TO_END - 1);
         start = start < end && now + start > 0 ? start : 0;
     }
+    /* A lease is never a booking, so one that starts later shows that the clock was set back. */
+    if (claim->kind == CLAIM_FOR_JOB && start < end)
+        start = fmin(start, 0);
     claim->start = now + start;
     claim->end = now + end;
-    return end > 0 && end < MAX_SECONDS_TO_END && start < end && claim->start > 0;
+    return seconds_to(stored, "expires", host_now, end) > 0 && end > 0 &&
+           end < MAX_SECONDS_TO_END && start < end && claim->start > 0;
 }
 
 /* `columns` are the owner, the file's name and the JSON text. */
@@ -76,7 +87,8 @@ static void read_claim(const struct strings *columns, double host_now, double no
     };
     record_read_leniently(&stored_schema, stored, &claim);
     claim.shared = claim.shared && claim.kind == CLAIM_FOR_JOB;
-    if (read_times(stored, host_now, now, &claim))
+    bool is_draft = claim.file[0] == '.';
+    if (!is_draft && read_times(stored, host_now, now, &claim))
         *APPEND(machine->claims, machine->claim_count) = claim;
     else
         record_clear(&claim_schema, &claim);
@@ -90,25 +102,68 @@ static int by_start(const void *left, const void *right)
     return a->start != b->start ? COMPARE(a->start, b->start) : strcmp(a->file, b->file);
 }
 
+static bool is_heading(const char *line)
+{
+    static struct pattern heading = {.source = "^\\d{1,11}(?: |$)"};
+    return pattern_match(&heading, line, &(struct match){0});
+}
+
+static size_t count_tabs(const char *line)
+{
+    size_t count = 0;
+    for (; *line; line++)
+        count += *line == '\t';
+    return count;
+}
+
+bool claims_check_listing(const char *listing, struct error *error)
+{
+    static const char no_clock[] = "no-clock ";
+    struct strings lines = {0};
+    strings_split(&lines, listing, "\r\n");
+    bool valid = true;
+    for (size_t i = 0; valid && i < lines.count; i++) {
+        const char *line = lines.items[i];
+        if (i == 0 ? is_heading(line) : count_tabs(line) == 2)
+            continue;
+        char *words = utf8_clean(line + (text_starts(line, no_clock) ? strlen(no_clock) : 0));
+        if (text_equal(line, "unreadable"))
+            error_set(error, "claim-dir must be a folder with mode 1777");
+        else if (text_equal(line, "no-tools"))
+            error_set(error, "have its admin install GNU find, or stat and readlink, and awk");
+        else if (text_starts(line, no_clock))
+            error_set(error, "date +%%s printed '%.60s'; have its admin repair date", words);
+        else
+            error_set(error, "their listing has '%.60s'; have its admin repair find", words);
+        free(words);
+        valid = false;
+    }
+    strings_free(&lines);
+    return valid;
+}
+
 void claims_read(const struct sections *output, double now, struct host *host)
 {
     const char *listing = sections_find(output, "claims");
     if (!listing)
         return;
+    struct error error;
+    if (!claims_check_listing(listing, &error))
+        host_warn(host, CLAIMS_UNREAD ", so a free GPU may be claimed: %s", error.text);
     struct machine *machine = &host->machine;
     machine_drop_claims(machine);
     struct strings lines = {0};
     strings_split(&lines, listing, "\r\n");
-    long host_now = units_leading_number(listing);
+    long host_now = lines.count > 0 && is_heading(lines.items[0])
+                        ? units_leading_number(lines.items[0])
+                        : UNKNOWN;
     if (host_now != UNKNOWN && strchr(lines.items[0], ' '))
         alloc_replace(&machine->account, utf8_clean(strchr(lines.items[0], ' ') + 1));
-    for (size_t i = 0; i < lines.count; i++) {
+    for (size_t i = 1; host_now != UNKNOWN && i < lines.count; i++) {
         struct strings columns = {0};
         strings_split(&columns, lines.items[i], "\t");
-        if (columns.count == 3 && host_now != UNKNOWN)
+        if (columns.count == 3)
             read_claim(&columns, (double)host_now, now, machine);
-        else if (text_equal(lines.items[i], "unreadable"))
-            host_warn(host, "its claims cannot be read; claim-dir must be a folder with mode 1777");
         strings_free(&columns);
     }
     strings_free(&lines);
@@ -117,6 +172,7 @@ void claims_read(const struct sections *output, double now, struct host *host)
 
 static void add_script(struct source_call *call)
 {
+    claims_add_clock_functions(&call->script);
     claims_add_list_function(&call->script);
     buffer_add_call(&call->script, "list_claims", call->settings->claim_folder, NULL);
 }

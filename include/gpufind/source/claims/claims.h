@@ -6,8 +6,12 @@
 
 extern const struct source claims_source;
 
-/* Defines the shell function `list_claims DIR`. */
+/* Defines the shell functions of claims_clock.sh. */
+void claims_add_clock_functions(struct buffer *script);
+/* Defines the shell function `list_claims DIR`, which needs the clock's functions. */
 void claims_add_list_function(struct buffer *script);
+/* Whether the text is a whole listing. If not, `error` has the cause and the next step. */
+bool claims_check_listing(const char *listing, struct error *error);
 /* Replaces the host's claims with those that list_claims printed at wall time `now`, if it ran. */
 void claims_read(const struct sections *output, double now, struct host *host);
 /* The end of a new claim's JSON text. The host writes the version and the times before it. */
