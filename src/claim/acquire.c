@@ -110,9 +110,11 @@ static bool is_unopposed(struct acquire *acquire, const struct host *host,
                          const struct allocation_part *part)
 {
     const struct claim *own = machine_find_claim(&host->machine, part->file);
-    if (!own || acquire->spec.within)
-        return own != NULL;
+    if (!own)
+        return false;
     struct request request = claim_spec_request(&acquire->spec, own->start);
+    if (acquire->spec.within && !request.within)
+        return true; /* any number of jobs may take the whole of a claim */
     request.own_file = part->file;
     request.from = acquire->allocation.start = own->start;
     request.until = acquire->allocation.end = own->end;
@@ -139,8 +141,7 @@ static enum claim_result judge_hold(struct acquire *acquire)
         const struct host *host = snapshot_find(snapshot, part->host);
         if (acquire->stopped || !is_unopposed(acquire, host, part))
             return CLAIM_NO_ROOM;
-        if (!acquire->spec.within &&
-            !claim_spec_allowed(&acquire->spec, snapshot, host, 0, &acquire->error))
+        if (!claim_spec_allowed(&acquire->spec, snapshot, host, 0, &acquire->error))
             return CLAIM_REFUSED;
     }
     return CLAIM_GRANTED;

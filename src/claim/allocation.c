@@ -16,7 +16,7 @@ static char *stored_fields(const struct claim_spec *spec, const struct allocatio
         .kind = spec->kind,
         .uuids = part->uuids,
         .note = (char *)spec->note,
-        .within = (char *)spec->within,
+        .within = (char *)claim_spec_within(spec),
         .shared = request_joins(request),
         .memory_mib = request->memory_mib > 0 ? request->memory_mib : UNKNOWN,
         .utilization_percent =
@@ -47,7 +47,8 @@ void allocation_hold(struct allocation *allocation, const struct claim_spec *spe
         part->indices = place_labels(place);
         for (size_t j = 0; j < place->count; j++)
             strings_add(&part->uuids, device_uuid(&place->devices[j]));
-        sources_add_variables(place, &part->variables);
+        sources_add_variables(place, remote_target(remote, part->host)->group->settings.device_ids,
+                              &part->variables);
 
         char *fields = stored_fields(spec, part, place);
         changes_send(changes, remote, part->host, "hold_claim", part->file,

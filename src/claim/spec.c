@@ -9,9 +9,16 @@ struct claim_spec claim_spec_for_job(const struct request *request, const char *
         .request = *request, .kind = CLAIM_FOR_JOB, .seconds = CLAIM_LEASE_SECONDS, .note = note};
 }
 
+const char *claim_spec_within(const struct claim_spec *spec)
+{
+    return spec->within ? spec->within : spec->request.within;
+}
+
 struct request claim_spec_request(const struct claim_spec *spec, double now)
 {
     struct request request = spec->request;
+    if (spec->takes_part)
+        request.within = claim_spec_within(spec);
     request.ahead = spec->delay > 0;
     request.from = now + spec->delay;
     request.until = request.from + spec->seconds;
@@ -27,6 +34,8 @@ static double limited_seconds(const struct claim_spec *spec)
 bool claim_spec_allowed(const struct claim_spec *spec, const struct snapshot *snapshot,
                         const struct host *host, long more, struct error *reason)
 {
+    if (claim_spec_within(spec))
+        return true; /* the devices are counted already, with that claim */
     struct request request = claim_spec_request(spec, snapshot->time);
     long held =
         host->rules.max_claim_gpus > 0

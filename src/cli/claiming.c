@@ -1,6 +1,7 @@
 #include "gpufind/cli/claiming.h"
 
 #include <math.h>
+#include <stdio.h>
 
 #include "gpufind/base/clock.h"
 #include "gpufind/base/interrupt.h"
@@ -184,15 +185,11 @@ static void pause_after_failure(struct session *session)
         poller_step(session->poller, until, -1);
 }
 
-int claiming_acquire(struct session *session, const struct claim_spec *spec, bool dry_run,
-                     struct allocation *allocation)
+/* As claiming_acquire, for a session that began to read the hosts at `began`. */
+static int acquire_as_read(struct session *session, const struct claim_spec *spec, bool dry_run,
+                           double began, struct allocation *allocation)
 {
-    double began = clock_now();
     struct error error;
-    *allocation = (struct allocation){0};
-    session->stops_early = !has_claim_limit(&session->config) && !output_is_quiet();
-    session_use_background(session, !has_claim_limit(&session->config));
-    session_gather(session);
     interrupt_catch();
     enum claim_result result = CLAIM_NO_ROOM;
     for (bool warned = false;;) {
@@ -228,33 +225,84 @@ int claiming_acquire(struct session *session, const struct claim_spec *spec, boo
     return EXIT_MET;
 }
 
-static int find_usable_claim(const struct snapshot *snapshot, const char *id,
-                             struct found_claim *part)
+int claiming_acquire(struct session *session, const struct claim_spec *spec, bool dry_run,
+                     struct allocation *allocation)
 {
-    struct found_claim *parts = NULL;
-    size_t count = 0;
+    double began = clock_now();
+    *allocation = (struct allocation){0};
+    session->stops_early = !has_claim_limit(&session->config) && !output_is_quiet();
+    session_use_background(session, !has_claim_limit(&session->config));
+    session_gather(session);
+    return acquire_as_read(session, spec, dry_run, began, allocation);
+}
+
+/* Sets `parts`, which the caller frees, unless my claim `id` is missing or has not begun. */
+static int find_begun_claim(const struct snapshot *snapshot, const char *id,
+                            struct found_claim **parts, size_t *count)
+{
     struct error error;
-    if (!claim_find(snapshot, id, &parts, &count, &error)) {
+    if (!claim_find(snapshot, id, parts, count, &error)) {
         int unread = verdict_on_hosts(snapshot);
         return unread != EXIT_MET ? unread : output_fail(EXIT_USAGE, "%s", error.text);
     }
-    *part = parts[0];
-    free(parts);
-    if (count > 1)
-        return output_fail(EXIT_USAGE, "claim %s spans %zu hosts; choose one, as in -H %s", id,
-                           count, part->host->name);
-    if (!host_claim_holds(part->host, part->claim))
+    const struct found_claim *first = &(*parts)[0];
+    if (!host_claim_holds(first->host, first->claim))
         return output_fail(EXIT_UNMET, "claim %s begins at %s; run this again then", id,
-                           clock_format_local(part->claim->start).text);
+                           clock_format_local(first->claim->start).text);
     return EXIT_MET;
+}
+
+int claiming_check_claim(const struct snapshot *snapshot, const char *id, struct token *full_id)
+{
+    struct found_claim *parts = NULL;
+    size_t count = 0;
+    int status = find_begun_claim(snapshot, id, &parts, &count);
+    if (status == EXIT_MET && parts)
+        snprintf(full_id->text, sizeof full_id->text, "%s", parts[0].claim->id);
+    free(parts);
+    return status;
+}
+
+static int find_whole_claim(const struct snapshot *snapshot, const char *id,
+                            struct found_claim *part)
+{
+    struct found_claim *parts = NULL;
+    size_t count = 0;
+    int status = find_begun_claim(snapshot, id, &parts, &count);
+    if (status == EXIT_MET && count > 1)
+        status = output_fail(EXIT_USAGE, "claim %s spans %zu hosts; choose one, as in -H %s", id,
+                             count, parts[0].host->name);
+    if (status == EXIT_MET && parts)
+        *part = parts[0];
+    free(parts);
+    return status;
+}
+
+static int acquire_part(struct session *session, const struct claim_spec *spec, bool dry_run,
+                        struct allocation *allocation)
+{
+    double began = clock_now();
+    struct token id;
+    int status = claiming_check_claim(session_gather(session), spec->within, &id);
+    if (status != EXIT_MET)
+        return status;
+    /* --wait asks the session whether the request could ever be met. */
+    const struct request *plain = session->request;
+    struct request part = claim_spec_request(spec, 0);
+    session->request = &part;
+    status = acquire_as_read(session, spec, dry_run, began, allocation);
+    session->request = plain;
+    return status;
 }
 
 int claiming_acquire_within(struct session *session, const struct claim_spec *spec, bool dry_run,
                             struct allocation *allocation)
 {
     *allocation = (struct allocation){0};
+    if (spec->takes_part)
+        return acquire_part(session, spec, dry_run, allocation);
     struct found_claim part = {0};
-    int status = find_usable_claim(session_gather(session), spec->within, &part);
+    int status = find_whole_claim(session_gather(session), spec->within, &part);
     if (status != EXIT_MET || !part.claim)
         return status;
     struct place place = place_of_claim(part.host, part.claim);

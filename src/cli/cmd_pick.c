@@ -3,6 +3,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "gpufind/base/text.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/option_groups.h"
 #include "gpufind/cli/output.h"
@@ -44,10 +45,24 @@ static void print_export(const char *variable)
     buffer_clear(&value);
 }
 
-static void print_environment(const struct place *place)
+/* UUIDs unless indices are asked for, since on another host an index would name a wrong GPU. */
+static enum device_ids form_for(const struct session *session, const struct host *host)
+{
+    const struct config *config = &session->config;
+    struct settings given = {0};
+    settings_apply(&given, &session->options->selection.overrides);
+    enum device_ids form = given.device_ids;
+    settings_free(&given);
+    for (size_t i = 0; form == DEVICE_IDS_UNSET && i < config->target_count; i++)
+        if (text_equal(config->targets[i].name, host->name))
+            form = config->targets[i].group->settings.device_ids;
+    return form == DEVICE_IDS_UNSET ? DEVICE_IDS_UUID : form;
+}
+
+static void print_environment(const struct session *session, const struct place *place)
 {
     struct strings variables = {0};
-    sources_add_variables(place, &variables);
+    sources_add_variables(place, form_for(session, place->host), &variables);
     for (size_t i = 0; i < variables.count; i++)
         print_export(variables.items[i]);
     strings_free(&variables);
@@ -79,11 +94,12 @@ static void print_json(const struct snapshot *snapshot, const struct placement *
     output_json(document);
 }
 
-static void print_place(const struct pick_options *options, const struct place *place)
+static void print_place(const struct pick_options *options, const struct session *session,
+                        const struct place *place)
 {
     char *indices = place_indices(place);
     if (options->environment)
-        print_environment(place);
+        print_environment(session, place);
     else if (options->host_only)
         output_line("%s", place->host->name);
     else
@@ -91,14 +107,15 @@ static void print_place(const struct pick_options *options, const struct place *
     free(indices);
 }
 
-static void print_placement(const struct pick_options *options, const struct snapshot *snapshot)
+static void print_placement(const struct pick_options *options, const struct session *session,
+                            const struct snapshot *snapshot)
 {
     struct placement placement;
     place_request(snapshot, &options->request.request, &placement);
     if (options->json)
         print_json(snapshot, &placement);
     for (size_t i = 0; !options->json && i < placement.count; i++)
-        print_place(options, &placement.places[i]);
+        print_place(options, session, &placement.places[i]);
     placement_free(&placement);
 }
 
@@ -174,7 +191,10 @@ static int run(void *given, const struct operands *operands)
                      on_cluster ? partition_possible : place_possible);
     session.stops_early = true;
     const struct snapshot *snapshot = session_await(&session);
-    (on_cluster ? print_partition : print_placement)(options, snapshot);
+    if (on_cluster)
+        print_partition(options, snapshot);
+    else
+        print_placement(options, &session, snapshot);
     status = verdict_on_request(&session, snapshot);
     if (status == EXIT_UNMET && !on_cluster &&
         (fits_only_a_cluster(snapshot, &options->request.request) ||
@@ -206,6 +226,7 @@ static const struct command_options groups[] = {
     {&cached_group, AT(session), HELP_NAMES},
     {&persist_group, AT(session), HELP_NAMES},
     {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
+    {&device_ids_group, AT(session), HELP_NAMES},
     {&from_group, AT(session), HELP_NAMES},
     {&hosts_group, AT(session), HELP_NAMES},
     {&rules_group, AT(session), HELP_NAMES},

@@ -45,6 +45,9 @@ static const struct option_spec cached[] = {
 static const struct option_spec persist[] = {
     {"persist", 0, "TIME", OPTION_SETTING, OVERRIDES, "keep connections this long after the last call", .key = KEY_PERSIST},
 };
+static const struct option_spec device_ids[] = {
+    {"device-ids", 0, "index|uuid", OPTION_SETTING, OVERRIDES, "the form of CUDA_VISIBLE_DEVICES", .key = KEY_DEVICE_IDS},
+};
 static const struct option_spec waiting[] = {
     {"wait", 0, "TIME", OPTION_TIME, SESSION(wait), "keep asking until the request can be met", .bare = "366d"},
 };
@@ -85,6 +88,7 @@ const struct option_group from_group = {OPTION_SPECS(from)};
 const struct option_group max_age_group = {OPTION_SPECS(max_age)};
 const struct option_group cached_group = {OPTION_SPECS(cached)};
 const struct option_group persist_group = {OPTION_SPECS(persist)};
+const struct option_group device_ids_group = {OPTION_SPECS(device_ids)};
 const struct option_group wait_group = {OPTION_SPECS(waiting)};
 const struct option_group job_group = {OPTION_SPECS(job)};
 const struct option_group json_group = {OPTION_SPECS(json)};

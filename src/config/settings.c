@@ -107,6 +107,14 @@ static bool set_on_end(struct settings *settings, const char *value, struct erro
     return true;
 }
 
+static bool set_device_ids(struct settings *settings, const char *value, struct error *error)
+{
+    if (strcasecmp(value, "index") != 0 && strcasecmp(value, "uuid") != 0)
+        return error_set(error, "'%s' is not a way to name GPUs; write index or uuid", value);
+    settings->device_ids = strcasecmp(value, "uuid") == 0 ? DEVICE_IDS_UUID : DEVICE_IDS_INDEX;
+    return true;
+}
+
 static bool read_seconds(const char *value, long *whole, struct error *error)
 {
     double seconds = 0;
@@ -204,6 +212,7 @@ static const struct {
     [KEY_EXCLUDE] = {"exclude", set_exclude, NULL},
     [KEY_PERSIST] = {"persist", set_persist, NULL},
     [KEY_ON_END] = {"on-end", set_on_end, NULL},
+    [KEY_DEVICE_IDS] = {"device-ids", set_device_ids, NULL},
     [KEY_VENDOR] = {"vendor", set_vendor, NULL},
     [KEY_SYSTEM_ROOT] = {"system-root", set_system_root, NULL},
 };

@@ -85,9 +85,9 @@ struct place place_candidates(const struct host *host, const struct request *req
     char *shortage = headroom_shortage(request, host);
     for (size_t i = 0; !shortage && i < host->machine.gpu_count; i++) {
         const struct gpu *gpu = &host->machine.gpus[i];
-        if (!request->mig)
+        if (!request->mig || request->within)
             consider(&place, request, share_device(request, host, gpu, NULL));
-        for (size_t j = 0; request->mig && j < gpu->mig_count; j++)
+        for (size_t j = 0; (request->mig || request->within) && j < gpu->mig_count; j++)
             consider(&place, request, share_device(request, host, gpu, &gpu->mig_devices[j]));
     }
     free(shortage);
@@ -355,12 +355,17 @@ char *place_labels(const struct place *place)
     return buffer_detach(&list);
 }
 
+bool place_has_uuids(const struct place *place)
+{
+    for (size_t i = 0; i < place->count; i++)
+        if (!device_uuid(&place->devices[i]))
+            return false;
+    return true;
+}
+
 char *place_uuids(const struct place *place)
 {
-    bool all_known = true;
-    for (size_t i = 0; i < place->count; i++)
-        all_known = all_known && device_uuid(&place->devices[i]);
-    return join_devices(place, all_known);
+    return join_devices(place, place_has_uuids(place));
 }
 
 void place_free(struct place *place)

@@ -75,7 +75,7 @@ enum vendor request_vendor(const struct request *request, const struct host *hos
         return VENDOR_NVIDIA;
     if (request->vendor != VENDOR_UNKNOWN)
         return request->vendor;
-    return request->model || request->named ? VENDOR_ANY : host->rules.vendor;
+    return request->model || request->named || request->within ? VENDOR_ANY : host->rules.vendor;
 }
 
 bool request_joins(const struct request *request)
@@ -103,11 +103,32 @@ static bool takes_vendor(const struct request *request, const struct host *host,
     return wanted == vendor || (wanted == VENDOR_ANY && vendor != VENDOR_UNKNOWN);
 }
 
+static bool is_enclosing(const struct request *request, const struct host *host,
+                         const struct claim *claim)
+{
+    return text_equal(claim->id, request->within) && claim->kind == CLAIM_BY_HAND &&
+           host_claim_is_mine(host, claim);
+}
+
+static bool is_within_claim(const struct request *request, const struct host *host,
+                            const struct device *device)
+{
+    for (size_t i = 0; i < host->machine.claim_count; i++) {
+        const struct claim *claim = &host->machine.claims[i];
+        if (is_enclosing(request, host, claim) && !claim->tentative &&
+            host_claim_holds(host, claim) && strings_contain(&claim->uuids, device_uuid(device)))
+            return true;
+    }
+    return false;
+}
+
 bool request_could_use(const struct request *request, const struct host *host,
                        const struct device *device)
 {
     const struct mig_device *instance = device->instance;
-    if (request->mig != (instance != NULL) || (!instance && device->gpu->mig))
+    bool is_wanted = request->within ? is_within_claim(request, host, device)
+                                     : request->mig == (instance != NULL);
+    if (!is_wanted || (!instance && device->gpu->mig))
         return false;
     if (!takes_vendor(request, host, gpu_vendor(device->gpu)) ||
         (request->named && !names_device(request, host, device)))
@@ -159,7 +180,8 @@ const struct claim *request_blocker(const struct request *request, const struct 
         bool welcome = host_claim_is_mine(host, claim) &&
                        (request->named ? claim->kind == CLAIM_FOR_JOB
                                        : claim->shared && request_joins(request));
-        if (in_the_way && !welcome && !text_equal(claim->file, request->own_file) &&
+        if (in_the_way && !welcome && !is_enclosing(request, host, claim) &&
+            !text_equal(claim->file, request->own_file) &&
             claim_covers(claim, device->gpu, device->instance))
             return claim;
     }
@@ -177,14 +199,20 @@ static bool load_allows(const struct request *request, const struct device *devi
     return (double)(device->load_percent + own) * request->alpha <= 100 + 1e-9;
 }
 
+static bool is_avoided(const struct request *request, const struct device *device)
+{
+    return request->avoided && (strings_contain(request->avoided, device_uuid(device)) ||
+                                strings_contain(request->avoided, device->gpu->uuid));
+}
+
 bool request_accepts(const struct request *request, const struct host *host,
                      const struct device *device)
 {
     /* CUDA selects an instance, and a claim names any device, by its UUID alone. */
-    if (!judge_host_usable(host) ||
+    if (!judge_host_usable(host) || is_avoided(request, device) ||
         ((device->instance || request->until > 0) && !device_uuid(device)))
         return false;
-    long cap = request->policy == POLICY_BEST ? 0 : host->rules.max_claim_gpus;
+    long cap = request->policy == POLICY_BEST || request->within ? 0 : host->rules.max_claim_gpus;
     if ((request->joins_only || (cap > 0 && request->devices_held + request->gpus > cap)) &&
         device->shared_jobs == 0)
         return false;
@@ -195,6 +223,15 @@ bool request_accepts(const struct request *request, const struct host *host,
            load_allows(request, device);
 }
 
+static bool avoid_the_same(const struct strings *a, const struct strings *b)
+{
+    size_t count = a ? a->count : 0;
+    bool same = count == (b ? b->count : 0);
+    for (size_t i = 0; same && a != b && i < count; i++)
+        same = text_equal(a->items[i], b->items[i]);
+    return same;
+}
+
 bool request_equal(const struct request *a, const struct request *b)
 {
     return a->gpus == b->gpus && a->nodes == b->nodes && a->memory_mib == b->memory_mib &&
@@ -202,6 +239,8 @@ bool request_equal(const struct request *a, const struct request *b)
            a->vendor == b->vendor && a->vram_mib == b->vram_mib && a->cpus == b->cpus &&
            a->ram_mib == b->ram_mib && a->cuda == b->cuda &&
            a->utilization_percent == b->utilization_percent &&
+           text_equal(text_or(a->within, ""), text_or(b->within, "")) &&
+           avoid_the_same(a->avoided, b->avoided) &&
            text_equal(regex_source(a->model), regex_source(b->model));
 }
 
@@ -224,6 +263,8 @@ char *request_describe(const struct request *request)
         buffer_format(&text, ", %s of RAM", units_size(request->ram_mib).text);
     if (request->cuda > 0)
         buffer_format(&text, ", CUDA %s", resources_format_cuda(request->cuda).text);
+    if (request->within)
+        buffer_format(&text, " in claim %s", request->within);
     if (request->nodes > 1)
         buffer_format(&text, " on each of %ld hosts", request->nodes);
     return buffer_detach(&text);

@@ -42,12 +42,22 @@ char *sources_cache_key(enum host_kind kind, const struct settings *settings)
     return buffer_detach(&key);
 }
 
-void sources_add_variables(const struct place *place, struct strings *variables)
+static void add_uuids(const struct place *place, struct strings *variables)
+{
+    char *uuids = place_has_uuids(place) ? place_uuids(place) : NULL;
+    strings_adopt(variables,
+                  xformat("GPUFIND_GPU_UUIDS%s%s", uuids ? "=" : "", text_or(uuids, "")));
+    free(uuids);
+}
+
+void sources_add_variables(const struct place *place, enum device_ids form,
+                           struct strings *variables)
 {
     /* A document from release 0.1.0 names no vendor, and has only NVIDIA GPUs. */
     const char *vendor = text_or(place->devices[0].gpu->vendor, nvidia_source.name);
     strings_adopt(variables, xformat("GPUFIND_HOST=%s", place->host->name));
     for (size_t i = 0; sources[i]; i++)
         if (sources[i]->add_variables && text_equal(sources[i]->name, vendor))
-            sources[i]->add_variables(place, variables);
+            sources[i]->add_variables(place, form, variables);
+    add_uuids(place, variables);
 }

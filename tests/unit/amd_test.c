@@ -226,7 +226,7 @@ TEST(nvidia_indices_are_hidden_from_hip)
     struct strings variables = {0};
     struct device device = {.gpu = &host->machine.gpus[1]};
     sources_add_variables(&(struct place){.host = host, .devices = &device, .count = 1},
-                          &variables);
+                          DEVICE_IDS_UNSET, &variables);
     assert_true(strings_contain(&variables, "CUDA_VISIBLE_DEVICES=0"));
     assert_true(strings_contain(&variables, "HIP_VISIBLE_DEVICES=-1"));
     strings_free(&variables);

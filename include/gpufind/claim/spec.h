@@ -23,6 +23,8 @@ enum claim_result {
 
 /* The lease that holds a job's GPUs. */
 struct claim_spec claim_spec_for_job(const struct request *request, const char *note);
+/* The id of the claim that holds the devices already, from the spec or its request; or NULL. */
+const char *claim_spec_within(const struct claim_spec *spec);
 /* The spec's request, for a claim made at wall time `now`. */
 struct request claim_spec_request(const struct claim_spec *spec, double now);
 /* Whether the host's rules allow the spec with `more` devices besides those that I hold. */

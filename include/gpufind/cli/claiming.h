@@ -12,7 +12,9 @@ int claiming_open_and_read(struct session *session, struct session_options *opti
 /* Acquires the best place, waiting if --wait says so. With `dry_run`, only prints the place. */
 int claiming_acquire(struct session *session, const struct claim_spec *spec, bool dry_run,
                      struct allocation *allocation);
-/* Acquires a job's lease on the devices of my claim `spec->within`. `dry_run` is as above. */
+/* Checks that `id`, from --claim, names a claim of mine that has begun. Returns an exit status. */
+int claiming_check_claim(const struct snapshot *snapshot, const char *id, struct token *full_id);
+/* As claiming_acquire, for a job's lease on all or part of my claim `spec->within`. */
 int claiming_acquire_within(struct session *session, const struct claim_spec *spec, bool dry_run,
                             struct allocation *allocation);
 /* Waits for the changes, and empties the set. Returns false, with the reason, if any failed. */

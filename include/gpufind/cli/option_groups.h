@@ -30,7 +30,7 @@ struct session_options {
 };
 
 extern const struct option_group hosts_group, rules_group, slurm_group, from_group, max_age_group,
-    cached_group, persist_group, wait_group;
+    cached_group, persist_group, device_ids_group, wait_group;
 
 /* What run and batch give their jobs. */
 struct job_options {

@@ -27,6 +27,7 @@ enum key {
     KEY_VENDOR,
     KEY_SYSTEM_ROOT,
     KEY_ON_END,
+    KEY_DEVICE_IDS,
     KEY_COUNT,
 };
 
@@ -34,6 +35,9 @@ enum key {
 struct layer {
     char *values[KEY_COUNT];
 };
+
+/* The form of CUDA_VISIBLE_DEVICES. */
+enum device_ids { DEVICE_IDS_UNSET, DEVICE_IDS_INDEX, DEVICE_IDS_UUID };
 
 struct settings {
     enum priority priority;
@@ -46,6 +50,7 @@ struct settings {
     char *nvidia_smi;
     char *system_root; /* the folder that holds the hosts' /sys, /dev and /proc; NULL for / */
     char *on_end;      /* shell text to run on the host when a job ends, or NULL */
+    enum device_ids device_ids;
     char *claim_folder;
     double min_interval; /* between two probes of a host */
     struct strings partitions;

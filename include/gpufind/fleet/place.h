@@ -39,6 +39,7 @@ bool place_is_final(const struct snapshot *snapshot, const struct request *reque
 char *place_indices(const struct place *place);
 /* As place_indices, but as people name them: "amd0,amd1" beside NVIDIA GPUs. */
 char *place_labels(const struct place *place);
+bool place_has_uuids(const struct place *place);
 /* The devices' UUIDs with commas between them; their indices if any UUID is unknown. */
 char *place_uuids(const struct place *place);
 

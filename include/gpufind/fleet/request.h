@@ -30,6 +30,7 @@ struct request {
     bool ahead;                  /* it starts later, so what runs now does not matter */
     const struct strings *named; /* only these indices or UUIDs; NULL for any */
     const char *own_file;        /* the claim that is being checked, which is no obstacle */
+    const char *within;          /* only the devices of my claim with this id; NULL for any */
     size_t rotation;             /* how far past the best device to start, to get out of a crowd */
 
     /* For the jobs of a batch. */
@@ -38,6 +39,7 @@ struct request {
     double alpha;
     bool joins_only;   /* no further device may be taken */
     long devices_held; /* by me already, which counts against each host's max-claim-gpus */
+    const struct strings *avoided; /* UUIDs of devices that are not accepted now; may be NULL */
 };
 
 #define REQUEST_DEFAULT ((struct request){.gpus = 1, .nodes = 1, .vendor = VENDOR_UNKNOWN})

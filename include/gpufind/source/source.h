@@ -45,7 +45,8 @@ struct source {
      * Adds the variables that point a job at the GPUs: NAME=VALUE, or NAME to unset it. NULL if a
      * scheduler does that.
      */
-    void (*add_variables)(const struct place *place, struct strings *variables);
+    void (*add_variables)(const struct place *place, enum device_ids form,
+                          struct strings *variables);
 };
 
 #endif

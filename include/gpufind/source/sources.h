@@ -14,6 +14,7 @@ const struct source *sources_running(enum host_kind kind, const struct sections 
 /* Text that differs whenever the settings could make the sources find something else. */
 char *sources_cache_key(enum host_kind kind, const struct settings *settings);
 /* Adds a job's variables, for its host's name and its GPUs: NAME=VALUE, or NAME to unset it. */
-void sources_add_variables(const struct place *place, struct strings *variables);
+void sources_add_variables(const struct place *place, enum device_ids form,
+                           struct strings *variables);
 
 #endif

@@ -80,8 +80,10 @@ static void read_output(struct source_call *call, const struct sections *output,
  * HIP's indices count what ROCR_VISIBLE_DEVICES leaves, so that must be unset. Ray and vLLM refuse
  * to start if the other two differ, unless one is empty, which hides every GPU from CUDA.
  */
-static void add_variables(const struct place *place, struct strings *variables)
+static void add_variables(const struct place *place, enum device_ids form,
+                          struct strings *variables)
 {
+    (void)form; /* HIP_VISIBLE_DEVICES takes only indices on every ROCm */
     struct buffer indices = {0};
     for (size_t i = 0; i < place->count; i++)
         buffer_item(&indices, ",", "%ld", place->devices[i].gpu->index);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "gpufind/base/text.h"
+#include "gpufind/source/nvidia/indices.h"
 #include "gpufind/source/nvidia/output.h"
 #include "gpufind/source/nvidia/query.h"
 #include "gpufind/source/owners.h"
@@ -82,9 +83,15 @@ static void add_cache_key(const struct settings *settings, struct buffer *key)
     buffer_format(key, "nvidia-smi\n%s\n", text_or(settings->nvidia_smi, ""));
 }
 
-static void add_variables(const struct place *place, struct strings *variables)
+static void add_variables(const struct place *place, enum device_ids form,
+                          struct strings *variables)
 {
-    char *devices = place_uuids(place);
+    /* HIP would take an index for one of its own, so beside AMD GPUs it has to be asked for. */
+    bool wants_indices = form == DEVICE_IDS_INDEX ||
+                         (form == DEVICE_IDS_UNSET && !place->devices[0].gpu->mixed_host);
+    char *devices = wants_indices && nvidia_indices_are_cudas(&place->host->machine)
+                        ? place_indices(place)
+                        : place_uuids(place);
     strings_add(variables, "CUDA_DEVICE_ORDER=PCI_BUS_ID");
     strings_adopt(variables, xformat("CUDA_VISIBLE_DEVICES=%s", devices));
     /* HIP falls back on CUDA_VISIBLE_DEVICES, where NVIDIA's UUIDs match none of its GPUs. */
