@@ -2,6 +2,7 @@
 
 #include <limits.h>
 
+#include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/catalogue.h"
 
@@ -31,6 +32,23 @@ static void note_exhausted_host(const struct host *host, struct strings *sentenc
         strings_adopt(sentences,
                       xformat("%s has a load of %ld on %ld cores; --cpus N avoids such a host",
                               host->name, resources->load_hundredths / 100, resources->cpus_total));
+}
+
+static void note_booking(const struct place *place, const struct request *request,
+                         struct strings *sentences)
+{
+    for (size_t i = 0; i < place->count; i++) {
+        const struct claim *booking = device_next_booking(place->host, &place->devices[i]);
+        if (booking && booking->start - place->host->judged < HOUR &&
+            !host_claim_is_mine(place->host, booking) && !request->ahead) {
+            strings_adopt(sentences,
+                          xformat("%s %s is booked by %s from %s; see gpufind claims",
+                                  place->host->name,
+                                  device_label(place->host, &place->devices[i]).text, booking->user,
+                                  clock_format_local(booking->start).text));
+            return;
+        }
+    }
 }
 
 /* A pattern such as "100" takes an MI100 as well as the A100 that was meant. */
@@ -100,6 +118,10 @@ void caveats_list(const struct snapshot *snapshot, const struct request *request
             note_mixed_models(place, sentences);
         if (!request->ahead)
             note_exhausted_host(place->host, sentences);
+        note_booking(place, request, sentences);
+        if (host_claims_warning(place->host))
+            strings_adopt(sentences,
+                          xformat("%s: %s", place->host->name, host_claims_warning(place->host)));
     }
     if (placement->count > 0)
         note_ambiguous_model(snapshot, request, &placement->places[0], sentences);

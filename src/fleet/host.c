@@ -41,6 +41,7 @@ static const struct field host_fields[] = {
     {FIELD("down_since", FIELD_TIME, struct host, down_since)},
     {FIELD("same_as", FIELD_TEXT, struct host, same_as)},
     {FIELD("lost_gpu", FIELD_FLAG, struct host, machine.lost_gpu)},
+    {FIELD("unsafe_indices", FIELD_FLAG, struct host, machine.unsafe_indices)},
     {FIELD("driver_version", FIELD_TEXT, struct host, machine.resources.driver_version)},
     {FIELD("cuda_version", FIELD_TEXT, struct host, machine.resources.cuda_version)},
     {FIELD("cpus_total", FIELD_NUMBER, struct host, machine.resources.cpus_total)},
@@ -140,6 +141,14 @@ void host_warn(struct host *host, const char *format, ...)
     if (host->warnings.count < MAX_WARNINGS)
         strings_add_once(&host->warnings, warning);
     free(warning);
+}
+
+const char *host_claims_warning(const struct host *host)
+{
+    for (size_t i = 0; i < host->warnings.count; i++)
+        if (text_starts(host->warnings.items[i], CLAIMS_UNREAD))
+            return host->warnings.items[i];
+    return NULL;
 }
 
 const char *host_account(const struct host *host)

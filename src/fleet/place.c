@@ -14,12 +14,21 @@ static int by_index(const void *left, const void *right)
     return COMPARE(a->instance->index, b->instance->index);
 }
 
+/* What every policy avoids first: ECC errors, then other work, then a display. */
+static int by_risk(const struct device *a, const struct device *b)
+{
+    bool has_errors = a->drawback == DRAWBACK_ECC_ERRORS || b->drawback == DRAWBACK_ECC_ERRORS;
+    if (a->drawback != b->drawback && (has_errors || a->contention == b->contention))
+        return COMPARE(a->drawback, b->drawback);
+    return COMPARE(a->contention, b->contention);
+}
+
 static int by_merit(const void *left, const void *right)
 {
     const struct device *a = left;
     const struct device *b = right;
-    if (a->drawback != b->drawback)
-        return COMPARE(a->drawback, b->drawback);
+    if (by_risk(a, b) != 0)
+        return by_risk(a, b);
     if (a->has_work != b->has_work)
         return COMPARE(a->has_work, b->has_work);
     if (a->is_booked != b->is_booked)
@@ -33,8 +42,8 @@ static int by_fullness(const void *left, const void *right)
 {
     const struct device *a = left;
     const struct device *b = right;
-    if (a->drawback != b->drawback)
-        return COMPARE(a->drawback, b->drawback);
+    if (by_risk(a, b) != 0)
+        return by_risk(a, b);
     if ((a->shared_jobs > 0) != (b->shared_jobs > 0))
         return COMPARE(b->shared_jobs, a->shared_jobs);
     return a->free_mib != b->free_mib ? COMPARE(a->free_mib, b->free_mib) : by_index(a, b);
@@ -44,8 +53,8 @@ static int by_lightness(const void *left, const void *right)
 {
     const struct device *a = left;
     const struct device *b = right;
-    if (a->drawback != b->drawback)
-        return COMPARE(a->drawback, b->drawback);
+    if (by_risk(a, b) != 0)
+        return by_risk(a, b);
     if (a->load_percent != b->load_percent)
         return COMPARE(a->load_percent, b->load_percent);
     return a->shared_jobs != b->shared_jobs ? COMPARE(a->shared_jobs, b->shared_jobs)
@@ -74,9 +83,11 @@ static void consider(struct place *place, const struct request *request, struct 
 {
     /* The compute instances of a GPU instance share its memory, and a process sees one of them. */
     bool one_each = request->memory_mib > 0 || (request->gpus > 1 && !request->named);
-    if (request_accepts(request, place->host, &device) &&
-        !(one_each && has_same_gpu_instance(place, &device)))
-        *APPEND(place->devices, place->count) = device;
+    if (!request_accepts(request, place->host, &device) ||
+        (one_each && has_same_gpu_instance(place, &device)))
+        return;
+    device.contention = request_contention(request, place->host, &device);
+    *APPEND(place->devices, place->count) = device;
 }
 
 struct place place_candidates(const struct host *host, const struct request *request)
@@ -146,7 +157,7 @@ static struct place offer_of(const struct host *host, const struct request *requ
     size_t wanted = (size_t)request->gpus;
     size_t count = 0;
     struct device model = find_kind(&place, wanted, device_is_alike, &count);
-    if (count == wanted)
+    if (count == wanted && (model.contention == 0 || place.devices[wanted - 1].contention > 0))
         keep_alike(&place, model, device_is_alike);
     else
         keep_alike(&place, find_kind(&place, wanted, has_same_vendor, &count), has_same_vendor);
@@ -190,18 +201,26 @@ bool place_host_fits(const struct host *host, const struct request *request)
     return fits;
 }
 
-/* The worst drawback that the request has to accept among a host's candidates. */
-static enum drawback drawback_at(const struct place *candidates, const struct request *request)
+/* The last of a host's candidates that the request needs, which is the worst that it must accept.
+ */
+static const struct device *last_needed(const struct place *offer, const struct request *request)
 {
-    return candidates->devices[request->gpus - 1].drawback;
+    return &offer->devices[request->gpus - 1];
 }
 
 /* What speaks against a host's offer, as a number: the higher, the worse, and 0 for nothing. */
 static unsigned demerit(const struct place *offer, const struct request *request)
 {
-    enum { MIXED_MODELS = 1 << 2, EXHAUSTED_HOST = 1 << 3, ECC_ERRORS = 1 << 4 };
-    enum drawback drawback = drawback_at(offer, request);
-    unsigned sum = drawback == DRAWBACK_ECC_ERRORS ? ECC_ERRORS : drawback;
+    enum {
+        MIXED_MODELS = 1 << 2,
+        EXHAUSTED_HOST = 1 << 3,
+        CONTENDED = 1 << 4,
+        ECC_ERRORS = 1 << 5
+    };
+    const struct device *last = last_needed(offer, request);
+    unsigned sum = last->drawback == DRAWBACK_ECC_ERRORS ? ECC_ERRORS : last->drawback;
+    if (last->contention > 0)
+        sum += CONTENDED;
     if (!place_is_uniform(offer, (size_t)request->gpus))
         sum += MIXED_MODELS;
     if (!request->ahead && headroom_is_exhausted(offer->host))
@@ -211,12 +230,11 @@ static unsigned demerit(const struct place *offer, const struct request *request
 
 static struct place choose_devices(const struct place *candidates, const struct request *request)
 {
+    const struct device *last = last_needed(candidates, request);
     size_t equals = (size_t)request->gpus;
-    while (equals < candidates->count &&
-           candidates->devices[equals].drawback == drawback_at(candidates, request))
+    while (equals < candidates->count && by_risk(&candidates->devices[equals], last) == 0)
         equals++;
-    size_t first =
-        drawback_at(candidates, request) == candidates->devices[0].drawback ? request->rotation : 0;
+    size_t first = by_risk(&candidates->devices[0], last) == 0 ? request->rotation : 0;
     struct place place = {.host = candidates->host};
     for (size_t i = 0; i < (size_t)request->gpus; i++)
         *APPEND(place.devices, place.count) = candidates->devices[(first + i) % equals];
@@ -232,6 +250,8 @@ static bool suits_better(const struct place *a, const struct place *b,
         return false;
     if (demerit(a, request) != demerit(b, request))
         return demerit(a, request) < demerit(b, request);
+    if (last_needed(a, request)->contention != last_needed(b, request)->contention)
+        return last_needed(a, request)->contention < last_needed(b, request)->contention;
     if (request->policy == POLICY_BEST)
         return false;
     if (!request_joins(request))

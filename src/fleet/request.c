@@ -1,5 +1,7 @@
 #include "gpufind/fleet/request.h"
 
+#include <math.h>
+
 #include "gpufind/base/buffer.h"
 #include "gpufind/base/text.h"
 #include "gpufind/fleet/activity.h"
@@ -221,6 +223,38 @@ bool request_accepts(const struct request *request, const struct host *host,
            (request->memory_mib == 0 || request->ahead ||
             device->free_mib >= request->memory_mib) &&
            load_allows(request, device);
+}
+
+const struct claim *device_next_booking(const struct host *host, const struct device *device)
+{
+    const struct claim *next = NULL;
+    for (size_t i = 0; device->is_booked && i < host->machine.claim_count; i++) {
+        const struct claim *claim = &host->machine.claims[i];
+        if (!host_claim_holds(host, claim) &&
+            claim->start < (next ? next->start : host->judged + DAY) &&
+            claim_covers(claim, device->gpu, device->instance))
+            next = claim;
+    }
+    return next;
+}
+
+static bool is_leased(const struct host *host, const struct device *device)
+{
+    for (size_t i = 0; i < host->machine.claim_count; i++)
+        if (host->machine.claims[i].kind == CLAIM_FOR_JOB &&
+            claim_covers(&host->machine.claims[i], device->gpu, device->instance))
+            return true;
+    return false;
+}
+
+double request_contention(const struct request *request, const struct host *host,
+                          const struct device *device)
+{
+    if (request->ahead)
+        return device->has_work || device_state(device) == GPU_BUSY || is_leased(host, device);
+    const struct claim *booking = device_next_booking(host, device);
+    /* Whole minutes, so that bookings for the same time tie across hosts. */
+    return booking ? 1 - floor((booking->start - host->judged) / MINUTE) * MINUTE / DAY : 0;
 }
 
 static bool avoid_the_same(const struct strings *a, const struct strings *b)

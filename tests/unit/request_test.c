@@ -235,6 +235,118 @@ TEST(a_request_is_hopeless_only_if_every_host_is_known_to_be_too_small)
     snapshot_free(&snapshot);
 }
 
+/* A claim on one GPU for an hour, which begins `delay` seconds from the host's time. */
+static struct claim *add_claim(struct host *host, const char *id, long index, double delay)
+{
+    struct claim *claim = APPEND(host->machine.claims, host->machine.claim_count);
+    *claim = (struct claim){.id = xstrdup(id),
+                            .file = xformat("%s-%ld.claim", id, index),
+                            .user = xstrdup("me"),
+                            .start = host->judged + delay,
+                            .end = host->judged + delay + HOUR};
+    strings_add(&claim->uuids, host->machine.gpus[index].uuid);
+    alloc_replace(&host->login, xstrdup("me"));
+    return claim;
+}
+
+TEST(a_job_keeps_off_booked_gpus_and_else_takes_the_latest_booking)
+{
+    for (enum policy policy = POLICY_BEST; policy <= POLICY_SPREAD; policy++) {
+        struct snapshot snapshot = {0};
+        struct host *a = add_cards(&snapshot, "a", "rr");
+        struct host *b = add_cards(&snapshot, "b", "rr");
+        struct request request = gpus(1);
+        request.policy = policy;
+        request.memory_mib = 1000;
+        add_claim(a, "week", 0, 7 * DAY);
+        add_claim(a, "week", 1, 7 * DAY);
+        if (policy == POLICY_BEST)
+            assert_owned_equal(placed(&snapshot, request), "a:0");
+        add_claim(a, "soon", 0, 2 * MINUTE);
+        add_claim(a, "later", 1, 5 * HOUR);
+        add_claim(b, "soon", 0, 2 * MINUTE);
+        b->machine.gpus[1].display_active = true;
+        for (request.rotation = 0; request.rotation < 2; request.rotation++)
+            assert_owned_equal(placed(&snapshot, request), "b:1");
+        b->machine.gpus[1].display_active = false;
+        add_claim(b, "next", 1, 2 * HOUR);
+        assert_owned_equal(placed(&snapshot, request), "a:1");
+        snapshot_free(&snapshot);
+    }
+}
+
+TEST(a_booking_by_another_within_the_hour_is_pointed_out)
+{
+    struct snapshot snapshot = {0};
+    struct host *host = add_cards(&snapshot, "a", "r");
+    alloc_replace(&add_claim(host, "soon", 0, 2 * MINUTE)->user, xstrdup("bo"));
+    char *text = placed(&snapshot, gpus(1));
+    assert_has(text, "a:0 [a 0 is booked by bo from ");
+    free(text);
+    snapshot_free(&snapshot);
+}
+
+TEST(a_booking_keeps_off_gpus_that_jobs_hold)
+{
+    struct snapshot snapshot = {0};
+    struct host *a = add_cards(&snapshot, "a", "rr");
+    add_cards(&snapshot, "b", "Rr");
+    struct request request = gpus(1);
+    request.ahead = true;
+    request.from = 2 * HOUR;
+    request.until = 3 * HOUR;
+    add_claim(a, "one", 0, 0)->kind = CLAIM_FOR_JOB;
+    assert_owned_equal(placed(&snapshot, request), "a:1");
+    add_claim(a, "two", 1, 0)->kind = CLAIM_FOR_JOB;
+    assert_owned_equal(placed(&snapshot, request), "b:1");
+    snapshot_free(&snapshot);
+}
+
+TEST(a_request_within_a_claim_takes_only_what_my_other_jobs_leave_of_it)
+{
+    struct snapshot snapshot = {0};
+    add_cards(&snapshot, "a", "rrrr");
+    struct host *host = add_cards(&snapshot, "b", "rmmm");
+    add_claim(host, "mine", 2, 0);
+    add_claim(host, "mine", 3, 0);
+    host->rules.max_claim_gpus = 2;
+    judge_all(&snapshot);
+    struct request request = gpus(2);
+    request.within = "mine";
+    request.policy = POLICY_EXCLUSIVE;
+    request.devices_held = 2;
+    assert_owned_equal(placed(&snapshot, request), "b:amd1,amd2");
+    add_claim(host, "job", 2, 0)->kind = CLAIM_FOR_JOB;
+    assert_owned_equal(placed(&snapshot, request), "");
+    assert_true(queue_could_ever_fit(&snapshot, &request));
+    request.gpus = 3;
+    assert_false(queue_could_ever_fit(&snapshot, &request));
+    request.gpus = 1;
+    assert_owned_equal(placed(&snapshot, request), "b:amd2");
+    alloc_replace(&host->login, xstrdup("another"));
+    assert_owned_equal(placed(&snapshot, request), "");
+    snapshot_free(&snapshot);
+}
+
+TEST(avoided_devices_are_passed_over_and_tell_requests_apart)
+{
+    struct snapshot snapshot = {0};
+    add_cards(&snapshot, "a", "rr");
+    struct strings avoided = {0};
+    struct request plain = gpus(1);
+    struct request request = plain;
+    request.avoided = &avoided;
+    assert_true(request_equal(&plain, &request));
+    strings_add(&avoided, "GPU-a-0");
+    assert_owned_equal(placed(&snapshot, request), "a:1");
+    assert_false(request_equal(&plain, &request));
+    request = plain;
+    request.within = "mine";
+    assert_false(request_equal(&plain, &request));
+    strings_free(&avoided);
+    snapshot_free(&snapshot);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -247,6 +359,11 @@ int main(void)
         cmocka_unit_test(an_unknown_figure_of_the_machine_meets_no_need),
         cmocka_unit_test(an_exhausted_host_is_the_last_choice),
         cmocka_unit_test(a_request_is_hopeless_only_if_every_host_is_known_to_be_too_small),
+        cmocka_unit_test(a_job_keeps_off_booked_gpus_and_else_takes_the_latest_booking),
+        cmocka_unit_test(a_booking_by_another_within_the_hour_is_pointed_out),
+        cmocka_unit_test(a_booking_keeps_off_gpus_that_jobs_hold),
+        cmocka_unit_test(a_request_within_a_claim_takes_only_what_my_other_jobs_leave_of_it),
+        cmocka_unit_test(avoided_devices_are_passed_over_and_tell_requests_apart),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,6 +9,7 @@ struct machine {
     struct gpu *gpus;
     size_t gpu_count;
     bool lost_gpu;        /* the driver has lost a GPU, which is therefore not among `gpus` */
+    bool unsafe_indices;  /* it has an MPS daemon, or nvidia-smi's indices are not in bus order */
     struct claim *claims; /* those that have not ended, bookings included */
     size_t claim_count;
     char *account; /* the machine's own name for the account that read it; may be NULL */
@@ -26,7 +27,11 @@ const struct claim *machine_find_claim(const struct machine *machine, const char
 void machine_drop_gpu(struct machine *machine, const struct gpu *like);
 void machine_drop_gpus(struct machine *machine);
 void machine_drop_claims(struct machine *machine);
-/* Drops the claims on other machines' GPUs, since several machines may share one claim-dir. */
+bool machine_has_device_of(const struct machine *machine, const struct claim *claim);
+/*
+ * Drops the claims on other machines' GPUs, since several machines may share one claim-dir. A
+ * machine whose driver does not show every GPU keeps them all; see snapshot_lists_elsewhere.
+ */
 void machine_drop_foreign_claims(struct machine *machine);
 
 #endif

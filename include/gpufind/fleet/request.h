@@ -58,6 +58,7 @@ struct device {
     bool has_work;
     bool has_others_work; /* besides my shared jobs */
     bool is_booked;       /* for later */
+    double contention;    /* set by placement, from request_contention */
 };
 
 struct device device_of(const struct host *host, const struct gpu *gpu,
@@ -87,6 +88,14 @@ bool request_accepts(const struct request *request, const struct host *host,
 /* The claim that keeps the request off the device, or NULL. */
 const struct claim *request_blocker(const struct request *request, const struct host *host,
                                     const struct device *device);
+/* The first booking of the device that begins within a day, or NULL. */
+const struct claim *device_next_booking(const struct host *host, const struct device *device);
+/*
+ * How likely the request is to meet other work on a device that it accepts, from 0 to 1. A job may
+ * run into a booking, the more so the sooner that begins, and a booking into a job that runs now.
+ */
+double request_contention(const struct request *request, const struct host *host,
+                          const struct device *device);
 bool request_equal(const struct request *a, const struct request *b);
 /* "2 GPUs with 40G free on each of 3 hosts" */
 char *request_describe(const struct request *request);
