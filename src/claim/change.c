@@ -11,6 +11,9 @@ extern const char embedded_claim_store_sh[];
 extern const char embedded_claim_change_sh[];
 extern const char embedded_claim_lease_sh[];
 
+/* Positions in the call of change_claims. */
+enum { CALL_FUNCTION = 2, CALL_FILE };
+
 void changes_add_functions(struct buffer *script)
 {
     claims_add_clock_functions(script);
@@ -25,7 +28,6 @@ void changes_send(struct changes *changes, const struct remote *remote, const ch
     struct change *change = xcalloc(1, sizeof *change);
     *APPEND(changes->items, changes->count) = change;
     change->host = xstrdup(host);
-    change->needs_listing = !text_equal(function, "drop_claim");
 
     struct task *task = &change->task;
     task->changes_claims = true;
@@ -83,9 +85,22 @@ static bool explain_refusal(const char *complaint, struct error *error)
     return false;
 }
 
-static bool was_made(const struct change *change, struct error *error)
+/* Without a whole listing that shows a new claim, nobody can tell whether another is in its way. */
+static bool check_listing(const struct task *task, struct error *error)
 {
-    const struct task *task = &change->task;
+    const char *listing = sections_find(&task->output, "claims");
+    if (!claims_check_listing(listing, error)) {
+        error->kind = ERROR_HOST_UNUSABLE;
+        return error_prefix(error, CLAIMS_UNREAD);
+    }
+    return !text_equal(task->call.items[CALL_FUNCTION], "hold_claim") ||
+           text_has(listing, task->call.items[CALL_FILE]) ||
+           error_set(error, "a claim that was just written is not listed; have its admin check "
+                            "claim-dir, and that ln and find work");
+}
+
+static bool was_made(const struct task *task, struct error *error)
+{
     if (!task->ran) {
         *error = task->error;
         return false;
@@ -94,17 +109,13 @@ static bool was_made(const struct change *change, struct error *error)
         const char *complaint = text_or(sections_find(&task->output, "change"), "");
         return explain_refusal(complaint + strspn(complaint, "\r\n"), error);
     }
-    if (!change->needs_listing ||
-        claims_check_listing(sections_find(&task->output, "claims"), error))
-        return true;
-    error->kind = ERROR_HOST_UNUSABLE;
-    return error_prefix(error, CLAIMS_UNREAD);
+    return text_equal(task->call.items[CALL_FUNCTION], "drop_claim") || check_listing(task, error);
 }
 
 const char *changes_failure(const struct changes *changes, struct error *error)
 {
     for (size_t i = 0; i < changes->count; i++) {
-        if (!was_made(changes->items[i], error)) {
+        if (!was_made(&changes->items[i]->task, error)) {
             error_prefix(error, "%s", changes->items[i]->host);
             return changes->items[i]->host;
         }

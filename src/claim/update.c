@@ -35,6 +35,7 @@ bool claim_find(const struct snapshot *snapshot, const char *id, struct found_cl
         for (size_t j = 0; j < snapshot->hosts[i]->machine.claim_count; j++) {
             struct found_claim part = {snapshot->hosts[i], &snapshot->hosts[i]->machine.claims[j]};
             if ((!id || text_equal(part.claim->id, id)) && !part.claim->tentative &&
+                !snapshot_lists_elsewhere(snapshot, part.host, part.claim) &&
                 check_found(&part, error))
                 *APPEND(*parts, *count) = part;
         }

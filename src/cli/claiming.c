@@ -21,10 +21,23 @@ int claiming_open(struct session *session, struct session_options *options, doub
                         (struct poll_options){.interval = interval, .keep = true, .brief = true});
 }
 
+int claiming_verdict(const struct snapshot *snapshot)
+{
+    bool has_claims = false;
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const struct host *host = snapshot->hosts[i];
+        has_claims = has_claims || host->machine.claim_count > 0;
+        if (host_claims_warning(host))
+            output_note("%s: %s", host->name, host_claims_warning(host));
+    }
+    return has_claims && snapshot_totals(snapshot).hosts_read == 0 ? EXIT_MET
+                                                                   : verdict_on_hosts(snapshot);
+}
+
 int claiming_open_and_read(struct session *session, struct session_options *options)
 {
     int status = claiming_open(session, options, 0);
-    return status == EXIT_MET ? verdict_on_hosts(session_gather(session)) : status;
+    return status == EXIT_MET ? claiming_verdict(session_gather(session)) : status;
 }
 
 bool claiming_complete(struct session *session, struct changes *changes, struct error *error)
@@ -242,7 +255,7 @@ static int find_begun_claim(const struct snapshot *snapshot, const char *id,
 {
     struct error error;
     if (!claim_find(snapshot, id, parts, count, &error)) {
-        int unread = verdict_on_hosts(snapshot);
+        int unread = claiming_verdict(snapshot);
         return unread != EXIT_MET ? unread : output_fail(EXIT_USAGE, "%s", error.text);
     }
     const struct found_claim *first = &(*parts)[0];

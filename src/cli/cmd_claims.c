@@ -1,8 +1,8 @@
+#include "gpufind/cli/claiming.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/option_groups.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/session.h"
-#include "gpufind/cli/verdict.h"
 #include "gpufind/fleet/document.h"
 #include "gpufind/poll/poller.h"
 #include "gpufind/view/claims.h"
@@ -33,7 +33,7 @@ static int run(void *given, const struct operands *operands)
             line_add(page_add_line(&page), STYLE_PLAIN, "No claims on the hosts that were read.");
         output_page(&page);
     }
-    return session_close(&session, verdict_on_hosts(snapshot));
+    return session_close(&session, claiming_verdict(snapshot));
 }
 
 #define AT(member) offsetof(struct claims_options, member)

@@ -1,5 +1,6 @@
 #include "gpufind/base/text.h"
 #include "gpufind/base/utf8.h"
+#include "gpufind/claim/checkup.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/option_groups.h"
 #include "gpufind/cli/output.h"
@@ -72,6 +73,14 @@ static void add_finding(struct line *line, enum step step, const struct host *ho
         line_add(line, STYLE_PLAIN, "as %s", host->login);
 }
 
+static void add_warnings(struct page *page, const struct strings *warnings, int width)
+{
+    for (size_t i = 0; i < warnings->count; i++) {
+        line_add(page_add_line(page), STYLE_NOTICE, "    warning: ");
+        page_wrap(page, STYLE_PLAIN, warnings->items[i], 13, width);
+    }
+}
+
 static void add_steps(struct page *page, const struct host *host, const struct probe_report *report,
                       int width)
 {
@@ -93,10 +102,7 @@ static void add_steps(struct page *page, const struct host *host, const struct p
     }
     if (host->status != HOST_OK)
         add_failure(page, host, trace->step, width);
-    for (size_t i = 0; i < host->warnings.count; i++) {
-        line_add(page_add_line(page), STYLE_NOTICE, "    warning: ");
-        page_wrap(page, STYLE_PLAIN, host->warnings.items[i], 13, width);
-    }
+    add_warnings(page, &host->warnings, width);
     /* One vendor's GPUs were read, and the other's were not. */
     if (host->status == HOST_OK && host->advice)
         add_fix(page, host->advice, width);
@@ -116,28 +122,71 @@ static void print_raw(const struct host *host, const struct sections *output)
     }
 }
 
+struct checkup {
+    char *host;
+    struct task task;
+};
+
+/* One for each host, and then a zeroed one. Only a machine that was read gets a task. */
+static struct checkup *run_checkups(struct session *session)
+{
+    const struct snapshot *snapshot = poller_snapshot(session->poller);
+    size_t count = snapshot->count;
+    struct checkup *checkups = xcalloc(count + 1, sizeof *checkups);
+    for (size_t i = 0; i < count; i++) {
+        const struct host *host = snapshot->hosts[i];
+        checkups[i].host = xstrdup(host->name);
+        checkups[i].task.done = host_is_cluster(host) || !host_was_read(host);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (!checkups[i].task.done)
+            checkup_send(poller_remote(session->poller), checkups[i].host, &checkups[i].task);
+    for (size_t i = 0; i < count; i++)
+        while (!checkups[i].task.done)
+            session_tick(session);
+    return checkups;
+}
+
+static void print_host(const struct host *host, const struct probe_report *report,
+                       const struct task *checkup)
+{
+    struct page page = {0};
+    struct strings warnings = {0};
+    if (checkup->ran)
+        checkup_read(&checkup->output, host_account(host), &warnings);
+    else if (checkup->error.text[0])
+        strings_adopt(&warnings, xformat("its set-up was not checked: %s", checkup->error.text));
+    add_steps(&page, host, report, output_width());
+    add_warnings(&page, &warnings, output_width());
+    output_page(&page);
+    strings_free(&warnings);
+}
+
 static int run(void *given, const struct operands *operands)
 {
     (void)operands;
     const struct doctor_options *options = given;
     struct session session;
-    int status =
-        session_open(&session, &options->session, (struct poll_options){.keep_output = true});
+    int status = session_open(&session, &options->session,
+                              (struct poll_options){.keep = true, .keep_output = true});
     if (status != EXIT_MET)
         return session_close(&session, status);
 
     transport_forgive(poller_transport(session.poller));
-    const struct snapshot *snapshot = session_gather(&session);
-    for (size_t i = 0; i < snapshot->count; i++) {
-        const struct host *host = snapshot->hosts[i];
+    session_gather(&session);
+    struct checkup *checkups = run_checkups(&session);
+    const struct snapshot *snapshot = poller_snapshot(session.poller);
+    for (struct checkup *checkup = checkups; checkup->host; checkup++) {
+        const struct host *host = snapshot_find(snapshot, checkup->host);
         const struct probe_report *report = poller_report(session.poller, host->name);
-        struct page page = {0};
         if (options->raw)
             print_raw(host, &report->output);
         else
-            add_steps(&page, host, report, output_width());
-        output_page(&page);
+            print_host(host, report, &checkup->task);
+        task_clear(&checkup->task);
+        free(checkup->host);
     }
+    free(checkups);
     return session_close(&session,
                          snapshot_totals(snapshot).hosts_read > 0 ? EXIT_MET : EXIT_UNREAD);
 }

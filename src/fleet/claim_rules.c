@@ -86,6 +86,10 @@ void claim_rules_review(const struct snapshot *snapshot, const struct host *host
         claim_rules_devices_held(snapshot, claim->user, MAX(claim->start, host->judged),
                                  claim->end) > rules->max_claim_gpus)
         strings_add(flags, "over max-claim-gpus");
+    if (!machine_has_device_of(&host->machine, claim)) {
+        strings_add(flags, "its GPUs cannot be read");
+        return;
+    }
     if (!host_claim_holds(host, claim))
         return;
     bool working = host->judged - claim->start < IDLE_WARM_UP;

@@ -50,6 +50,8 @@ void machine_drop_gpu(struct machine *machine, const struct gpu *like)
             record_clear(&gpu_schema, &machine->gpus[i]);
     }
     machine->gpu_count = kept;
+    if (kept == 0)
+        machine_drop_claims(machine);
 }
 
 void machine_drop_gpus(struct machine *machine)
@@ -64,22 +66,35 @@ void machine_drop_claims(struct machine *machine)
         record_clear(&claim_schema, &machine->claims[--machine->claim_count]);
 }
 
-static bool has_device_of(const struct machine *machine, const struct claim *claim)
+static bool is_on_gpu(const struct claim *claim, const struct gpu *gpu)
 {
-    for (size_t i = 0; i < machine->gpu_count; i++) {
-        const struct gpu *gpu = &machine->gpus[i];
-        for (size_t j = 0; j <= gpu->mig_count; j++)
-            if (claim_covers(claim, gpu, j < gpu->mig_count ? &gpu->mig_devices[j] : NULL))
-                return true;
-    }
+    for (size_t i = 0; i <= gpu->mig_count; i++)
+        if (claim_covers(claim, gpu, i < gpu->mig_count ? &gpu->mig_devices[i] : NULL))
+            return true;
     return false;
+}
+
+bool machine_has_device_of(const struct machine *machine, const struct claim *claim)
+{
+    for (size_t i = 0; i < machine->gpu_count; i++)
+        if (is_on_gpu(claim, &machine->gpus[i]))
+            return true;
+    return false;
+}
+
+static bool may_hide_gpus(const struct machine *machine)
+{
+    return machine->gpu_count == 0 || machine->lost_gpu ||
+           (machine->gpus[0].mixed_host && !machine_mixes_vendors(machine));
 }
 
 void machine_drop_foreign_claims(struct machine *machine)
 {
+    if (may_hide_gpus(machine))
+        return;
     size_t kept = 0;
     for (size_t i = 0; i < machine->claim_count; i++) {
-        if (has_device_of(machine, &machine->claims[i]))
+        if (machine_has_device_of(machine, &machine->claims[i]))
             machine->claims[kept++] = machine->claims[i];
         else
             record_clear(&claim_schema, &machine->claims[i]);

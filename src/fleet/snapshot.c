@@ -84,6 +84,22 @@ struct host *snapshot_find(const struct snapshot *snapshot, const char *name)
     return NULL;
 }
 
+bool snapshot_lists_elsewhere(const struct snapshot *snapshot, const struct host *host,
+                              const struct claim *claim)
+{
+    if (machine_has_device_of(&host->machine, claim))
+        return false;
+    bool ranks_before = true;
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const struct machine *other = &snapshot->hosts[i]->machine;
+        ranks_before = ranks_before && snapshot->hosts[i] != host;
+        if (machine_find_claim(other, claim->file) &&
+            (ranks_before || machine_has_device_of(other, claim)))
+            return true;
+    }
+    return false;
+}
+
 void snapshot_free(struct snapshot *snapshot)
 {
     for (size_t i = 0; i < snapshot->count; i++)

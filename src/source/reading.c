@@ -90,6 +90,7 @@ static void merge(struct host *host, struct host *result, const char *vendor)
     move_unless_set(&host->machine.resources.driver_version, &found->resources.driver_version);
     move_unless_set(&host->machine.resources.cuda_version, &found->resources.cuda_version);
     host->machine.lost_gpu = host->machine.lost_gpu || found->lost_gpu;
+    host->machine.unsafe_indices = host->machine.unsafe_indices || found->unsafe_indices;
     if (result->cluster)
         host->cluster = result->cluster;
     result->cluster = NULL;
@@ -188,10 +189,6 @@ struct host *reading_finish(struct reading *reading, const struct host *failure,
         free(part->call.memo);
         buffer_clear(&part->call.script);
         host_free(part->result);
-    }
-    if (!host_was_read(host)) {
-        machine_drop_claims(&host->machine);
-        alloc_replace(&host->machine.account, NULL);
     }
     free(reading->parts);
     *reading = (struct reading){0};

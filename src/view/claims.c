@@ -17,6 +17,12 @@ static const struct column columns[] = {
     [NOTE] = {"NOTE", .min_width = 8, .droppable = 1},
 };
 
+static bool is_shown(const struct snapshot *snapshot, const struct host *host,
+                     const struct claim *claim)
+{
+    return !claim->tentative && !snapshot_lists_elsewhere(snapshot, host, claim);
+}
+
 static void add_claim(struct grid *grid, const struct snapshot *snapshot, const struct host *host,
                       const struct claim *claim)
 {
@@ -49,7 +55,7 @@ void claims_render(const struct snapshot *snapshot, int width, struct page *page
     grid.wraps = true;
     for (size_t i = 0; i < snapshot->count; i++)
         for (size_t j = 0; j < snapshot->hosts[i]->machine.claim_count; j++)
-            if (!snapshot->hosts[i]->machine.claims[j].tentative)
+            if (is_shown(snapshot, snapshot->hosts[i], &snapshot->hosts[i]->machine.claims[j]))
                 add_claim(&grid, snapshot, snapshot->hosts[i],
                           &snapshot->hosts[i]->machine.claims[j]);
     grid_finish_below(&grid, width, page);
@@ -61,7 +67,7 @@ json_t *claims_write(const struct snapshot *snapshot)
     for (size_t i = 0; i < snapshot->count; i++) {
         const struct host *host = snapshot->hosts[i];
         for (size_t j = 0; j < host->machine.claim_count; j++) {
-            if (host->machine.claims[j].tentative)
+            if (!is_shown(snapshot, host, &host->machine.claims[j]))
                 continue;
             struct strings flags = {0};
             claim_rules_review(snapshot, host, &host->machine.claims[j], &flags);

@@ -213,7 +213,7 @@ tables_after() {
     picks 'gpu1 2' --from all.json -x 'gpu*/[0-1]'
     hosts 'exclude = gpu1/0' "exclude = gpu1/$uuid" gpu1 '[spare]' 'exclude = GPU1/2'
     states 'unavailable unavailable unavailable free' --max-age 1h
-    try 0 run -- printenv CUDA_VISIBLE_DEVICES
+    try 0 run -- printenv GPUFIND_GPU_UUIDS
     has "$output" '000003$'
     try 1 claim gpu1 --devices 0
     has "$stderr" 'excluded'

@@ -15,6 +15,8 @@
 . "$SIM/slurm.bash"
 
 TODAYS=$GPUFIND
+# Shell text for a job's UUIDs. Release 0.1.0 gives them only in CUDA_VISIBLE_DEVICES.
+GIVEN_UUIDS="\${GPUFIND_GPU_UUIDS-\$CUDA_VISIBLE_DEVICES}"
 
 setup_file() {
     lab_start 4
@@ -83,7 +85,7 @@ check_claim() {
     agree_on_claims 2
     other try 1 pick -n 2
     other try 1 claim gpu2 --devices 0
-    other try 0 run gpu1 --claim "$id" -- printenv CUDA_VISIBLE_DEVICES
+    other try 0 run gpu1 --claim "$id" -- sh -c "echo $GIVEN_UUIDS"
     same "$output" GPU-00000001-0000-4000-8000-000000000000
     other try 0 extend "$id" --for 1h
     one try 0 claims --json
@@ -165,7 +167,7 @@ check_leases() {
 }
 
 check_shared_leases() {
-    local job="echo \$CUDA_VISIBLE_DEVICES >>ran; sh hold" gpu=GPU-00000001-0000-4000-8000-00000000000 first
+    local job="echo $GIVEN_UUIDS >>ran; sh hold" gpu=GPU-00000001-0000-4000-8000-00000000000 first
     echo "$job" | tee large small >second-large
     one start_batch large --policy pack -m 14G --util 30
     first=$CLIENT

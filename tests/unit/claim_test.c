@@ -1,5 +1,6 @@
 /* Acquiring and extending claims, on the fake fleet. */
 #include "gpufind/claim/acquire.h"
+#include "gpufind/claim/checkup.h"
 #include "gpufind/claim/update.h"
 #include "gpufind/source/claims/claims.h"
 
@@ -215,6 +216,76 @@ TEST(whatever_a_newer_gpufind_wrote_holds_its_gpu)
     }
 }
 
+TEST(racing_jobs_share_out_a_claim_under_max_claim_gpus)
+{
+    for (int round = 0; round < PROPERTY_ROUNDS / 40; round++) {
+        struct fake_fleet *fleet = fake_fleet_new(2, 4);
+        fleet->group.settings.rules.max_claim_gpus = 3;
+        struct allocation mine =
+            acquire_now(fake_fleet_add_client(fleet, "ann"), by_hand(3, 1)).allocation;
+        struct claim_spec spec = claim_spec_for_job(&REQUEST_DEFAULT, "job");
+        spec.within = mine.id.text;
+        spec.takes_part = true;
+        struct acquire acquires[4];
+        for (size_t i = 0; i < COUNT_OF(acquires); i++)
+            acquire_start(&acquires[i], &fake_fleet_add_client(fleet, "ann")->remote, &spec);
+        finish(fleet, acquires, COUNT_OF(acquires));
+        struct strings taken = {0};
+        for (size_t i = 0; i < COUNT_OF(acquires); i++) {
+            if (acquires[i].result == CLAIM_GRANTED) {
+                const char *uuid = acquires[i].allocation.parts[0].uuids.items[0];
+                assert_true(strings_contain(&mine.parts[0].uuids, uuid));
+                assert_false(strings_contain(&taken, uuid));
+                strings_add(&taken, uuid);
+            }
+            allocation_free(&acquires[i].allocation);
+        }
+        assert_int_equal(taken.count, 3);
+        strings_free(&taken);
+        allocation_free(&mine);
+        fake_fleet_free(fleet);
+    }
+}
+
+#define ROOT_MOUNT "20 1 8:1 / / rw - ext4 /dev/sda1 rw\n"
+#define LOGIND "/etc/systemd/logind.conf"
+
+TEST(a_checkup_finds_private_folders_and_killed_logins)
+{
+    static const struct {
+        const char *section, *text, *warning;
+    } cases[] = {
+        {"own-mounts", ROOT_MOUNT, NULL},
+        {"own-mounts", ROOT_MOUNT "21 20 8:1 /var /var ro\n22 20 0:9 / /var/tm rw\n", NULL},
+        {"own-mounts", ROOT_MOUNT "21 20 0:9 / /var/tmp rw\n", "(a mount of its own)"},
+        {"own-mounts", "21 20 8:1 /var/tmp/systemd-private-1/tmp /var/tmp rw\n" ROOT_MOUNT,
+         "(PrivateTmp)"},
+        {"namespaces", "/tmp /tmp-inst/ level root\n", NULL},
+        {"namespaces", "/var/tmp\t/var/tmp/tmp-inst/ level root\n", "(pam_namespace)"},
+        {"logind", LOGIND ":#KillUserProcesses=no\n" LOGIND ":#KillOnlyUsers=\n", NULL},
+        {"logind", LOGIND ":#KillUserProcesses=yes\n", "KillUserProcesses"},
+        {"logind", LOGIND ":KillUserProcesses=no\n" LOGIND ":#KillUserProcesses=yes\n", NULL},
+        {"logind", LOGIND ".d/a.conf:KillUserProcesses = true\n" LOGIND ":KillUserProcesses=no\n",
+         "KillUserProcesses"},
+        {"logind", LOGIND ":KillUserProcesses=yes\n" LOGIND ":KillExcludeUsers=bo ann\n", NULL},
+        {"logind", LOGIND ":KillUserProcesses=yes\n" LOGIND ":KillOnlyUsers=bo\n", NULL},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct sections output = {0};
+        struct strings warnings = {0};
+        sections_add(&output, "folder", "/var/tmp/gpufind\n", strlen("/var/tmp/gpufind\n"));
+        sections_add(&output, "system-mounts", ROOT_MOUNT, strlen(ROOT_MOUNT));
+        sections_add(&output, cases[i].section, cases[i].text, strlen(cases[i].text));
+        checkup_read(&output, "ann", &warnings);
+        if (warnings.count != (cases[i].warning != NULL))
+            fail_msg("%s gives %zu warnings", cases[i].text, warnings.count);
+        if (warnings.count > 0)
+            assert_has(warnings.items[0], cases[i].warning);
+        strings_free(&warnings);
+        sections_free(&output);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -225,6 +296,8 @@ int main(void)
         cmocka_unit_test(a_stop_at_any_moment_leaves_nothing_behind),
         cmocka_unit_test(a_claim_is_extended_on_all_its_hosts_or_on_none),
         cmocka_unit_test(whatever_a_newer_gpufind_wrote_holds_its_gpu),
+        cmocka_unit_test(racing_jobs_share_out_a_claim_under_max_claim_gpus),
+        cmocka_unit_test(a_checkup_finds_private_folders_and_killed_logins),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -8,7 +8,6 @@ enum { CLAIM_LEASE_SECONDS = 60 };
 
 struct change {
     char *host;
-    bool needs_listing; /* the change counts as failed unless the claims were listed after it */
     struct task task;
 };
 

@@ -26,6 +26,10 @@ double snapshot_age(const struct snapshot *snapshot);
 struct snapshot snapshot_without(const struct snapshot *snapshot, const struct strings *names);
 struct host *snapshot_find(const struct snapshot *snapshot, const char *name);
 /* For a snapshot that owns its hosts. */
+/* Whether the claim is on no GPU that `host` shows, and counts for another host with its claim-dir.
+ */
+bool snapshot_lists_elsewhere(const struct snapshot *snapshot, const struct host *host,
+                              const struct claim *claim);
 void snapshot_free(struct snapshot *snapshot);
 
 #endif

@@ -43,7 +43,12 @@ void claims_add_list_function(struct buffer *script)
 char *claims_stored_fields(const struct claim *claim)
 {
     char *object = json_finish(record_write(&stored_schema, claim), false);
-    return memmove(object, object + 1, strlen(object));
+    /*
+     * BusyBox's mv follows the link that it replaces, and gives up on a name that is too long. An
+     * early slash makes the text a path whose first part is merely missing.
+     */
+    alloc_replace(&object, xformat("\"type\":\"gpufind/claim\",%s", object + 1));
+    return object;
 }
 
 /* Seconds from `host_now` to the time under `key`; `otherwise` if that is not a number. */

@@ -18,7 +18,7 @@ list_with_find() {
 list_with_stat() {
     local file owner text
     export LC_ALL=C
-    cd "$1" || return
+    cd "$1" && [ "$(readlink -f /)" = / ] || return
     echo "$2 $(id -un)"
     for file in *.claim .*.claim; do
         case $file in

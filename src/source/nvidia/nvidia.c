@@ -36,6 +36,7 @@ static void add_functions(struct buffer *script, const char *functions)
 static void add_script(struct source_call *call)
 {
     add_functions(&call->script, embedded_nvidia_table_sh);
+    buffer_add_call(&call->script, "show_mps", text_or(call->settings->system_root, ""), NULL);
     buffer_add_call(&call->script, "with_nvidia_smi", text_or(call->settings->nvidia_smi, ""),
                     "read_table", remembered_list(call->memo) ? "" : "yes",
                     call->was_stuck ? "yes" : "",
@@ -70,6 +71,7 @@ static void read_output(struct source_call *call, const struct sections *output,
         add_query_script(call, need);
     if (host->status == HOST_TIMEOUT)
         host->advice = nvidia_source.timeout_advice;
+    nvidia_indices_read(output, &host->machine);
     call->absent = nvidia_is_missing(output);
     bool fabric_ready =
         host_was_read(host) && (text_starts(call->memo, FABRIC_READY) ||

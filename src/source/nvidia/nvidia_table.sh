@@ -7,6 +7,11 @@ driver_is_stuck() {
         awk '$1 == "D" && $2 >= 1 && $3 == "nvidia-smi" { found = 1 } END { exit !found }'
 }
 
+# show_mps ROOT: an MPS daemon that has had no client yet shows only by its socket.
+show_mps() {
+    [ ! -e "${CUDA_MPS_PIPE_DIRECTORY:-$1/tmp/nvidia-mps}/control" ] || section mps
+}
+
 # Endless output must meet the client's limit instead of filling the host's memory.
 cap_output() {
     head -c 4000000
