@@ -10,6 +10,7 @@
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/verdict.h"
+#include "gpufind/fleet/feasible.h"
 #include "gpufind/fleet/headroom.h"
 
 static const double PAUSE_AFTER_FAILURE = 2;
@@ -30,8 +31,12 @@ int claiming_verdict(const struct snapshot *snapshot)
         if (host_claims_warning(host))
             output_note("%s: %s", host->name, host_claims_warning(host));
     }
-    return has_claims && snapshot_totals(snapshot).hosts_read == 0 ? EXIT_MET
-                                                                   : verdict_on_hosts(snapshot);
+    if (!has_claims || snapshot_totals(snapshot).hosts_read > 0)
+        return verdict_on_hosts(snapshot);
+    for (size_t i = 0; i < snapshot->count; i++)
+        if (snapshot->hosts[i]->machine.claim_count > 0 && snapshot->hosts[i]->error)
+            output_note("%s: %s", snapshot->hosts[i]->name, snapshot->hosts[i]->error);
+    return EXIT_MET;
 }
 
 int claiming_open_and_read(struct session *session, struct session_options *options)
@@ -106,10 +111,58 @@ static int explain_named(const struct request *request, const struct host *host)
     return output_fail(EXIT_UNMET, "nothing was claimed; choose other devices or another time");
 }
 
+static void explain_claimed_device(const struct request *request, const struct host *host,
+                                   const struct device *device)
+{
+    const struct claim *claim = request_blocker(request, host, device);
+    struct label label = device_label(host, device);
+    if (claim)
+        output_note("%s %s is held by %s %s", host->name, label.text,
+                    claim->kind == CLAIM_FOR_JOB ? "job" : "claim", claim->id);
+    else if (!request_accepts(request, host, device))
+        output_note("%s %s: %s", host->name, label.text,
+                    device_state(device) == GPU_CLAIMED
+                        ? "it does not fit the request, or a process runs on it"
+                        : text_or(device_reason(device), "it does not fit the request"));
+}
+
+static int explain_part(const struct snapshot *snapshot, const struct request *request)
+{
+    struct found_claim *parts = NULL;
+    size_t count = 0;
+    struct error error;
+    if (!claim_find(snapshot, request->within, &parts, &count, &error))
+        return output_fail(EXIT_UNMET, "%s", error.text);
+    for (size_t i = 0; i < count; i++) {
+        const struct host *host = parts[i].host;
+        struct place place = place_of_claim(host, parts[i].claim);
+        char *shortage = headroom_shortage(request, host);
+        if (place.count < parts[i].claim->uuids.count)
+            output_note("a GPU on %s is unavailable or gone; see gpufind doctor %s", host->name,
+                        host->name);
+        else if (shortage)
+            output_note("%s %s", host->name, shortage);
+        for (size_t j = 0; j < place.count; j++)
+            explain_claimed_device(request, host, &place.devices[j]);
+        free(shortage);
+        place_free(&place);
+    }
+    free(parts);
+    char *wanted = request_describe(request);
+    int status = output_fail(EXIT_UNMET, "cannot find %s; %s", wanted,
+                             feasible_on_machines(snapshot, request) == FEASIBLE
+                                 ? "ask for less, or wait with --wait"
+                                 : "ask for no more than it has; see gpufind claims");
+    free(wanted);
+    return status;
+}
+
 static int explain_no_room(struct session *session, const struct claim_spec *spec)
 {
     const struct snapshot *snapshot = poller_snapshot(session->poller);
     struct request request = claim_spec_request(spec, snapshot->time);
+    if (request.within)
+        return explain_part(snapshot, &request);
     if (request.named && snapshot_totals(snapshot).hosts_read > 0)
         return explain_named(&request, snapshot->hosts[0]);
     return verdict_unmet(session, snapshot, &request);

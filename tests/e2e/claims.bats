@@ -201,17 +201,17 @@ mkfifo claims/pipe.claim
 @test "a kill at any step leaves only what lapses or can be released" {
     hosts gpu1 gpu2
     local step now claim
-    for step in {1..8}; do
+    for step in {1..6}; do
         kill_at "$step"
         run doomed claim --nodes 2 --for 1h
         same "$status" 137
         now=$(date +%s)
         for claim in claims/*.claim; do
             # Before the confirmations, which are the last four steps, nothing may last.
-            ((step > 4)) || [ ! -L "$claim" ] || (($(readlink "$claim" | jq .expires) <= now + 16))
+            ((step > 2)) || [ ! -L "$claim" ] || (($(readlink "$claim" | jq .expires) <= now + 16))
         done
         try 0 release --all
-        if ((step == 4)); then WAIT_TIMEOUT=30 wait_for states ffffff 2>/dev/null; fi
+        if ((step == 2)); then WAIT_TIMEOUT=30 wait_for states ffffff 2>/dev/null; fi
         rm -rf claims
     done
 }

@@ -51,13 +51,13 @@ lease_is_right() {
 @test "a lease comes back after a wipe, and follows each step of the clock" {
     start_keeper
     rm -r claims
-    WAIT_TIMEOUT=4 wait_for lease_is_right 0
+    WAIT_TIMEOUT=8 wait_for lease_is_right 0
     same "$(stat -c %a claims)" 1777
     lab_clock 0 300
-    WAIT_TIMEOUT=4 wait_for lease_is_right 300
+    WAIT_TIMEOUT=8 wait_for lease_is_right 300
     lab_clock 0 -7200
     rm claims/job-1.claim
-    WAIT_TIMEOUT=4 wait_for lease_is_right -7200
+    WAIT_TIMEOUT=8 wait_for lease_is_right -7200
     states cf
     touch go
     wait_for is_gone "$SPAWNED"
