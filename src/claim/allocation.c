@@ -26,7 +26,9 @@ static char *stored_fields(const struct claim_spec *spec, const struct allocatio
     };
     for (size_t i = 0; i < place->count; i++)
         strings_add(&claim.indices, device_label(place->host, &place->devices[i]).text);
+    strings_add_each(&claim.made_on, place->host->name, place->host->address, NULL);
     char *fields = claims_stored_fields(&claim);
+    strings_free(&claim.made_on);
     strings_free(&claim.indices);
     return fields;
 }

@@ -143,6 +143,24 @@ void host_warn(struct host *host, const char *format, ...)
     free(warning);
 }
 
+void host_drop_claims_made_elsewhere(struct host *host)
+{
+    struct machine *machine = &host->machine;
+    size_t kept = 0;
+    for (size_t i = 0; i < machine->claim_count; i++) {
+        struct claim *claim = &machine->claims[i];
+        if (claim->made_on.count == 0 || strings_contain(&claim->made_on, host->name) ||
+            strings_contain(&claim->made_on, host->address) ||
+            machine_has_device_of(machine, claim))
+            machine->claims[kept++] = *claim;
+        else
+            record_clear(&claim_schema, claim);
+    }
+    machine->claim_count = kept;
+    if (kept == 0 && !host_was_read(host))
+        alloc_replace(&machine->account, NULL);
+}
+
 const char *host_claims_warning(const struct host *host)
 {
     for (size_t i = 0; i < host->warnings.count; i++)

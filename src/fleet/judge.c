@@ -231,6 +231,7 @@ void judge_totals(struct host *host)
 
 void judge_host(struct host *host)
 {
+    host_drop_claims_made_elsewhere(host);
     if (host_was_read(host)) {
         bool broken = host->machine.lost_gpu;
         for (size_t i = 0; i < host->machine.gpu_count; i++)

@@ -172,10 +172,15 @@ lease_is_right() {
     try 0 claim gpu1
     local id=${output%% *}
     lab_hook 1 'exit 9'
+    try 0 claims --json "other@gpu1"
+    json '.claims | map(.id)' "[\"$id\"]"
+    # As release 0.1.0 writes it.
+    ln -s "$(readlink claims/*.claim | jq -c 'select(.made_on[0] == "gpu2") | del(.made_on)')" claims/old-1.claim
     try 0 claims --json
-    json '.claims | map([.host, .flags])' '[["gpu2",[]],["gpu1",["its GPUs cannot be read"]]]'
+    json '.claims | map([.host, .flags])' '[["gpu2",[]],["gpu2",[]],["gpu1",["its GPUs cannot be read"]]]'
+    rm claims/old-1.claim
     try 0 extend "$id" -H gpu1
-    try 0 release "$id" -H gpu1
+    try 0 release --all -H gpu1
     same "$output" "released $id gpu1 0"
     same "$(find claims -type l | wc -l)" 1
 }

@@ -20,6 +20,7 @@ struct claim {
     enum claim_kind kind;
     struct strings uuids;
     struct strings indices; /* of the same devices, as people name them */
+    struct strings made_on; /* the host's name and address, as the maker knew them; may be empty */
     double start, end;
     char *note;
     char *within;   /* the id of the claim that a job runs under, or NULL */

@@ -98,6 +98,8 @@ long host_gpu_total(const struct host *host);
 void host_fail(struct host *host, enum host_status status, const char *format, ...) PRINTF_LIKE(3);
 void host_warn(struct host *host, const char *format, ...) PRINTF_LIKE(2);
 
+/* Drops each claim that is on no GPU that the host shows, and says that it was made elsewhere. */
+void host_drop_claims_made_elsewhere(struct host *host);
 /* The warning that the claims could not be read, or NULL. */
 const char *host_claims_warning(const struct host *host);
 /* The user name that my claims bear on this host. */

@@ -30,7 +30,8 @@ void machine_drop_claims(struct machine *machine);
 bool machine_has_device_of(const struct machine *machine, const struct claim *claim);
 /*
  * Drops the claims on other machines' GPUs, since several machines may share one claim-dir. A
- * machine whose driver does not show every GPU keeps them all; see snapshot_lists_elsewhere.
+ * machine whose driver does not show every GPU keeps them all, for host_drop_claims_made_elsewhere
+ * and snapshot_lists_elsewhere to sort out.
  */
 void machine_drop_foreign_claims(struct machine *machine);
 

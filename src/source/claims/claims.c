@@ -20,6 +20,7 @@ static const struct field stored_fields[] = {
      .fallback = CLAIM_OTHER},
     {FIELD("uuids", FIELD_TEXTS, struct claim, uuids)},
     {FIELD("indices", FIELD_TEXTS, struct claim, indices)},
+    {FIELD("made_on", FIELD_TEXTS, struct claim, made_on)},
     {FIELD("note", FIELD_TEXT, struct claim, note)},
     {FIELD("within", FIELD_TEXT, struct claim, within)},
     {FIELD("shared", FIELD_FLAG, struct claim, shared)},
