@@ -20,6 +20,10 @@
     ROW(release, HOLD, "give claims back", "unclaim unlock unreserve drop cancel rm")              \
     ROW(run, RUN, "one command, on free GPUs", "exec execute launch start submit srun")            \
     ROW(batch, RUN, "a file of commands", "queue sweep sbatch")                                    \
+    ROW(jobs, RUN, "list my jobs", "job tasks myjobs")                                             \
+    ROW(logs, RUN, "a job's output", "log tail follow output attach")                              \
+    ROW(wait, RUN, "wait for jobs to end", "await join")                                           \
+    ROW(kill, RUN, "stop jobs", "stop abort terminate scancel")                                    \
     ROW(init, SET_UP, "write hosts.conf", "setup config configure add")                            \
     ROW(doctor, SET_UP, "find out why a host fails", "check debug diagnose test ping")             \
     ROW(disconnect, SET_UP, "close kept connections", "close logout")                              \

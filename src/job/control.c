@@ -1,18 +1,28 @@
 #include "gpufind/job/control.h"
 
+#include <math.h>
+#include <string.h>
+
 #include "gpufind/base/text.h"
 #include "gpufind/job/executors.h"
 
 extern const char embedded_job_record_sh[];
 extern const char embedded_job_control_sh[];
 
-static void send_call(struct task *task, const struct remote *remote, const char *host,
-                      const char *function, const char *argument, const struct strings *jobs)
+void job_begin_call(struct task *task, const struct remote *remote, const char *host,
+                    const char *function)
 {
     buffer_add(&task->functions, embedded_job_record_sh);
     buffer_add(&task->functions, embedded_job_control_sh);
     executor_of_host(remote, host)->add_functions(&task->functions);
-    strings_add_each(&task->call, "with_records", function, argument, NULL);
+    strings_add_each(&task->call, "with_records", function, NULL);
+}
+
+static void send_call(struct task *task, const struct remote *remote, const char *host,
+                      const char *function, const char *argument, const struct strings *jobs)
+{
+    job_begin_call(task, remote, host, function);
+    strings_add(&task->call, argument);
     strings_extend(&task->call, jobs);
     remote_send(remote, host, task);
 }
@@ -28,21 +38,41 @@ void job_ask_status(struct task *task, const struct remote *remote, const char *
     strings_free(&jobs);
 }
 
-/* `words` are "ID STATE START END STATUS". `offset` turns the host's times into ours. */
-static struct job_status parse_status(const struct strings *words, double offset)
+double job_parse_time(const char *milliseconds, double offset)
+{
+    enum { MIN_DIGITS = 12, MAX_DIGITS = 13 }; /* from 1973 to 2286 */
+    size_t digits = milliseconds ? strspn(milliseconds, TEXT_DIGITS) : 0;
+    bool valid = digits >= MIN_DIGITS && digits <= MAX_DIGITS && !isnan(offset);
+    return valid ? fmax(strtod(milliseconds, NULL) / 1000 + offset, 0) : 0;
+}
+
+double job_clock_offset(const struct task *task, double now)
+{
+    double host_now = job_parse_time(sections_find(&task->output, "now"), 0);
+    return host_now > 0 ? now - host_now : NAN;
+}
+
+bool job_parse_status(const char *line, double offset, struct job_status *status)
 {
     static const char *const names[RECORD_UNREADABLE] = {"queued", "running", "ended", "lost",
                                                          "never"};
-    int state = text_position(words->items[1], names, COUNT_OF(names));
-    bool complete = words->count == 5;
-    return (struct job_status){
-        .id = xstrdup(words->items[0]),
-        .state = state < 0 || (state == RECORD_ENDED && !complete) ? RECORD_UNREADABLE
-                                                                   : (enum record_state)state,
-        .started = words->count > 2 ? strtod(words->items[2], NULL) / 1000 + offset : 0,
-        .ended = complete ? strtod(words->items[3], NULL) / 1000 + offset : 0,
-        .exit_status = complete ? units_leading_number(words->items[4]) : UNKNOWN,
+    static struct pattern form = {
+        .source = "^([a-z0-9-]{1,64}) ([a-z]+)(?: (\\d+)(?: (\\d+) (\\d{1,3}))?)?( killed)?$"};
+    struct match match;
+    if (!pattern_match(&form, line, &match))
+        return false;
+    int state = text_position(units_label("%.*s", (int)match.length[2], match.start[2]).text, names,
+                              COUNT_OF(names));
+    bool readable = state >= 0 && (state != RECORD_ENDED || match.start[5]);
+    *status = (struct job_status){
+        .id = match_text(&match, 1),
+        .state = readable ? (enum record_state)state : RECORD_UNREADABLE,
+        .started = job_parse_time(match.start[3], offset),
+        .ended = job_parse_time(match.start[4], offset),
+        .exit_status = match_number(&match, 5),
+        .killed = match.start[6] != NULL,
     };
+    return true;
 }
 
 struct job_statuses job_read_status(const struct task *task, double now)
@@ -50,13 +80,14 @@ struct job_statuses job_read_status(const struct task *task, double now)
     struct job_statuses statuses = {0};
     struct strings lines = {0};
     strings_split(&lines, task->ran ? sections_find(&task->output, "jobs") : NULL, "\r\n");
-    double offset = now - strtod(text_or(sections_find(&task->output, "now"), "0"), NULL) / 1000;
+    double offset = job_clock_offset(task, now);
     for (size_t i = 0; i < lines.count; i++) {
-        struct strings words = {0};
-        strings_split(&words, lines.items[i], " ");
-        if (words.count >= 2)
-            *APPEND(statuses.items, statuses.count) = parse_status(&words, offset);
-        strings_free(&words);
+        struct job_status status;
+        if (!job_parse_status(lines.items[i], offset, &status))
+            continue;
+        if (status.state == RECORD_ENDED && status.ended == 0)
+            status.ended = now;
+        *APPEND(statuses.items, statuses.count) = status;
     }
     strings_free(&lines);
     return statuses;

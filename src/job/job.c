@@ -2,6 +2,51 @@
 
 #include <string.h>
 
+#include "gpufind/base/utf8.h"
+
+struct token job_new_id(void)
+{
+    enum { ID_LENGTH = 8 };
+    struct token id = text_random();
+    id.text[ID_LENGTH] = '\0';
+    return id;
+}
+
+bool job_name_is_valid(const char *name)
+{
+    char *clean = utf8_clean(name);
+    bool valid = *name && text_equal(clean, name) && utf8_width(name) <= JOB_MAX_NAME;
+    free(clean);
+    return valid;
+}
+
+bool job_sets_devices(const char *text)
+{
+    static struct pattern assignment = {
+        .source =
+            "(?<![\\w$])(?:CUDA|HIP|ROCR)_VISIBLE_DEVICES=(?![\"']?\\$\\{?(?:GPUFIND_GPU_UUIDS|"
+            "(?:CUDA|HIP)_VISIBLE_DEVICES))"};
+    return pattern_match(&assignment, text, NULL);
+}
+
+struct job_description job_describe(const struct job *job, const struct job_setup *setup,
+                                    const struct assignment *assignment)
+{
+    struct job_description description = {.version = JOB_DESCRIPTION_VERSION,
+                                          .name = utf8_clean(setup->name),
+                                          .command = utf8_clean(job->text),
+                                          .directory = utf8_clean(setup->folder),
+                                          .batch = utf8_clean(setup->batch),
+                                          .host = xstrdup(assignment->host)};
+    if (assignment->lease.count > 0) {
+        const struct allocation_part *part = &assignment->lease.parts[0];
+        description.lease = xstrdup(part->file);
+        strings_split(&description.indices, part->indices, ",");
+        strings_extend(&description.uuids, &part->uuids);
+    }
+    return description;
+}
+
 void job_setup_free(struct job_setup *setup)
 {
     free(setup->folder);
@@ -60,7 +105,7 @@ char *job_log_path(const char *name, const char *suffix)
     char *safe = xstrndup(slash ? slash + 1 : name, 60);
     for (char *at = safe; *(at += strspn(at, TEXT_ALPHANUMERIC "._-"));)
         *at = '_';
-    char *path = xformat("gpufind-logs/%s-%s.log", safe, suffix);
+    char *path = xformat(JOB_LOGS "/%s-%s.log", safe, suffix);
     free(safe);
     return path;
 }

@@ -1,55 +1,127 @@
-# shellcheck shell=dash
-# Shows and signals jobs. The executor supplies list_queue, is_queued, is_running and signal_recorded.
+# shellcheck shell=dash disable=SC2154
+# Shows and signals jobs. The executor supplies list_queue, is_queued, is_running and signal_job.
+# A status is "ID STATE START END STATUS", as far as those are known, and then "killed" if that applies.
 
-# show_job RECORDS BOOT QUEUE ID: prints "ID STATE START END STATUS". A job that has neither started
-# nor been queued by now is barred from starting, so that it can safely be started again.
-show_job() {
-    local record="$1/$4" boot="$2" queue="$3" id="$4" ending
-    if [ ! -L "$record.start" ]; then
-        if is_queued "$queue" "$id"; then
-            echo "$id queued"
-            return
-        fi
-        ln -sT never "$record.start" 2>/dev/null
+# show_status ID STATE [START [END STATUS]]: a wrapper of release 0.1.0 may have stored any text.
+show_status() {
+    local line="$1 $2" id="$1" number
+    shift 2
+    for number; do
+        case $number in
+        '' | *[!0-9]*) number=0 ;;
+        esac
+        line="$line $number"
+    done
+    [ ! -L "$gpufind_records/$id.kill" ] || line="$line killed"
+    echo "$line"
+}
+
+# show_gone ID START LOG: for a job that has gone without recording its end.
+show_gone() {
+    local last
+    last=$(tail -n 1 -- "$3" 2>/dev/null)
+    case $last in
+    "gpufind: job $1 ended at "*" with status "[0-9]*) show_status "$1" ended "$2" 0 "${last##* }" ;;
+    *) show_status "$1" lost "$2" ;;
+    esac
+}
+
+# show_unrecorded QUEUE ID LOG BARS: if BARS is "yes", a job that has not started is barred from
+# starting, so that it can safely be started again. Returns 1 if the job has a record by now.
+show_unrecorded() {
+    if is_queued "$1" "$2"; then
+        show_status "$2" queued
+    elif [ -n "$(with_variable GPUFIND_WRAPPER "$2")" ]; then
+        show_status "$2" "$([ -f "$3" ] && echo running || echo queued)"
+    elif [ -f "$3" ] || [ -z "$4" ]; then
+        show_gone "$2" 0 "$3"
+    else
+        make_private "$gpufind_records"
+        ln -sT never "$gpufind_records/$2.start"
+        return 1
     fi
+} 2>/dev/null
+
+# show_job QUEUE ID LOG BARS
+show_job() {
+    local record="$gpufind_records/$2" queue="$1" id="$2" log="$3" name='' ending
+    [ -L "$record.start" ] || ! show_unrecorded "$@" || return 0
     # shellcheck disable=SC2046
     set -- $(readlink "$record.start")
+    [ "$2" != "$gpufind_boot" ] || read -r name 2>/dev/null <"/proc/$1/comm"
     if [ "$1" = never ]; then
-        echo "$id never"
+        show_status "$id" never
     elif [ -z "$1" ]; then
-        echo "$id unknown"
-    elif [ ! -L "$record.end" ] && is_running "$queue" "$id" "$1" "$2" "$boot"; then
-        echo "$id running $3"
+        show_status "$id" unknown
+    elif [ ! -L "$record.end" ] && [ "${name% *}" = ended ]; then
+        show_status "$id" ended "$3" 0 "${name#* }"
+    elif [ ! -L "$record.end" ] && is_running "$queue" "$id" "$1" "$2"; then
+        show_status "$id" running "$3"
     elif ending=$(readlink "$record.end"); then
-        echo "$id ended $3 ${ending#* } ${ending% *}"
+        show_status "$id" ended "$3" "${ending#* }" "${ending%% *}"
     else
-        echo "$id lost $3"
+        show_gone "$id" "$3" "$log"
     fi
 }
 
-# show_jobs RECORDS BOOT ASK_SCHEDULER ID...: ASK_SCHEDULER is "yes" or empty.
-show_jobs() {
-    local records="$1" boot="$2" asks="$3" queue=unknown id
-    shift 3
-    for id; do
-        set -- "$@" "${id%%=*}"
-        shift
-    done
-    [ -z "$asks" ] || queue=$(list_queue "$records" "$@") || queue=unknown
-    [ -d "$records" ] || mkdir -p "$records"
-    true <"$records" # makes a network file system look again
-    section jobs
-    for id; do show_job "$records" "$boot" "$queue" "$id"; done
+show_clock() {
     section now
-    milliseconds
+    read_time
+    echo "$gpufind_ms"
 }
 
-# signal_jobs RECORDS BOOT SIGNAL JOB...: each JOB is the id of a record. An attached job has no
-# record, and comes alone as "PID:BOOT"; its BOOT is empty if the client runs on this machine.
+# show_jobs ASK_SCHEDULER ID=LOG...: ASK_SCHEDULER is "yes" or empty.
+show_jobs() {
+    local asks="$1" queue=unknown job log
+    shift
+    # shellcheck disable=SC2046
+    [ -z "$asks" ] || queue=$(list_queue $(for job; do echo "${job%%=*}"; done)) || queue=unknown
+    true 2>/dev/null <"$gpufind_records" # makes a network file system look again
+    section jobs
+    for job; do
+        log=${job#*=}
+        case $log in
+        \~/*) log=$HOME${log#?} ;;
+        esac
+        show_job "$queue" "${job%%=*}" "$log" yes
+    done
+    show_clock
+}
+
+# session_of ID: prints the wrapper's process id, unless that belongs to another process by now.
+session_of() {
+    # shellcheck disable=SC2046
+    set -- "$1" $(readlink "$gpufind_records/$1.start")
+    [ "$3" = "$gpufind_boot" ] || return 0
+    if [ ! -e "$gpufind_records/$1.job" ] || [ ! -d "/proc/$2" ] ||
+        [ -n "$(with_variable GPUFIND_WRAPPER "$1" "$2")" ]; then
+        echo "$2"
+    fi
+}
+
+# signal_wrapped SIGNAL ID: for a job whose wrapper runs on this machine.
+signal_wrapped() {
+    signal_processes "$1" "$2" "$(session_of "$2")"
+}
+
+# wrapper_is_running ID PID STARTED_IN: or a process of the job that has outlived it.
+wrapper_is_running() {
+    local line
+    [ "$3" = "$gpufind_boot" ] || return
+    if read -r line 2>/dev/null <"/proc/$2/stat" && kill -0 "$2" 2>/dev/null; then
+        line=${line##*) }
+        [ "${line%% *}" = Z ] || return 0
+    fi
+    [ -n "$(job_processes "$1" "$(session_of "$1")")" ]
+}
+
+# signal_jobs SIGNAL ID...: any signal but INT means that the job is to end.
 signal_jobs() {
-    case $4 in
-    *: | *:"$2") signal_session "$3" "${4%%:*}" ;;
-    *:*) false ;;
-    *) signal_recorded "$@" ;;
-    esac && section sent
+    local signal="$1" id
+    shift
+    for id; do
+        [ ! -L "$gpufind_records/$id.end" ] && set -- "$@" "$id" && { [ "$signal" = INT ] || mark_killed "$id"; }
+        shift
+    done
+    [ $# = 0 ] || signal_open "$signal" "$@" && section sent
 }

@@ -1,29 +1,43 @@
-# shellcheck shell=dash
-# Sets a wrapper going. Its text may hold secrets, so it is never an argument of a program.
+# shellcheck shell=dash disable=SC2154
+# Sets a wrapper going. Its text may hold secrets, so it is never an argument of a program. The client
+# supplies gpufind_id, and for jobs that a scheduler starts the function describe_jobs.
 
-# launch FOLDER FUNCTION WRAPPER ARGUMENT...: calls FUNCTION FOLDER WRAPPER ARGUMENT..., if FOLDER
+# launch FOLDER FUNCTION WRAPPER ARGUMENT...: calls FUNCTION WRAPPER ARGUMENT... in FOLDER, if that
 # exists. FUNCTION prints "staged PATH", "started PID LOG", "submitted ID", or why it could not.
 launch() {
-    local folder="$1" function="$2"
-    shift 2
+    local function="$2"
     section launch
-    if (enter_folder "$folder"); then
-        "$function" "$folder" "$@" 2>&1
+    if enter_folder "$1"; then
+        shift 2
+        with_records "$function" "$@" 2>&1
     else
         echo no-folder
     fi
 }
 
-# stage FOLDER WRAPPER PLACE: leaves the wrapper in a private file in the folder PLACE, for the user's
-# own connection to run. The wrapper removes the file.
+# write_wrapper FILE WRAPPER
+write_wrapper() {
+    # shellcheck disable=SC2016
+    printf '%s\n' 'rm -f "$0"' "$2" >"$1" && return
+    rm -f "$1"
+    return 1
+} 2>/dev/null
+
+# stage WRAPPER: leaves it in a private file, for the user's own connection to run. That connection may
+# have another /tmp, or reach another login node, so /tmp is only for a home that cannot be written.
 stage() {
     local file
-    enter_folder "$3" && file=$(mktemp "$PWD/.gpufind-job.XXXXXXXX") || return
-    # shellcheck disable=SC2016
-    printf '%s\n' 'rm -f "$0"' "$2" >"$file" && echo "staged $file"
+    umask 077
+    if make_private "$gpufind_records" 2>/dev/null && write_wrapper "$gpufind_records/$gpufind_id.sh" "$1"; then
+        echo 'staged home'
+    elif file=$(mktemp /tmp/.gpufind-job.XXXXXXXX) && write_wrapper "$file" "$1"; then
+        echo "staged $file"
+    else
+        echo 'gpufind: neither the home nor /tmp can be written; make room in one'
+    fi
 }
 
-# detach FOLDER WRAPPER: the substitution ends when the wrapper turns its output to the log.
+# detach WRAPPER: the substitution ends when the wrapper turns its output to the log.
 detach() {
-    printf '%s\n' "$(printf '{\n%s\n}\n' "$2" | setsid sh -s 2>&1 &)"
+    printf '%s\n' "$(printf '{\n%s\n}\n' "$1" | GPUFIND_WRAPPER=$gpufind_id setsid sh -s 2>&1 &)"
 }

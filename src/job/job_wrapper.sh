@@ -1,97 +1,197 @@
-# shellcheck shell=dash
-# The wrapper runs a job and keeps its lease. The client supplies the function start_command, and
-# the executor supplies prepare_job. No function that is still running when the job starts has a
-# variable: one that shared a name with the host's environment would change what the job sees.
+# shellcheck shell=dash disable=SC2154
+# The wrapper runs a job, and keeps its lease, its record and its log. The client supplies the
+# functions set_variables and start_command, gpufind_on_end and gpufind_program; the executor supplies
+# prepare_job and announce_job. Both ways to run take the same arguments:
+#   CLAIM_DIR LEASE SECONDS FOLDER ID LOG_OR_GREETING KIND JSON COMMAND PLACE
+# LEASE is empty under a scheduler, and JSON if the description was written at submission.
 
-parent_now() {
-    local line
-    read -r line <"/proc/$$/stat" || return
-    # shellcheck disable=SC2086
-    set -- ${line##*) }
-    echo "$2"
-}
-
-# keep_job CLAIM_DIR LEASE SECONDS ATTACHED: renews the lease for as long as the wrapper lives, and
-# ends an attached job when its connection is gone.
-keep_job() {
-    local ticks=0
-    trap '' INT QUIT TERM HUP
-    while sleep 1 && kill -0 "$$"; do
-        if [ -n "$4" ] && [ "$(parent_now)" != "$PPID" ]; then
-            signal_session HUP "$$"
-            signal_session TERM "$$"
-        fi
-        ticks=$((ticks + 1))
-        [ -z "$2" ] || [ $((ticks % ($3 / 4))) != 0 ] || with_lock "$1" update_claim renew "$2" "$2" "$3"
-    done
-}
-
-# give_up CLAIM_DIR LEASE MESSAGE
-give_up() {
-    [ -z "$2" ] || with_lock "$1" drop_claim "$2"
-    echo "gpufind: $3" >&2
-    exit 125
-}
-
-# begin_job CLAIM_DIR LEASE FOLDER
 begin_job() {
+    gpufind_claims=$1 gpufind_lease=$2 gpufind_lease_seconds=$3 gpufind_id=$5 gpufind_kind=$7 gpufind_json=$8
+    gpufind_record=$gpufind_records/$5 gpufind_keeper=''
     # PIPE too: the client may be gone by the time that the job is announced to it.
     trap : INT QUIT TERM HUP PIPE
     prepare_job
-    enter_folder "$3" || give_up "$1" "$2" "cannot enter $3; choose another with --chdir"
-    [ -z "$2" ] || with_lock "$1" update_claim confirm "$2" "$2" ||
-        give_up "$1" "$2" "the GPUs were not taken up in time; try again"
+    enter_folder "$4" || give_up "gpufind: cannot enter $4; choose another with --chdir"
+    read_time
+    gpufind_start="$$ $gpufind_boot $gpufind_ms"
 }
 
-# supervise CLAIM_DIR LEASE SECONDS ATTACHED: runs the job, drops its lease, and returns its status.
-supervise() {
-    keep_job "$@" </dev/null >/dev/null 2>&1 &
-    set -- "$1" "$2" "$!"
-    # The shell's own remarks on a job that a signal ended would pass for the job's output.
-    exec 3>&2 2>/dev/null
+drop_lease() {
+    [ -z "$gpufind_keeper" ] || kill -s KILL "$gpufind_keeper"
+    [ -z "$gpufind_lease" ] || end_lease "$gpufind_claims" "$gpufind_lease"
+}
+
+# give_up MESSAGE
+give_up() {
+    drop_lease
+    printf '%s\n' "$1" >&2
+    exit 125
+}
+
+# hold_lease MESSAGE: gives up with the message if the lease has lapsed.
+hold_lease() {
+    [ -z "$gpufind_lease" ] || take_lease "$gpufind_claims" "$gpufind_lease"
+    case $? in
+    0) ;;
+    1) give_up "$1" ;;
+    *) give_up "gpufind: cannot write the job's lease; is $gpufind_claims full?" ;;
+    esac
+}
+
+# The link comes first. It can be made only once, and so keeps a job from starting twice.
+write_record() {
+    make_private "$gpufind_records" && ln -sT "$gpufind_start" "$gpufind_record.start" || return
+    [ -z "$gpufind_json" ] ||
+        (umask 077 && write_description "$gpufind_id" "$gpufind_kind" "$gpufind_json" "$gpufind_log")
+    return 0
+} 2>/dev/null
+
+restore_record() {
+    [ -L "$gpufind_record.start" ] || write_record
+}
+
+# write_heading COMMAND PLACE
+write_heading() {
+    printf 'gpufind: job %s: %s\ngpufind: started at %s on %s (%s) in %s\n' \
+        "$gpufind_id" "$1" "$gpufind_date" "$2" "$gpufind_machine" "$PWD" >>"$gpufind_log"
+}
+
+# watch_job CHECK: restores a record that was removed, and stops the job once the command CHECK fails.
+watch_job() {
+    while sleep 1 4>&- && kill -0 "$$"; do
+        restore_record
+        "$1" && continue
+        mark_killed "$gpufind_id"
+        signal_processes HUP "$gpufind_id" "$$"
+        signal_processes TERM "$gpufind_id" "$$"
+    done
+}
+
+# in_background COMMAND...: with exec, since a mere redirection would keep the job's pipes open.
+in_background() {
+    {
+        trap '' INT QUIT TERM HUP PIPE
+        exec </dev/null >/dev/null 2>&1 3>&-
+        "$@"
+    } &
+}
+
+keep_own_lease() {
+    exec 4>&-
+    keep_lease "$gpufind_claims" "$gpufind_lease" "$gpufind_lease_seconds" "$$"
+}
+
+# start_helpers CHECK
+start_helpers() {
+    in_background watch_job "$1"
+    gpufind_watcher=$!
+    [ -n "$gpufind_lease" ] || return 0
+    in_background keep_own_lease
+    gpufind_keeper=$!
+}
+
+# run_command: the job's standard error is descriptor 3, because the shell's own remarks on a job that a
+# signal ended would pass for the job's output.
+run_command() {
     (
-        exec 2>&3 3>&-
+        exec 2>&3 3>&- 4>&-
+        [ ! -L "$gpufind_record.kill" ] || exit 143
         start_command
     )
-    set -- "$@" "$?"
+    gpufind_status=$?
     trap '' INT QUIT TERM HUP PIPE # a further signal meant for the job must not cut the tidying short
-    kill -s KILL "$3"
-    [ -z "$2" ] || with_lock "$1" drop_claim "$2"
-    return "$4"
 }
 
-# greet RECORDS BOOT GREETING
-greet() {
-    printf '\n%s %s:%s\n' "$3" "$$" "$2"
+# A job that was told to stop keeps its GPUs until its last process has gone, which gets ten seconds.
+release_gpus() {
+    local round=0
+    while [ -L "$gpufind_record.kill" ] && [ "$gpufind_kind" != task ] && [ $((round += 1)) -le 100 ] &&
+        signal_processes "$([ $round -le 40 ] && echo 0 || echo KILL)" "$gpufind_id" "$$"; do
+        sleep 0.25
+    done
+    drop_lease
 }
 
-# record_start RECORDS BOOT CLAIM_DIR LEASE ID
-record_start() {
-    mkdir -p "$1" || give_up "$3" "$4" "cannot write $1"
-    ln -sT "$$ $2 $(milliseconds)" "$1/$5.start" 2>/dev/null || exit 125
+run_hook() {
+    [ -n "$gpufind_on_end" ] || return 0
+    (
+        set -- "$(command -v timeout)" "${SHELL:-sh}" "$gpufind_on_end" "$gpufind_status" "$gpufind_log"
+        set_variables
+        export GPUFIND_JOB_STATUS="$4" GPUFIND_JOB_LOG="$5" CUDA_VISIBLE_DEVICES=''
+        exec ${1:+"$1" -s KILL 60} "$2" -c "$3"
+    ) </dev/null >>"$gpufind_log" 2>&1 3>&- 4>&- ||
+        echo "gpufind: the on-end command failed with status $?" >>"$gpufind_log"
 }
 
-# record_end RECORDS BOOT ID STATUS
 record_end() {
-    ln -sT "$4 $(milliseconds)" "$1/$3.end"
-    exit "$4"
+    restore_record
+    ln -sT "$gpufind_status $gpufind_ms" "$gpufind_record.end" || [ -L "$gpufind_record.end" ]
 }
 
-# run_attached CLAIM_DIR LEASE SECONDS FOLDER GREETING: LEASE and GREETING may be empty.
-run_attached() {
-    begin_job "$1" "$2" "$4"
-    [ -z "$5" ] || with_records greet "$5"
-    supervise "$1" "$2" "$3" attached
+# Once a day, removes the records of jobs that ended 30 days ago, and any that are a year old.
+prune_records() {
+    local today=$((gpufind_ms / 86400000)) last
+    read -r last <"$gpufind_records/pruned"
+    [ "$last" != "$today" ] && echo "$today" >"$gpufind_records/pruned" || return 0
+    (
+        exec </dev/null >/dev/null 3>&- 4>&-
+        cd "$gpufind_records" || exit
+        {
+            find . \( -name '*.end' -o -name '*.lost' \) -mtime +30 |
+                sed 's/[a-z]*$//; s/.*/&job\n&start\n&kill\n&slurm\n&lost\n&end/'
+            find . ! -type d \( -mtime +366 -o -name '*.sh*' -mtime +1 \)
+        } | grep -E '^\./[a-z0-9.-]+$' | xargs rm -f
+    ) &
 }
 
-# run_detached CLAIM_DIR LEASE SECONDS FOLDER ID LOG: LEASE may be empty.
+# Fails if the end could not be recorded.
+finish_job() {
+    run_hook
+    kill -s KILL "$gpufind_watcher"
+    read_time
+    printf '\ngpufind: job %s ended at %s with status %s\n' "$gpufind_id" "$gpufind_date" "$gpufind_status" \
+        >>"$gpufind_log"
+    record_end && prune_records
+}
+
+# If the home is full, the wrapper shows the status as its process name, and tries again for a day.
+await_room() {
+    local minutes=0
+    printf 'ended %s' "$gpufind_status" >"/proc/$$/comm"
+    while [ $((minutes += 1)) -le 1440 ] && sleep $((minutes < 10 ? 1 : 60)); do
+        ! record_end || break
+    done
+}
+
+# check_program NAME: fails as a shell would if it tried to run the program.
+check_program() {
+    set_variables
+    case $1 in
+    */*) [ -e "$1" ] || return 127 ;;
+    *) command -v -- "$1" >/dev/null && return || return 127 ;;
+    esac
+    [ -x "$1" ] && [ ! -d "$1" ] || return 126
+}
+
 run_detached() {
-    begin_job "$1" "$2" "$4"
-    { mkdir -p "${6%/*}" && true >>"$6"; } 2>/dev/null ||
-        give_up "$1" "$2" "cannot write $PWD/$6; choose another folder with --chdir"
-    with_records record_start "$1" "$2" "$5"
-    echo "started $$ $PWD/$6"
-    exec </dev/null >>"$6" 2>&1
-    supervise "$1" "$2" "$3" ''
-    with_records record_end "$5" "$?"
+    begin_job "$@"
+    gpufind_log=$PWD/$6
+    [ -z "$gpufind_program" ] || (check_program "$gpufind_program") || give_up "program $?"
+    hold_lease lapsed
+    if ! write_record; then
+        [ ! -L "$gpufind_record.start" ] || exit 125
+        give_up "gpufind: cannot write $gpufind_records; is the home full?"
+    fi
+    if ! { { [ -d "${6%/*}" ] || mkdir -p "${6%/*}"; } && write_heading "$9" "${10}"; } 2>/dev/null; then
+        rm -f "$gpufind_log" "$gpufind_record.job" "$gpufind_record.start"
+        give_up "gpufind: cannot write $gpufind_log; choose another folder with --chdir"
+    fi
+    announce_job "$gpufind_record"
+    printf 'started %s %s\n' "$$" "$gpufind_log"
+    exec </dev/null >>"$gpufind_log" 3>&1 2>/dev/null
+    start_helpers true
+    run_command
+    release_gpus
+    finish_job || [ "$gpufind_kind" = task ] || await_room
+    exit "$gpufind_status"
 }

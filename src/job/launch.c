@@ -2,12 +2,16 @@
 
 #include <string.h>
 
+#include "gpufind/base/utf8.h"
 #include "gpufind/job/executor.h"
 #include "gpufind/job/executors.h"
 
 extern const char embedded_job_record_sh[];
 extern const char embedded_job_wrapper_sh[];
+extern const char embedded_job_attached_sh[];
 extern const char embedded_job_launch_sh[];
+
+enum manner { MANNER_ATTACHED, MANNER_ON_TERMINAL, MANNER_DETACHED, MANNER_SUBMITTED };
 
 static const struct executor *executor_of(const struct launch *launch)
 {
@@ -22,76 +26,175 @@ static void add_exports(struct buffer *script, const struct strings *variables)
                         variables->items[i], NULL);
 }
 
-/* The job's variables are set last of all, so that no name can disturb the wrapper. */
-static struct buffer begin_wrapper(const struct launch *launch)
+static void add_assignment(struct buffer *script, const char *name, const char *value)
 {
+    buffer_format(script, "%s=", name);
+    buffer_add_quoted(script, value);
+    buffer_add(script, "\n");
+}
+
+/* The job's variables are set last of all, so that no name can disturb the wrapper. */
+static void add_variables_function(struct buffer *script, const struct launch *launch)
+{
+    buffer_add(script, "set_variables() {\nset -- \"$gpufind_id\"\nexport PYTHONUNBUFFERED=1\n");
+    add_exports(script, &launch->setup->variables);
+    add_exports(script, &launch->assignment->variables);
+    if (launch->setup->name) {
+        buffer_add(script, "export ");
+        add_assignment(script, "GPUFIND_JOB_NAME", launch->setup->name);
+    }
+    buffer_add(script, "export GPUFIND_JOB_ID=\"$1\"\n}\n");
+}
+
+static struct buffer begin_wrapper(const struct launch *launch, enum manner manner)
+{
+    const struct settings *settings =
+        &remote_target(launch->remote, launch->assignment->host)->group->settings;
     struct buffer wrapper = {0};
     buffer_add(&wrapper, embedded_job_record_sh);
     changes_add_functions(&wrapper);
     executor_of(launch)->add_functions(&wrapper);
     buffer_add(&wrapper, embedded_job_wrapper_sh);
-    buffer_add(&wrapper, "set_variables() {\ntrue\n");
-    add_exports(&wrapper, &launch->setup->variables);
-    add_exports(&wrapper, &launch->assignment->variables);
-    buffer_add(&wrapper, "}\n");
+    if (manner < MANNER_DETACHED)
+        buffer_add(&wrapper, embedded_job_attached_sh);
+    add_variables_function(&wrapper, launch);
+    add_assignment(&wrapper, "gpufind_on_end",
+                   launch->setup->on_end ? launch->setup->on_end : text_or(settings->on_end, ""));
+    buffer_add(&wrapper, "with_records true\n");
     return wrapper;
 }
 
-/* Adds the lines that run one job: attached if there is a `greeting`, and otherwise detached. */
+static char *start_text(const struct job *job)
+{
+    struct buffer text = {0};
+    if (job->launcher)
+        buffer_format(&text, "set -- \"$(command -v %s)\" \"$gpufind_record\"\n", job->launcher);
+    buffer_format(&text, "unset GPUFIND_WRAPPER\nset_variables\n%s\n", job->command);
+    return buffer_detach(&text);
+}
+
+/* On a terminal, the text is run by a shell that has none of the wrapper's definitions. */
+static void add_start_function(struct buffer *wrapper, const struct launch *launch,
+                               const struct job *job, enum manner manner)
+{
+    char *text = start_text(job);
+    buffer_add(wrapper, "start_command() {\n");
+    if (manner == MANNER_ON_TERMINAL) {
+        struct buffer whole = {0};
+        add_assignment(&whole, "gpufind_id", job->id);
+        buffer_add(&whole, "gpufind_record=$HOME/" JOB_RECORDS "/$gpufind_id\n");
+        add_variables_function(&whole, launch);
+        buffer_add(&whole, text);
+        buffer_add_call(wrapper, "on_terminal", whole.data, NULL);
+        buffer_clear(&whole);
+    } else {
+        buffer_add(wrapper, text);
+    }
+    buffer_add(wrapper, "}\n");
+    free(text);
+}
+
+static char *description_text(const struct launch *launch, const struct job *job)
+{
+    struct job_description description = job_describe(job, launch->setup, launch->assignment);
+    char *text = json_finish(record_write(&job_description_schema, &description), false);
+    record_clear(&job_description_schema, &description);
+    return text;
+}
+
+/* The kind of record; see docs/job-records.md. */
+static const char *kind_of(const struct launch *launch, enum manner manner)
+{
+    if (!executor_of(launch)->scheduler)
+        return "process";
+    return manner == MANNER_SUBMITTED ? "task" : "srun";
+}
+
+static bool is_described_at_submission(const struct launch *launch, enum manner manner)
+{
+    return manner == MANNER_SUBMITTED && executor_of(launch)->scheduler;
+}
+
+/* Adds the lines that run one job. `greeting` is for an attached job alone. */
 static void add_job(struct buffer *wrapper, const struct launch *launch, const struct job *job,
-                    const char *greeting)
+                    enum manner manner, const char *greeting)
 {
     const struct assignment *assignment = launch->assignment;
-    buffer_add(wrapper, "start_command() {\n");
-    if (job->launcher)
-        buffer_format(wrapper, "set -- \"$(command -v %s)\"\n", job->launcher);
-    buffer_format(wrapper, "set_variables\n%s\n}\n", job->command);
+    add_start_function(wrapper, launch, job, manner);
+    add_assignment(wrapper, "gpufind_program", text_or(job->program, ""));
+    char *description =
+        is_described_at_submission(launch, manner) ? xstrdup("") : description_text(launch, job);
+    char *place = assignment_describe(assignment);
+    char *text = utf8_clean(text_or(job->text, ""));
     buffer_add_call(wrapper, greeting ? "run_attached" : "run_detached",
                     remote_target(launch->remote, assignment->host)->group->settings.claim_folder,
                     assignment->lease.count > 0 ? assignment->lease.parts[0].file : "",
-                    units_number(CLAIM_LEASE_SECONDS, "").text, launch->setup->folder,
-                    greeting ? greeting : job->id, greeting ? NULL : job->log, NULL);
+                    units_number(CLAIM_LEASE_SECONDS, "").text, launch->setup->folder, job->id,
+                    greeting ? greeting : job->log, kind_of(launch, manner), description, text,
+                    place, NULL);
+    free(text);
+    free(place);
+    free(description);
 }
 
 /* Sets the task up to call `function` of job_launch.sh on the wrapper. */
-static void prepare_task(struct launch *launch, const char *function, struct buffer *wrapper)
+static void prepare_task(struct launch *launch, const char *function, struct buffer *wrapper,
+                         const struct job *first)
 {
     struct task *task = &launch->task;
     buffer_add(&task->functions, embedded_job_record_sh);
     buffer_add(&task->functions, embedded_job_launch_sh);
     executor_of(launch)->add_functions(&task->functions);
+    add_assignment(&task->functions, "gpufind_id", first->id);
     strings_add_each(&task->call, "launch", launch->setup->folder, function, NULL);
     strings_adopt(&task->call, buffer_detach(wrapper));
 }
 
-void launch_staged(struct launch *launch, const struct job *job, const char *greeting)
+void launch_staged(struct launch *launch, const struct job *job, const char *greeting,
+                   bool with_terminal)
 {
-    struct buffer wrapper = begin_wrapper(launch);
-    add_job(&wrapper, launch, job, greeting);
-    prepare_task(launch, "stage", &wrapper);
-    strings_add(&launch->task.call, executor_of(launch)->staging_folder);
+    enum manner manner = with_terminal ? MANNER_ON_TERMINAL : MANNER_ATTACHED;
+    struct buffer wrapper = begin_wrapper(launch, manner);
+    add_job(&wrapper, launch, job, manner, greeting);
+    prepare_task(launch, "stage", &wrapper, job);
     remote_send(launch->remote, launch->assignment->host, &launch->task);
 }
 
 void launch_detached(struct launch *launch, const struct job *job)
 {
-    struct buffer wrapper = begin_wrapper(launch);
-    add_job(&wrapper, launch, job, NULL);
-    prepare_task(launch, "detach", &wrapper);
+    struct buffer wrapper = begin_wrapper(launch, MANNER_DETACHED);
+    add_job(&wrapper, launch, job, MANNER_DETACHED, NULL);
+    prepare_task(launch, "detach", &wrapper, job);
     remote_send(launch->remote, launch->assignment->host, &launch->task);
+}
+
+/* Jobs that wait in a scheduler's queue have no wrapper yet to write their records. */
+static void add_describe_function(struct launch *launch, const struct job *jobs, size_t count)
+{
+    struct buffer *script = &launch->task.functions;
+    buffer_add(script, "describe_job() { write_description \"$1\" task \"$2\" \"$PWD/$3\"; }\n"
+                       "describe_jobs() {\n");
+    for (size_t i = 0; i < count; i++) {
+        char *description = description_text(launch, &jobs[i]);
+        buffer_add_call(script, "describe_job", jobs[i].id, description, jobs[i].log, NULL);
+        free(description);
+    }
+    buffer_add(script, "}\n");
 }
 
 void launch_submitted(struct launch *launch, const struct job *jobs, size_t count)
 {
-    struct buffer wrapper = begin_wrapper(launch);
+    struct buffer wrapper = begin_wrapper(launch, MANNER_SUBMITTED);
     buffer_format(&wrapper, "case %s in\n", executor_of(launch)->job_index);
     for (size_t i = 0; i < count; i++) {
         buffer_format(&wrapper, "%zu)\n", i);
-        add_job(&wrapper, launch, &jobs[i], NULL);
+        add_job(&wrapper, launch, &jobs[i], MANNER_SUBMITTED, NULL);
         buffer_add(&wrapper, ";;\n");
     }
     buffer_add(&wrapper, "esac\n");
-    prepare_task(launch, "submit_jobs", &wrapper);
+    prepare_task(launch, "submit_jobs", &wrapper, &jobs[0]);
+    if (is_described_at_submission(launch, MANNER_SUBMITTED))
+        add_describe_function(launch, jobs, count);
     strings_extend(&launch->task.call, &launch->assignment->options);
     remote_send(launch->remote, launch->assignment->host, &launch->task);
 }
@@ -118,12 +221,18 @@ static void explain_failure(const struct launch *launch, const char *complaint, 
         error_set_kind(error, ERROR_NO_ANSWER, "%s: %s", host, launch->task.error.text);
     else if (!complaint)
         error_set_kind(error, ERROR_NO_ANSWER, "%s did not say whether the job started", host);
+    else if (text_equal(complaint, "lapsed"))
+        error_set_kind(error, ERROR_LAPSED, "%s: the GPUs were not taken up in time; try again",
+                       host);
     else if (text_equal(complaint, "no-folder"))
         error_set_kind(error, executor_of(launch)->classify_refusal(complaint),
                        "%s has no folder %s; choose one with --chdir", host, launch->setup->folder);
-    else
+    else if (text_starts(complaint, own_prefix))
         error_set_kind(error, executor_of(launch)->classify_refusal(complaint), "%s: %s", host,
-                       complaint + (text_starts(complaint, own_prefix) ? strlen(own_prefix) : 0));
+                       complaint + strlen(own_prefix));
+    else
+        error_set_kind(error, executor_of(launch)->classify_refusal(complaint), "%s: '%s'", host,
+                       complaint);
 }
 
 bool launch_finish(struct launch *launch, struct launch_answer *answer, struct error *error)
@@ -135,8 +244,11 @@ bool launch_finish(struct launch *launch, struct launch_answer *answer, struct e
     bool launched = false;
     for (size_t i = 0; !launched && i < lines.count; i++)
         launched = read_success(lines.items[i], answer);
+    const char *last = lines.count > 0 ? lines.items[lines.count - 1] : NULL;
     if (!launched)
-        explain_failure(launch, lines.count > 0 ? lines.items[lines.count - 1] : NULL, error);
+        explain_failure(launch, last, error);
+    if (!launched && text_starts(last, "program "))
+        answer->exit_status = units_leading_number(last + strlen("program "));
     strings_free(&lines);
     task_clear(&launch->task);
     return launched;

@@ -9,7 +9,6 @@
 #include "gpufind/base/clock.h"
 #include "gpufind/base/file.h"
 #include "gpufind/base/interrupt.h"
-#include "gpufind/base/utf8.h"
 #include "gpufind/job/control.h"
 #include "gpufind/transport/attach.h"
 #include "gpufind/transport/child.h"
@@ -26,7 +25,8 @@ struct relay {
     int fd; /* ssh's standard output */
     bool with_terminal;
     struct buffer received;
-    struct strings job; /* "PID:BOOT" alone, once the wrapper has greeted */
+    const char *id;
+    bool greeted;
     int interrupts;
 };
 
@@ -46,36 +46,51 @@ static void find_greeting(struct relay *relay)
         found ? memchr(found, '\n', received->length - (size_t)(found - received->data)) : NULL;
     if (!end)
         return;
-    found += strlen(word);
-    char *process = utf8_clean_bytes(found, (size_t)(end - found));
-    const char *boot = strchr(process, ':');
-    /* Process ids 0 and 1 would mean far more than the job to kill. */
-    strings_adopt(&relay->job, xformat("%ld%s", MAX(units_leading_number(text_trim(process)), 2),
-                                       boot ? boot : ":unknown"));
-    free(process);
+    relay->greeted = true;
     buffer_drop_front(received, (size_t)(end + 1 - received->data));
+}
+
+/*
+ * Writes what was received, without the wrapper's heartbeats. What may be the start of one is kept
+ * back while there is `more` to come.
+ */
+static bool write_output(struct relay *relay, bool more)
+{
+    struct label heartbeat = units_label("\036%s", relay->greeting.text);
+    size_t length = strlen(heartbeat.text);
+    const char *start = buffer_text(&relay->received);
+    const char *end = start + relay->received.length;
+    bool written = true;
+    for (const char *at; (at = memmem(start, (size_t)(end - start), heartbeat.text, length));
+         start = at + length)
+        written = written && file_write_all(STDOUT_FILENO, start, (size_t)(at - start));
+    size_t kept = more ? MIN(length - 1, (size_t)(end - start)) : 0;
+    while (kept > 0 && memcmp(end - kept, heartbeat.text, kept) != 0)
+        kept--;
+    written = written && file_write_all(STDOUT_FILENO, start, (size_t)(end - start) - kept);
+    buffer_drop_front(&relay->received, relay->received.length - kept);
+    return written;
 }
 
 /* False at the end of the output. */
 static bool pass_output(struct relay *relay)
 {
     bool open = socket_receive(relay->fd, &relay->received);
-    if (relay->job.count == 0)
+    if (!relay->greeted)
         find_greeting(relay);
-    if (relay->job.count == 0)
+    if (!relay->greeted)
         return open && relay->received.length < MAX_NOISE;
-    open = file_write_all(STDOUT_FILENO, relay->received.data, relay->received.length) && open;
-    buffer_drop_front(&relay->received, relay->received.length);
-    return open;
+    return write_output(relay, open) && open;
 }
 
 /* Without a terminal ssh carries no signals, so they go over the poller's connection. */
 static bool pass_signal(struct relay *relay, const char *name)
 {
-    if (relay->job.count == 0)
+    if (!relay->greeted)
         return false;
     struct task task = {0};
-    job_signal(&task, poller_remote(relay->poller), relay->host, &relay->job, name);
+    job_signal(&task, poller_remote(relay->poller), relay->host,
+               &(struct strings){(char *[]){(char *)relay->id, NULL}, 1}, name);
     run_until_done(relay->poller, &task);
     bool sent = job_was_signalled(&task);
     task_clear(&task);
@@ -92,21 +107,20 @@ static const char *signal_for(struct relay *relay, int number)
 static int follow(struct relay *relay, struct error *error)
 {
     double deadline = clock_now() + START_TIMEOUT;
-    while (pass_output(relay) && (relay->job.count > 0 || clock_now() < deadline)) {
+    while (pass_output(relay) && (relay->greeted || clock_now() < deadline)) {
         poller_step(relay->poller, clock_now() + 0.5, relay->fd);
         int number = interrupt_consume();
         if (number && !pass_signal(relay, signal_for(relay, number))) {
-            /* The wrapper then ends the job, unless a ControlMaster keeps the connection open. */
-            attach_hang_up(&relay->ssh);
-            if (relay->job.count > 0)
+            attach_hang_up(&relay->ssh); /* the wrapper ends the job when it notices that */
+            if (relay->greeted)
                 error_set(error,
-                          "the signal did not reach %s; if the job still runs there, stop it with: "
-                          "pkill -s %ld",
-                          relay->host, units_leading_number(relay->job.items[0]));
+                          "the signal did not reach the job; if it still runs on %s, stop it with: "
+                          "gpufind kill %s",
+                          relay->host, relay->id);
             return interrupt_status(number);
         }
     }
-    if (relay->job.count > 0) {
+    if (relay->greeted) {
         socket_close(&relay->fd);
         return child_wait(&relay->ssh);
     }
@@ -119,7 +133,7 @@ static int follow(struct relay *relay, struct error *error)
 /* A local job on the user's terminal writes to it directly, and gets Ctrl-C from it. */
 static int wait_on_terminal(struct relay *relay)
 {
-    strings_adopt(&relay->job, xformat("%ld:", (long)relay->ssh.pid));
+    relay->greeted = true;
     while (child_is_running(&relay->ssh)) {
         poller_step(relay->poller, clock_now() + 0.05, -1);
         int number = interrupt_consume();
@@ -129,22 +143,27 @@ static int wait_on_terminal(struct relay *relay)
     return child_wait(&relay->ssh);
 }
 
+/* The staged wrapper's path, as a word for sh that needs no single quotes; NULL if it is odd. */
+static char *wrapper_path(const struct relay *relay, const char *answer)
+{
+    if (text_equal(answer, "home"))
+        return xformat("\"$HOME\"/" JOB_RECORDS "/%s.sh", relay->id);
+    return text_made_of(answer, TEXT_ALPHANUMERIC "/._-") ? xstrdup(answer) : NULL;
+}
+
 static int attach(struct relay *relay, const struct destination *destination, const char *path,
                   bool direct, struct error *error)
 {
     int ends[2] = {-1, -1};
-    if (!text_made_of(path, TEXT_ALPHANUMERIC "/._-@+")) {
-        error_set(error,
-                  "the home folder's name on %s is too odd to pass to its shell; use --detach",
-                  relay->host);
-        return -1;
-    }
+    if (interrupt_pending())
+        return interrupt_status(interrupt_consume());
     if (!direct && !socket_pair(ends)) {
         error_set(error, "cannot make a socket: %s", strerror(errno));
         return -1;
     }
     poller_release_session(relay->poller, relay->host);
-    char *command = xformat("exec sh %s", path);
+    /* Every login shell, csh and fish too, reads this alike. */
+    char *command = xformat("exec sh -c 'GPUFIND_WRAPPER=%s exec sh %s'", relay->id, path);
     bool started =
         attach_command(poller_transport(relay->poller), destination, command, relay->with_terminal,
                        direct ? STDOUT_FILENO : ends[1], &relay->ssh, error);
@@ -159,16 +178,18 @@ static int attach(struct relay *relay, const struct destination *destination, co
 static void remove_staged_wrapper(struct relay *relay, const char *path)
 {
     struct task task = {0};
-    strings_add_each(&task.call, "rm", "-f", path, NULL);
+    buffer_format(&task.functions, "remove_wrapper() { rm -f %s; }\n", path);
+    strings_add(&task.call, "remove_wrapper");
     remote_send(poller_remote(relay->poller), relay->host, &task);
     run_until_done(relay->poller, &task);
     task_clear(&task);
 }
 
-int relay_run(struct poller *poller, struct launch *launch, const struct job *job,
-              bool with_terminal, struct error *error)
+struct relay_result relay_run(struct poller *poller, struct launch *launch, const struct job *job,
+                              bool with_terminal)
 {
     struct relay relay = {.poller = poller,
+                          .id = job->id,
                           .host = launch->assignment->host,
                           .greeting = text_random(),
                           .ssh = CHILD_NONE,
@@ -177,18 +198,23 @@ int relay_run(struct poller *poller, struct launch *launch, const struct job *jo
     const struct destination *destination = &remote_target(launch->remote, relay.host)->destination;
     bool direct = with_terminal && destination_is_local(destination);
     poller_focus(poller, relay.host);
-    launch_staged(launch, job, direct ? "" : relay.greeting.text);
+    launch_staged(launch, job, direct ? "" : relay.greeting.text, with_terminal);
     run_until_done(poller, &launch->task);
 
     struct launch_answer staged;
-    int status = -1;
-    if (launch_finish(launch, &staged, error) && staged.path)
-        status = attach(&relay, destination, staged.path, direct, error);
-    if (staged.path && relay.job.count == 0)
-        remove_staged_wrapper(&relay, staged.path);
+    struct relay_result result = {.status = -1};
+    char *path = NULL;
+    if (launch_finish(launch, &staged, &result.error) &&
+        !(path = wrapper_path(&relay, staged.path)))
+        error_set(&result.error, "%s did not say where it put the job; try --detach", relay.host);
+    if (path)
+        result.status = attach(&relay, destination, path, direct, &result.error);
+    if (path && !relay.greeted)
+        remove_staged_wrapper(&relay, path);
+    result.started = relay.greeted;
+    free(path);
     socket_close(&relay.fd);
     buffer_clear(&relay.received);
-    strings_free(&relay.job);
     launch_answer_free(&staged);
-    return status;
+    return result;
 }

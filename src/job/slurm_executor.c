@@ -94,6 +94,11 @@ static bool schedule(const struct snapshot *snapshot, const struct request *requ
     return true;
 }
 
+/* On the compute node: does for srun what announce_job does for a task, and becomes the job. */
+#define ANNOUNCE_AND_RUN                                                                           \
+    "command -p ln -sT \"$SLURM_JOB_ID $(command -p date +%%s)000 $SLURM_JOB_NODELIST "            \
+    "${SLURM_STEP_GPUS:-$SLURM_JOB_GPUS}\" \"$1.slurm\" 2>/dev/null; shift; exec \"$@\""
+
 static char *build_command(struct job *job, const struct strings *words,
                            const struct assignment *assignment, bool with_terminal)
 {
@@ -101,11 +106,13 @@ static char *build_command(struct job *job, const struct strings *words,
     strings_add(&arguments, with_terminal ? "--pty" : "--quit-on-interrupt");
     strings_extend(&arguments, &assignment->options);
     strings_add(&arguments, "--");
-    strings_extend(&arguments, words);
-    char *quoted = strings_join_quoted(&arguments);
+    char *options = strings_join_quoted(&arguments);
+    char *quoted = strings_join_quoted(words);
     job->launcher = "srun";
-    job->command = xformat("exec \"$1\" %s", quoted);
-    char *shown = xformat(" srun %s", quoted);
+    job->command = xformat("exec \"$1\" %s /bin/sh -c '" ANNOUNCE_AND_RUN "' gpufind \"$2\" %s",
+                           options, quoted);
+    char *shown = xformat(" srun %s %s", options, quoted);
+    free(options);
     free(quoted);
     strings_free(&arguments);
     return shown;
@@ -135,7 +142,7 @@ static bool make_plan(const struct snapshot *snapshot, const struct job_queue *q
     choice.memory_mib = choice.memory_share_mib; /* the later tasks wait for memory in any case */
     long site_limit = choice.cluster->cluster->max_array_tasks;
     size_t limit = site_limit == UNKNOWN ? MAX_TASKS : (size_t)MIN(MAX(site_limit, 1), MAX_TASKS);
-    struct token array = text_random();
+    struct token array = job_new_id();
     for (size_t i = 0; i < queue->count && plan->count < limit; i++) {
         if (request_equal(queue->jobs[i].request, request)) {
             strings_adopt(&plan->ids, xformat("%s-%zu", array.text, plan->count));

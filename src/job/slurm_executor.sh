@@ -1,36 +1,42 @@
-# shellcheck shell=dash
-# Runs jobs as the tasks of Slurm arrays. executor.h lists what each function must do.
-# The job ARRAY-N is task N of the array that is named gpufind-ARRAY. If sbatch sent the array to
-# another cluster, the link ARRAY.cluster among the records holds that cluster's name.
+# shellcheck shell=dash disable=SC2154
+# Runs jobs through Slurm. executor.h lists what each function must do. A batch's job ARRAY-N is task N
+# of the array that is named gpufind-ARRAY. If sbatch sent the array to another cluster, the link
+# ARRAY.cluster among the records holds that cluster's name. Any other job is an srun on the login node.
 
 prepare_job() {
     find_slurm
 }
 
-# record_cluster RECORDS BOOT CLUSTER SBATCH_OPTION...
-record_cluster() {
-    local records="$1" cluster="$3" option
-    shift 3
-    mkdir -p "$records"
-    for option; do
-        case $option in
-        --job-name=gpufind-*) ln -sT -- "$cluster" "$records/${option#*=gpufind-}.cluster" ;;
-        esac
-    done
+# announce_job RECORD: on the compute node, records Slurm's id, the start, the nodes and the GPUs.
+announce_job() {
+    [ "$gpufind_kind" != task ] || ln -sT \
+        "${SLURM_ARRAY_JOB_ID:-$SLURM_JOB_ID}${SLURM_ARRAY_TASK_ID:+_$SLURM_ARRAY_TASK_ID} 0 $SLURM_JOB_NODELIST $SLURM_JOB_GPUS" \
+        "$1.slurm" 2>/dev/null
 }
 
-# submit_jobs FOLDER WRAPPER SBATCH_OPTION...
+# submit_jobs WRAPPER SBATCH_OPTION...
 submit_jobs() {
-    local wrapper="$2" answer
+    local wrapper="$1" answer
     find_slurm
-    enter_folder "$1"
-    shift 2
+    shift
     answer=$(printf '#!/bin/sh\n%s\n' "$wrapper" | sbatch --parsable --no-requeue --chdir="$PWD" --output=/dev/null "$@") ||
         return
+    umask 077
+    read_time
+    make_private "$gpufind_records" && describe_jobs
     case $answer in
-    *\;?*) with_records record_cluster "${answer##*;}" "$@" ;;
+    *\;?*) ln -sT -- "${answer##*;}" "$gpufind_records/${gpufind_id%-*}.cluster" ;;
     esac
     echo "submitted $answer"
+}
+
+# owns_record ID KIND MACHINE: another login node's srun can be judged once Slurm has started it.
+owns_record() {
+    case $2 in
+    srun) [ "$3" = "$gpufind_machine" ] || [ -L "$gpufind_records/$1.slurm" ] ;;
+    task | -) [ "$1" != "${1%-*}" ] ;;
+    *) false ;;
+    esac
 }
 
 # without_filters PROGRAM ARGUMENT...: a variable such as SQUEUE_PARTITION would hide jobs.
@@ -40,45 +46,82 @@ without_filters() (
     "$@"
 )
 
-# list_arrays ID...: prints the arrays that the jobs belong to.
-list_arrays() {
-    printf '%s\n' "$@" | sed 's/-[^-]*$//' | sort -u
+# list_clusters ID...: prints "=CLUSTER" for each cluster of the jobs, and "=" for the login node's own.
+list_clusters() {
+    local array
+    for array in $(printf '%s\n' "$@" | sed 's/-[^-]*$//' | sort -u); do
+        echo "=$(readlink "$gpufind_records/$array.cluster")"
+    done | sort -u
 }
 
-# list_queue RECORDS ID...: a job that is no array has the task "N/A", and counts as task 0.
+# queue_of CLUSTER: prints " NAME-TASK SLURM_ID " for each job. One that is no array counts as task 0.
+queue_of() {
+    local queue
+    queue=$(without_filters squeue ${1:+"--clusters=$1"} -a -h -r -u "$(id -un)" -o ' %j-%K %i ' 2>/dev/null) || return
+    printf '%s\n' "$queue" | sed 's,-N/A \([0-9]* \)$,-0 \1,'
+}
+
 list_queue() {
-    local records="$1" array cluster queue
-    shift
+    local cluster
     find_slurm
-    for cluster in $(for array in $(list_arrays "$@"); do
-        echo "=$(readlink "$records/$array.cluster")"
-    done | sort -u); do
-        cluster=${cluster#=}
-        queue=$(without_filters squeue ${cluster:+"--clusters=$cluster"} -a -h -r -u "$(id -un)" -o ' %j-%K ' 2>/dev/null) ||
-            return
-        printf '%s\n' "$queue" | sed 's,-N/A $,-0 ,'
+    for cluster in $(list_clusters "$@"); do
+        queue_of "${cluster#=}" || return
     done
 }
 
-# is_queued QUEUE ID: without Slurm's word, a job is taken to be there still.
+# is_queued QUEUE ID: without Slurm's word, a task is taken to be there still.
 is_queued() {
+    [ "$2" != "${2%-*}" ] || return
     case $1 in
     unknown | *" gpufind-$2 "*) true ;;
     *) false ;;
     esac
 }
 
-is_running() {
-    is_queued "$1" "$2"
+slurm_id_of() {
+    readlink "$gpufind_records/$1.slurm" | cut -d' ' -f1
 }
 
-# signal_recorded RECORDS BOOT SIGNAL ID...: scancel sends TERM and then KILL by itself.
-signal_recorded() {
-    local records="$1" array cluster
-    shift 3
-    find_slurm
-    for array in $(list_arrays "$@"); do
-        cluster=$(readlink "$records/$array.cluster")
-        without_filters scancel ${cluster:+"--clusters=$cluster"} -u "$(id -un)" -n "gpufind-$array" || true
+# is_running QUEUE ID PID STARTED_IN
+is_running() {
+    if [ "$2" != "${2%-*}" ]; then
+        is_queued "$1" "$2"
+    elif [ "$4" = "$gpufind_boot" ]; then
+        wrapper_is_running "$2" "$3" "$4"
+    else
+        case $1 in
+        unknown | *" $(slurm_id_of "$2") "*) true ;;
+        *) false ;;
+        esac
+    fi
+}
+
+# cancel_tasks ID...
+cancel_tasks() {
+    local cluster queue
+    for cluster in $(list_clusters "$@"); do
+        cluster=${cluster#=}
+        queue=$(queue_of "$cluster") || return
+        queue=$({
+            printf 'gpufind-%s\n' "$@"
+            printf '%s\n' "$queue"
+        } | awk 'NF == 1 { wanted[$1] } NF == 2 && $1 in wanted { print $2 }')
+        # shellcheck disable=SC2086
+        [ -z "$queue" ] || without_filters scancel ${cluster:+"--clusters=$cluster"} $queue
     done
+    return 0
+}
+
+# signal_open SIGNAL ID...: scancel sends TERM and then KILL by itself, while srun would kill at once.
+signal_open() {
+    local signal="$1"
+    shift
+    find_slurm
+    if [ "$1" != "${1%-*}" ]; then
+        cancel_tasks "$@"
+    elif [ "$signal" != TERM ] || [ ! -L "$gpufind_records/$1.slurm" ]; then
+        signal_wrapped "$signal" "$1"
+    else
+        without_filters scancel "$(slurm_id_of "$1")"
+    fi
 }

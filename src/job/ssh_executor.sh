@@ -1,12 +1,25 @@
-# shellcheck shell=dash
+# shellcheck shell=dash disable=SC2154
 # Runs jobs as plain processes. executor.h lists what each function must do.
 
 prepare_job() {
     true
 }
 
+announce_job() {
+    true
+}
+
 submit_jobs() {
     detach "$@"
+}
+
+# owns_record ID KIND MACHINE: a record of release 0.1.0 names only the boot.
+owns_record() {
+    case $2 in
+    process) [ "$3" = "$gpufind_machine" ] ;;
+    -) [ "$1" = "${1%-*}" ] && [ -n "$(session_of "$1")" ] ;;
+    *) false ;;
+    esac
 }
 
 list_queue() {
@@ -17,18 +30,17 @@ is_queued() {
     false
 }
 
-# is_running QUEUE ID PID STARTED_IN BOOT
+# is_running QUEUE ID PID STARTED_IN
 is_running() {
-    [ "$4" = "$5" ] && { kill -s 0 -- "-$3" || pgrep -s "$3"; } >/dev/null 2>&1
+    wrapper_is_running "$2" "$3" "$4"
 }
 
-# signal_recorded RECORDS BOOT SIGNAL ID...
-signal_recorded() {
-    local records="$1" boot="$2" signal="$3" id
-    shift 3
+# signal_open SIGNAL ID...
+signal_open() {
+    local signal="$1" id status=1
+    shift
     for id; do
-        # shellcheck disable=SC2046
-        set -- $(readlink "$records/$id.start")
-        [ -L "$records/$id.end" ] || ! is_running '' "$id" "$1" "$2" "$boot" || signal_session "$signal" "$1"
+        ! signal_wrapped "$signal" "$id" || status=0
     done
+    return $status
 }

@@ -37,9 +37,20 @@ void job_ask_status(struct task *task, const struct remote *remote, const char *
 struct job_statuses job_read_status(const struct task *task, double now);
 void job_statuses_free(struct job_statuses *statuses);
 
+/* Parses one line of a status. `offset` is from job_clock_offset. False if it is no status. */
+bool job_parse_status(const char *line, double offset, struct job_status *status);
+/* What turns the times in a task's answer into ours; NAN if the host's clock could not be read. */
+double job_clock_offset(const struct task *task, double now);
+/* A time that a host gave in milliseconds, as a wall time of ours; 0 if it is not a valid one. */
+double job_parse_time(const char *milliseconds, double offset);
+
+/* Begins a task that calls `function` among the records. Add its arguments, and send it. */
+void job_begin_call(struct task *task, const struct remote *remote, const char *host,
+                    const char *function);
+
 /*
- * The one way to signal a job. `jobs` holds the ids of records, or the "PID:BOOT" that a single
- * attached job greeted with. `signal` is a name such as TERM.
+ * The one way to signal jobs, by their ids. `signal` is a name such as TERM. A job that gets any
+ * but INT counts as killed.
  */
 void job_signal(struct task *task, const struct remote *remote, const char *host,
                 const struct strings *jobs, const char *signal);

@@ -3,6 +3,15 @@
 #define GPUFIND_JOB_JOB_H
 
 #include "gpufind/claim/allocation.h"
+#include "gpufind/fleet/listed_job.h"
+
+/* Where a host keeps the records, below the home. job_record.sh has the same path. */
+#define JOB_RECORDS ".local/state/gpufind/jobs"
+
+/* Where detached jobs write their logs, below their folder. */
+#define JOB_LOGS "gpufind-logs"
+
+enum { JOB_MAX_NAME = 100 };
 
 /* What the jobs of one command have in common. */
 struct job_setup {
@@ -25,13 +34,26 @@ struct assignment {
 struct job {
     /* Shell text that becomes the job. It may use no variable, since -e can set any. */
     char *command;
-    /* A program that is looked up before -e can change the PATH, and is $1 in `command`; or NULL.
+    /*
+     * A program that is looked up before -e can change the PATH, and is $1 in `command`; or NULL.
+     * With it, $2 is the path of the job's record without a suffix.
      */
     const char *launcher;
-    const char *text; /* the command as its user wrote it, for the record and the log */
-    char *id;         /* names the job's record; NULL for an attached job, which has none */
-    char *log;        /* relative to the folder; NULL for an attached job */
+    const char *program; /* to be found before a detached job counts as started; or NULL */
+    const char *text;    /* the command as its user wrote it, for the record and the log */
+    char *id;
+    char *log; /* relative to the folder; NULL for an attached job */
 };
+
+/* A new id, as long as a claim's. */
+struct token job_new_id(void);
+/* Whether the name can be stored, shown and typed again as it is. */
+bool job_name_is_valid(const char *name);
+/* Whether the text assigns CUDA_VISIBLE_DEVICES or its like, which leads a job off its own GPUs. */
+bool job_sets_devices(const char *text);
+/* What the job's record is to say. It holds no variable's value. */
+struct job_description job_describe(const struct job *job, const struct job_setup *setup,
+                                    const struct assignment *assignment);
 
 void job_setup_free(struct job_setup *setup);
 /* Says which of the user's variables gpufind's own replace; NULL if there is none. */

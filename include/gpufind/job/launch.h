@@ -13,13 +13,15 @@ struct launch {
 
 /* What the host said of a launch that succeeded. */
 struct launch_answer {
-    char *path;         /* of the staged wrapper, or of a started job's log */
-    long pid;           /* of a started job's wrapper */
+    char *path; /* of a started job's log; of a staged wrapper, or "home" for its usual place */
+    long pid;   /* of a started job's wrapper */
+    long exit_status;   /* after a failure: 126 or 127 if the program cannot be run; otherwise 0 */
     char *scheduler_id; /* what the scheduler calls the submitted jobs; otherwise NULL */
 };
 
 /* Leaves the wrapper in a file for the user's own connection to run. `greeting` may be empty. */
-void launch_staged(struct launch *launch, const struct job *job, const char *greeting);
+void launch_staged(struct launch *launch, const struct job *job, const char *greeting,
+                   bool with_terminal);
 /* Starts one job in the background, with a log and a record. */
 void launch_detached(struct launch *launch, const struct job *job);
 /* Hands a batch's jobs to the executor, each with a log and a record. */

@@ -8,11 +8,14 @@
 #include "gpufind/job/launch.h"
 #include "gpufind/poll/poller.h"
 
-/*
- * The job's exit status, or -1, with the reason in `error`, if the job did not start. A signal that
- * could not be passed on leaves a warning in `error`, beside the status.
- */
-int relay_run(struct poller *poller, struct launch *launch, const struct job *job,
-              bool with_terminal, struct error *error);
+struct relay_result {
+    bool started;
+    int status; /* the job's, or that of the signal that came first; -1 after a failure to start */
+    /* The reason for that failure, or a warning that a signal could not be passed on; or empty. */
+    struct error error;
+};
+
+struct relay_result relay_run(struct poller *poller, struct launch *launch, const struct job *job,
+                              bool with_terminal);
 
 #endif

@@ -1,0 +1,85 @@
+/* A job as the hosts list it. Every text is sanitised, and may be NULL unless it says otherwise. */
+#ifndef GPUFIND_FLEET_LISTED_JOB_H
+#define GPUFIND_FLEET_LISTED_JOB_H
+
+#include "gpufind/base/record.h"
+#include "gpufind/fleet/snapshot.h"
+
+enum listed_state {
+    LISTED_UNKNOWN, /* its host does not answer */
+    LISTED_WAITING,
+    LISTED_RUNNING,
+    LISTED_LOST, /* it is gone without an end */
+    LISTED_SUCCEEDED,
+    LISTED_FAILED,
+    LISTED_KILLED,
+};
+
+/* Ends with NULL. */
+extern const char *const listed_state_names[];
+
+enum { JOB_DESCRIPTION_VERSION = 2 }; /* version 1 had a start and an end, and no description */
+
+/* What the client that started a job wrote about it. */
+struct job_description {
+    long version;
+    char *name;
+    char *command;
+    char *directory;
+    char *batch; /* the job file's path */
+    char *host;  /* as that client called it */
+    char *lease; /* the file in claim-dir */
+    char *after; /* the id of the job that it waits for */
+    struct strings indices, uuids;
+};
+
+extern const struct schema job_description_schema;
+
+struct listed_job {
+    char *id;   /* never NULL */
+    char *host; /* the configured host through which the job is reached; never NULL */
+    struct job_description description;
+    char *renamed; /* this client's name for the job's host, if the description has another's */
+    enum listed_state state;
+    bool pending;          /* it waits on its user's machine, and `host` only keeps its record */
+    long status;           /* UNKNOWN unless it has ended */
+    double made;           /* wall time at which the record was written, or 0 */
+    double started, ended; /* wall times, or 0 */
+    char *log;
+    char *slurm_id;
+    char *nodes; /* Slurm's list of them */
+};
+
+struct listed_jobs {
+    struct listed_job *items;
+    size_t count;
+};
+
+/* What a running job's GPUs show now. Each figure may be UNKNOWN. */
+struct job_usage {
+    long memory_mib, utilization_percent;
+    bool idle;
+};
+
+bool listed_job_is_open(const struct listed_job *job);
+struct job_usage listed_job_usage(const struct listed_job *job, const struct snapshot *snapshot);
+/* The name of the host or cluster that it runs on; NULL while it is pending. */
+const char *listed_job_place(const struct listed_job *job);
+/* Its start, or before that its submission; 0 if unknown. */
+double listed_job_time(const struct listed_job *job);
+void listed_job_clear(struct listed_job *job);
+
+/* NULL if there is no job with this id. */
+struct listed_job *listed_jobs_find(const struct listed_jobs *jobs, const char *id);
+/*
+ * The job that `word` stands for: its id, its name, or the start of its id. Of several with one
+ * name, that is the only open one, or else the latest. Fails with ERROR_REJECTED if it is
+ * ambiguous.
+ */
+const struct listed_job *listed_jobs_select(const struct listed_jobs *jobs, const char *word,
+                                            struct error *error);
+/* Ended jobs first, and each kind from the oldest on, so that the open ones stay on the screen. */
+void listed_jobs_sort(struct listed_jobs *jobs);
+void listed_jobs_free(struct listed_jobs *jobs);
+
+#endif

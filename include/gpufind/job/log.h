@@ -1,0 +1,13 @@
+/* Reads a job's log from its host, a piece at a time. */
+#ifndef GPUFIND_JOB_LOG_H
+#define GPUFIND_JOB_LOG_H
+
+#include "gpufind/poll/remote.h"
+
+/* Sends a task that asks for the bytes from `offset` on, up to a limit. */
+void job_log_ask(struct task *task, const struct remote *remote, const char *host, const char *id,
+                 long offset);
+/* Adds the bytes to `piece`, and returns the log's size; UNKNOWN if there is no log to read. */
+long job_log_read(const struct task *task, struct buffer *piece);
+
+#endif

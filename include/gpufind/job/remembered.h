@@ -1,0 +1,14 @@
+/* The jobs that this machine last saw open, so that one whose host is down stays in the list. */
+#ifndef GPUFIND_JOB_REMEMBERED_H
+#define GPUFIND_JOB_REMEMBERED_H
+
+#include "gpufind/job/listing.h"
+
+void remembered_jobs_add(const char *id, const struct job_description *description);
+/*
+ * Remembers the open ones among a listing's `jobs`, and forgets those that have ended. Adds to
+ * `jobs`, as unknown, those whose host did not answer.
+ */
+void remembered_jobs_update(const struct listing *listing, struct listed_jobs *jobs);
+
+#endif

@@ -1,0 +1,135 @@
+#include "gpufind/base/clock.h"
+#include "gpufind/claim/change.h"
+#include "gpufind/cli/claiming.h"
+#include "gpufind/cli/command.h"
+#include "gpufind/cli/job_search.h"
+#include "gpufind/cli/output.h"
+#include "gpufind/job/control.h"
+#include "gpufind/job/pending.h"
+
+static const double MAX_PAUSE = 1;
+static const double GRACE_SECONDS = 10;
+/* Enough for Slurm's own grace period, or for an on-end command. */
+static const double GIVE_UP_SECONDS = 90;
+
+/* Each task is a job's own, so that the hosts work side by side. */
+static void signal_open_jobs(struct session *session, const struct listed_jobs *jobs,
+                             const char *signal)
+{
+    const struct remote *remote = poller_remote(session->poller);
+    struct task *tasks = xcalloc(jobs->count, sizeof *tasks);
+    for (size_t i = 0; i < jobs->count; i++) {
+        struct listed_job *job = &jobs->items[i];
+        if (!listed_job_is_open(job) || (job->state == LISTED_UNKNOWN && !job->pending))
+            tasks[i].done = true;
+        else if (job->pending)
+            pending_kill(&tasks[i], remote, job->host, job->id);
+        else
+            job_signal(&tasks[i], remote, job->host, &(struct strings){&job->id, 1}, signal);
+    }
+    for (size_t i = 0; i < jobs->count; i++) {
+        job_search_await(session, &tasks[i]);
+        task_clear(&tasks[i]);
+    }
+    free(tasks);
+}
+
+static bool any_is_in_sight(const struct listed_jobs *jobs)
+{
+    for (size_t i = 0; i < jobs->count; i++)
+        if (jobs->items[i].state == LISTED_RUNNING || jobs->items[i].state == LISTED_WAITING)
+            return true;
+    return false;
+}
+
+static void stop_jobs(struct session *session, struct listed_jobs *jobs)
+{
+    struct job_follower follower = job_follower_new(session, jobs);
+    follower.in_a_hurry = true;
+    follower.gives_up_on_silence = true;
+    signal_open_jobs(session, jobs, "TERM");
+    double kill_at = clock_now() + GRACE_SECONDS;
+    while (job_follower_refresh(&follower) && any_is_in_sight(jobs) &&
+           clock_now() < follower.began + GIVE_UP_SECONDS) {
+        output_progress("waiting for the job%s to end", text_plural((long)jobs->count));
+        if (clock_now() >= kill_at)
+            signal_open_jobs(session, jobs, "KILL");
+        job_follower_pause(&follower, MAX_PAUSE);
+    }
+}
+
+/* A wrapper that was itself killed has left its lease behind. */
+static void drop_leases(struct session *session, const struct listed_jobs *jobs)
+{
+    struct changes changes = {0};
+    for (const struct listed_job *job = jobs->items; job < jobs->items + jobs->count; job++)
+        if (!listed_job_is_open(job) &&
+            text_made_of(job->description.lease, TEXT_ALPHANUMERIC ".-"))
+            changes_send(&changes, poller_remote(session->poller), job->host, "drop_claim",
+                         job->description.lease, NULL);
+    claiming_complete(session, &changes, &(struct error){0});
+}
+
+static int report(const struct listed_job *job, bool was_open)
+{
+    if (job->state == LISTED_UNKNOWN)
+        return output_fail(EXIT_UNREAD,
+                           "job %s may still run, since %s does not answer; try again later",
+                           job->id, text_or(listed_job_place(job), job->host));
+    if (listed_job_is_open(job))
+        return output_fail(EXIT_UNMET,
+                           "job %s has not ended; it may be stuck in the driver or a file system",
+                           job->id);
+    if (was_open && job->state == LISTED_KILLED)
+        output_line("killed %s", job->id);
+    else
+        output_note("job %s had already ended (%s)", job->id, listed_state_names[job->state]);
+    return EXIT_MET;
+}
+
+static int kill_jobs(struct session *session, struct listed_jobs *jobs)
+{
+    bool *was_open = xcalloc(jobs->count, sizeof *was_open);
+    for (size_t i = 0; i < jobs->count; i++)
+        was_open[i] = listed_job_is_open(&jobs->items[i]);
+    stop_jobs(session, jobs);
+    drop_leases(session, jobs);
+    int worst = EXIT_MET;
+    for (size_t i = 0; i < jobs->count; i++) {
+        int status = report(&jobs->items[i], was_open[i]);
+        worst = MAX(worst, status);
+    }
+    free(was_open);
+    return worst;
+}
+
+static int run(void *given, const struct operands *operands)
+{
+    struct session session;
+    struct listed_jobs jobs = {0};
+    int status = job_search_open(&session, given);
+    if (status == EXIT_MET)
+        status = job_search_find(&session, &operands->words, &jobs);
+    if (status == EXIT_MET)
+        status = kill_jobs(&session, &jobs);
+    listed_jobs_free(&jobs);
+    return session_close(&session, status);
+}
+
+static const struct command_options groups[] = {
+    {&hosts_group, 0, HELP_EXPLAINS},
+    {NULL},
+};
+
+const struct command command_kill = {
+    .name = "kill",
+    .usage = "[OPTION...] JOB...",
+    .summary = "end jobs with TERM, and after 10 s with KILL, and free their GPUs",
+    .examples = "gpufind run --detach --name nap -- sleep 600\n"
+                "gpufind kill nap\n",
+    .operands = OPERANDS_OWN,
+    .yields_to_host = true,
+    .options_size = sizeof(struct session_options),
+    .options = groups,
+    .run = run,
+};

@@ -1,0 +1,68 @@
+# shellcheck shell=dash disable=SC2154
+# The wrapper's part for a job whose user is attached. Descriptor 4 leads to the client.
+
+# on_terminal TEXT: runs the shell text as the job. Its output goes through a pipe to be logged, so
+# script gives it a terminal of its own.
+on_terminal() {
+    [ -n "$gpufind_piped" ] || eval "$1"
+    # shellcheck disable=SC2016
+    GPUFIND_START=$1 GPUFIND_SHELL=$SHELL SHELL=/bin/sh exec script -qefc \
+        'set -- "$GPUFIND_START"; SHELL=$GPUFIND_SHELL; unset GPUFIND_START GPUFIND_SHELL; eval "$1"' /dev/null
+}
+
+# copy_to_log PIPE LIMIT: passes the output on, whatever becomes of the log.
+copy_to_log() {
+    trap '' INT QUIT TERM HUP XFSZ
+    [ -z "$2" ] || ulimit -f "$2"
+    exec tee -a "$gpufind_log" <"$1" 2>/dev/null 3>&- 4>&-
+}
+
+# pipe_output: a job's output may be a stream of data, so only its first 64 MiB are logged.
+pipe_output() {
+    [ ! -t 1 ] || script -V 2>/dev/null | grep -q util-linux || return
+    mkfifo -m 600 "$0.out" "$0.err" 2>/dev/null || return
+    copy_to_log "$0.out" 131072 &
+    gpufind_copiers=$!
+    copy_to_log "$0.err" '' >&3 &
+    gpufind_copiers="$gpufind_copiers $!"
+    exec >"$0.out" 3>"$0.err"
+    rm -f "$0.out" "$0.err"
+}
+
+# A ControlMaster keeps the connection open after its client has gone, which only a write reveals.
+client_is_there() {
+    local line
+    read -r line <"/proc/$$/stat"
+    # shellcheck disable=SC2086
+    set -- ${line##*) }
+    [ "$2" = "$PPID" ] && { [ -t 4 ] || printf '\036%s' "$gpufind_greeting" >&4; }
+}
+
+# An attached job runs even if the home cannot be written.
+open_record() {
+    gpufind_log=${gpufind_records%/*}/logs/$gpufind_id.log
+    { make_private "${gpufind_log%/*}" && write_heading "$@" && write_record; } 2>/dev/null && return
+    gpufind_log=/dev/null
+    echo "gpufind: cannot write ${gpufind_records%/*}, so this job has no record and no log" >&2
+    return 1
+}
+
+run_attached() {
+    begin_job "$@"
+    gpufind_greeting=$6 gpufind_piped='' gpufind_copiers=''
+    hold_lease 'gpufind: the GPUs were not taken up in time; try again'
+    [ -z "$6" ] || printf '\n%s %s\n' "$6" "$$"
+    exec 4>&1 3>&2
+    if open_record "$9" "${10}" && pipe_output; then
+        gpufind_piped=yes
+    fi
+    exec 2>/dev/null
+    start_helpers client_is_there
+    run_command
+    exec >/dev/null 3>&-
+    release_gpus
+    # shellcheck disable=SC2086
+    [ -z "$gpufind_copiers" ] || wait $gpufind_copiers
+    finish_job
+    exit "$gpufind_status"
+}

@@ -1,0 +1,296 @@
+#include "gpufind/job/listing.h"
+
+#include <string.h>
+
+#include "gpufind/base/lookup.h"
+#include "gpufind/base/text.h"
+#include "gpufind/base/utf8.h"
+#include "gpufind/job/control.h"
+#include "gpufind/job/pending.h"
+
+extern const char embedded_job_list_sh[];
+
+enum { EXIT_INTERRUPTED = 130 };
+
+/* The name as it stands in a description. */
+static char *name_selector(const char *word)
+{
+    char *name = utf8_clean(word);
+    char *object = json_finish(json_pack("{so}", "name", json_text(name)), false);
+    char *member = xstrndup(object + 1, strlen(object) - 2);
+    free(object);
+    free(name);
+    return member;
+}
+
+void listing_start(struct listing *listing, const struct remote *remote,
+                   const struct strings *hosts, struct listing_query query)
+{
+    *listing = (struct listing){remote, query, xcalloc(hosts->count, sizeof *listing->hosts),
+                                hosts->count};
+    for (size_t i = 0; i < hosts->count; i++) {
+        struct task *task = &listing->hosts[i].task;
+        listing->hosts[i].name = xstrdup(hosts->items[i]);
+        job_begin_call(task, remote, hosts->items[i], "list_jobs");
+        buffer_add(&task->functions, embedded_job_list_sh);
+        strings_add_each(&task->call, query.asks_scheduler ? "yes" : "",
+                         units_number(query.seconds, "").text, NULL);
+        for (size_t j = 0; query.words && j < query.words->count; j++) {
+            strings_adopt(&task->call, utf8_clean(query.words->items[j]));
+            strings_adopt(&task->call, name_selector(query.words->items[j]));
+        }
+        remote_send(remote, hosts->items[i], task);
+    }
+}
+
+size_t listing_step(struct listing *listing)
+{
+    size_t done = 0;
+    for (size_t i = 0; i < listing->count; i++) {
+        struct listing_host *host = &listing->hosts[i];
+        if (host->task.done && host->answered == 0)
+            host->answered = listing->remote->wall();
+        done += host->task.done;
+    }
+    return done;
+}
+
+bool listing_has_answer_from(const struct listing *listing, const char *host)
+{
+    for (size_t i = 0; i < listing->count; i++)
+        if (text_equal(listing->hosts[i].name, host))
+            return listing->hosts[i].task.ran;
+    return false;
+}
+
+bool listing_was_cut(const struct listing_host *host)
+{
+    long lines = 0;
+    for (const char *at = sections_find(&host->task.output, "records");
+         at && (at = strchr(at, '\n')); at++)
+        lines++;
+    return lines >= LISTING_MAX_RECORDS;
+}
+
+/* One host's answer. */
+struct answer {
+    const char *host;
+    double now, offset;
+    struct strings status_lines;
+    struct lookup statuses; /* by id */
+    struct strings slurm_ids;
+    struct lookup queued; /* positions in slurm_ids, by id */
+};
+
+static void read_queue(struct answer *answer, const char *queue)
+{
+    static struct pattern entry = {.source = "^ gpufind-([a-z0-9-]+) ([0-9_]+) $"};
+    struct strings lines = {0};
+    strings_split(&lines, queue, "\r\n");
+    for (size_t i = 0; i < lines.count; i++) {
+        struct match match;
+        if (!pattern_match(&entry, lines.items[i], &match))
+            continue;
+        lookup_add(&answer->queued, units_label("%.*s", (int)match.length[1], match.start[1]).text,
+                   answer->slurm_ids.count);
+        strings_adopt(&answer->slurm_ids, match_text(&match, 2));
+    }
+    strings_free(&lines);
+}
+
+static struct answer read_answer(const struct listing_host *host, double now)
+{
+    struct answer answer = {host->name, now, job_clock_offset(&host->task, now)};
+    strings_split(&answer.status_lines, sections_find(&host->task.output, "jobs"), "\r\n");
+    for (size_t i = 0; i < answer.status_lines.count; i++) {
+        const char *line = answer.status_lines.items[i];
+        lookup_add(&answer.statuses, units_label("%.*s", (int)strcspn(line, " "), line).text, i);
+    }
+    read_queue(&answer, sections_find(&host->task.output, "queue"));
+    return answer;
+}
+
+static void free_answer(struct answer *answer)
+{
+    strings_free(&answer->status_lines);
+    lookup_free(&answer->statuses);
+    strings_free(&answer->slurm_ids);
+    lookup_free(&answer->queued);
+}
+
+static enum listed_state state_of(const struct job_status *status)
+{
+    switch (status->state) {
+    case RECORD_QUEUED:
+        return LISTED_WAITING;
+    case RECORD_RUNNING:
+        return LISTED_RUNNING;
+    case RECORD_ENDED:
+        if (status->killed || status->exit_status == EXIT_INTERRUPTED)
+            return LISTED_KILLED;
+        return status->exit_status == 0 ? LISTED_SUCCEEDED : LISTED_FAILED;
+    case RECORD_UNREADABLE:
+        return LISTED_UNKNOWN;
+    default:
+        return status->killed ? LISTED_KILLED : LISTED_LOST;
+    }
+}
+
+static void apply_status(struct listed_job *job, const struct answer *answer, const char *if_ended)
+{
+    size_t at = 0;
+    bool is_open = lookup_find(&answer->statuses, job->id, &at);
+    struct job_status status;
+    if (!job_parse_status(is_open ? answer->status_lines.items[at] : if_ended, answer->offset,
+                          &status))
+        return;
+    job->state = state_of(&status);
+    job->status = status.exit_status;
+    job->started = status.started;
+    job->ended = status.ended;
+    free(status.id);
+}
+
+/* `link` is "SLURM_ID START NODES GPUS", from the compute node. */
+static void apply_slurm(struct listed_job *job, const struct answer *answer, const char *link)
+{
+    static struct pattern form = {.source = "^([0-9_]+) (\\d+) (\\S+) ?([0-9,]*)"};
+    struct match match;
+    size_t at = 0;
+    if (pattern_match(&form, link, &match)) {
+        job->slurm_id = match_text(&match, 1);
+        job->started = MAX(job->started, job_parse_time(match.start[2], answer->offset));
+        job->nodes = match_text(&match, 3);
+        char *indices = match_text(&match, 4);
+        strings_split(&job->description.indices, indices, ",");
+        free(indices);
+    } else if (lookup_find(&answer->queued, job->id, &at)) {
+        job->slurm_id = xstrdup(answer->slurm_ids.items[at]);
+    }
+}
+
+/* Reads a line of read_records in job_list.sh. False if it tells nothing. */
+static bool read_job(const char *line, const struct answer *answer, struct listed_job *job)
+{
+    static struct pattern head = {.source = "^\\d+ ([a-z0-9-]{1,64}) (\\S+) (\\d+) "};
+    enum { HEAD, STATUS, SLURM, LOG, DESCRIPTION, COLUMN_COUNT };
+    struct strings columns = {0};
+    strings_split(&columns, line, "\t");
+    struct match match;
+    if (columns.count != COLUMN_COUNT || !pattern_match(&head, columns.items[HEAD], &match)) {
+        strings_free(&columns);
+        return false;
+    }
+    struct label kind = units_label("%.*s", (int)match.length[2], match.start[2]);
+    *job = (struct listed_job){
+        .id = match_text(&match, 1),
+        .host = xstrdup(answer->host),
+        .pending = text_equal(kind.text, "pending"),
+        .status = UNKNOWN,
+        .made = job_parse_time(match.start[3], answer->offset),
+        .log = text_equal(columns.items[LOG], "-") ? NULL : utf8_clean(columns.items[LOG])};
+    json_t *description = json_loads(columns.items[DESCRIPTION], 0, NULL);
+    record_read_leniently(&job_description_schema, description, &job->description);
+    json_decref(description);
+    apply_status(job, answer, columns.items[STATUS]);
+    apply_slurm(job, answer, columns.items[SLURM]);
+    strings_free(&columns);
+
+    if (text_equal(kind.text, "srun") && job->state == LISTED_RUNNING && !job->slurm_id) {
+        job->state = LISTED_WAITING;
+        job->started = 0;
+    }
+    if (job->pending && job->state == LISTED_UNKNOWN && answer->now - job->made < PENDING_TIMEOUT)
+        job->state = LISTED_WAITING;
+    /* An open record of release 0.1.0 names no host, so only its own host can tell of it. */
+    bool tells = job->description.host || job->state != LISTED_UNKNOWN;
+    if (!tells)
+        listed_job_clear(job);
+    return tells;
+}
+
+/* How far an answer is to be believed, beside another host's answer about the same job. */
+static int authority(const struct listed_job *job)
+{
+    enum { KNOWS_NOTHING, DID_NOT_FIND_IT, SEES_IT, SAW_ITS_END, LEVELS };
+    int level = job->status != UNKNOWN ? SAW_ITS_END : DID_NOT_FIND_IT;
+    if (listed_job_is_open(job))
+        level = job->state == LISTED_UNKNOWN ? KNOWS_NOTHING : SEES_IT;
+    return (job->pending ? level : level + LEVELS) * 2 +
+           text_equal(job->host, job->description.host);
+}
+
+static void merge(struct listed_jobs *jobs, struct lookup *positions, struct listed_job job)
+{
+    size_t at = 0;
+    if (!lookup_find(positions, job.id, &at)) {
+        lookup_add(positions, job.id, jobs->count);
+        *APPEND(jobs->items, jobs->count) = job;
+    } else if (authority(&job) > authority(&jobs->items[at])) {
+        listed_job_clear(&jobs->items[at]);
+        jobs->items[at] = job;
+    } else {
+        listed_job_clear(&job);
+    }
+}
+
+/* For a job that was listed by another host than its description names. */
+static void settle_host(const struct listing *listing, struct listed_job *job)
+{
+    const char *named = job->description.host;
+    if (job->pending || !named || text_equal(named, job->host))
+        return;
+    if (!remote_target(listing->remote, named)) {
+        if (job->state == LISTED_RUNNING || job->state == LISTED_WAITING)
+            job->renamed = xstrdup(job->host);
+    } else if (job->state == LISTED_LOST && !listing_has_answer_from(listing, named)) {
+        job->state = LISTED_UNKNOWN; /* only the host that ran it can say that it is gone */
+    }
+}
+
+/* A scheduler's job that vanished has no end to go by. */
+static bool is_too_old(const struct listing *listing, const struct listed_job *job, double now)
+{
+    return listing->query.seconds > 0 && !listed_job_is_open(job) && job->ended == 0 &&
+           strchr(job->id, '-') && now - listed_job_time(job) > (double)listing->query.seconds;
+}
+
+struct listed_jobs listing_collect(const struct listing *listing)
+{
+    struct listed_jobs jobs = {0};
+    struct lookup positions = {0};
+    double now = listing->remote->wall();
+    for (const struct listing_host *host = listing->hosts; host < listing->hosts + listing->count;
+         host++) {
+        if (!host->task.ran)
+            continue;
+        struct answer answer = read_answer(host, host->answered > 0 ? host->answered : now);
+        struct strings lines = {0};
+        strings_split(&lines, sections_find(&host->task.output, "records"), "\r\n");
+        for (size_t i = 0; i < lines.count; i++) {
+            struct listed_job job;
+            if (!read_job(lines.items[i], &answer, &job))
+                continue;
+            if (is_too_old(listing, &job, now))
+                listed_job_clear(&job);
+            else
+                merge(&jobs, &positions, job);
+        }
+        strings_free(&lines);
+        free_answer(&answer);
+    }
+    for (size_t i = 0; i < jobs.count; i++)
+        settle_host(listing, &jobs.items[i]);
+    lookup_free(&positions);
+    return jobs;
+}
+
+void listing_free(struct listing *listing)
+{
+    for (size_t i = 0; i < listing->count; i++) {
+        remote_discard(listing->remote, listing->hosts[i].name, &listing->hosts[i].task);
+        free(listing->hosts[i].name);
+    }
+    free(listing->hosts);
+    *listing = (struct listing){0};
+}

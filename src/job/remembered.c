@@ -1,0 +1,102 @@
+#include "gpufind/job/remembered.h"
+
+#include "gpufind/base/clock.h"
+#include "gpufind/base/file.h"
+#include "gpufind/base/lookup.h"
+
+enum { FORMAT_VERSION = 1, MAX_BYTES = 16 << 20, MAX_DAYS = 30 };
+
+static char *file_path(void)
+{
+    return file_user_path("XDG_CACHE_HOME", ".cache", "jobs.json");
+}
+
+/* An object with a member for each job. The file is only a cache, so a bad one counts as empty. */
+static json_t *load(void)
+{
+    char *path = file_path();
+    struct buffer text = {0};
+    json_t *stored = file_read_own(path, MAX_BYTES, &text)
+                         ? json_loadb(buffer_text(&text), text.length, 0, NULL)
+                         : NULL;
+    json_t *jobs = json_object_get(stored, "jobs");
+    bool usable = json_integer_value(json_object_get(stored, "version")) == FORMAT_VERSION &&
+                  json_is_object(jobs);
+    jobs = usable ? json_incref(jobs) : json_object();
+    json_decref(stored);
+    buffer_clear(&text);
+    free(path);
+    return jobs;
+}
+
+static void store(json_t *jobs)
+{
+    char *path = file_path();
+    char *text = json_finish(json_pack("{si sO}", "version", FORMAT_VERSION, "jobs", jobs), false);
+    file_replace(path, text, &(struct error){0});
+    free(text);
+    free(path);
+}
+
+static void add(json_t *known, const char *id, const struct job_description *description,
+                double started)
+{
+    json_t *entry = record_write(&job_description_schema, description);
+    json_object_set_new(entry, "started", json_integer((json_int_t)started));
+    json_object_set_new(entry, "seen", json_integer((json_int_t)clock_wall() / DAY));
+    json_object_set_new(known, id, entry);
+}
+
+void remembered_jobs_add(const char *id, const struct job_description *description)
+{
+    json_t *known = load();
+    add(known, id, description, clock_wall());
+    store(known);
+    json_decref(known);
+}
+
+static void recall(const char *id, const json_t *entry, struct listed_jobs *jobs)
+{
+    struct listed_job *job = APPEND(jobs->items, jobs->count);
+    record_read_leniently(&job_description_schema, entry, &job->description);
+    job->id = xstrdup(id);
+    job->host = xstrdup(job->description.host);
+    job->status = UNKNOWN;
+    job->started = json_number_value(json_object_get(entry, "started"));
+}
+
+void remembered_jobs_update(const struct listing *listing, struct listed_jobs *jobs)
+{
+    json_t *known = load();
+    json_t *before = json_copy(known);
+    struct lookup listed = {0};
+    for (const struct listed_job *job = jobs->items; job && job < jobs->items + jobs->count;
+         job++) {
+        lookup_add(&listed, job->id, 0);
+        if (!listed_job_is_open(job))
+            json_object_del(known, job->id);
+        else if (job->state == LISTED_RUNNING)
+            add(known, job->id, &job->description, job->started);
+    }
+    const char *id = NULL;
+    json_t *entry = NULL;
+    json_object_foreach(before, id, entry)
+    {
+        const char *host = json_string_value(json_object_get(entry, "host"));
+        bool answered = listing_has_answer_from(listing, host);
+        json_int_t age =
+            (json_int_t)clock_wall() / DAY - json_integer_value(json_object_get(entry, "seen"));
+        if (lookup_find(&listed, id, NULL))
+            continue;
+        if (!host || age > MAX_DAYS || (answered && !listing->query.words))
+            json_object_del(known, id);
+        else if (!answered && text_made_of(id, TEXT_ALPHANUMERIC "-") &&
+                 remote_target(listing->remote, host))
+            recall(id, entry, jobs);
+    }
+    if (!json_equal(known, before))
+        store(known);
+    lookup_free(&listed);
+    json_decref(before);
+    json_decref(known);
+}

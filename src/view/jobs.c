@@ -1,0 +1,133 @@
+#include "gpufind/view/jobs.h"
+
+#include <math.h>
+
+#include "gpufind/base/buffer.h"
+#include "gpufind/base/clock.h"
+#include "gpufind/base/text.h"
+#include "gpufind/fleet/document.h"
+#include "gpufind/view/grid.h"
+
+enum { ID, NAME, STATE, PLACE, TIME, MEMORY, UTILIZATION, STATUS, COMMAND };
+
+static const struct column columns[] = {
+    [ID] = {"JOB"},
+    [NAME] = {"NAME", .min_width = 8},
+    [STATE] = {"STATE"},
+    [PLACE] = {"WHERE", .min_width = 10},
+    [TIME] = {"TIME", .right = true},
+    [MEMORY] = {"MEM", .right = true, .droppable = 2},
+    [UTILIZATION] = {"UTIL", .right = true, .droppable = 1},
+    [STATUS] = {"EXIT", .right = true},
+    [COMMAND] = {"COMMAND", .min_width = 8, .droppable = 3},
+};
+
+static const enum style state_styles[] = {
+    [LISTED_UNKNOWN] = STYLE_NOTICE, [LISTED_WAITING] = STYLE_PLAIN,
+    [LISTED_RUNNING] = STYLE_MINE,   [LISTED_LOST] = STYLE_FAILED,
+    [LISTED_SUCCEEDED] = STYLE_FREE, [LISTED_FAILED] = STYLE_FAILED,
+    [LISTED_KILLED] = STYLE_DIM,
+};
+
+static void add_place(struct line *cell, const struct listed_job *job)
+{
+    const struct strings *indices = &job->description.indices;
+    if (job->pending) {
+        line_add(cell, STYLE_DIM, "after %s", text_or(job->description.after, "?"));
+        return;
+    }
+    line_add(cell, STYLE_PLAIN, "%s%s%s", listed_job_place(job), job->nodes ? "/" : "",
+             text_or(job->nodes, ""));
+    for (size_t i = 0; i < indices->count; i++)
+        line_add(cell, STYLE_PLAIN, "%c%s", i == 0 ? ' ' : ',', indices->items[i]);
+}
+
+static void add_job(struct grid *grid, const struct listed_job *job, struct job_usage usage,
+                    double now)
+{
+    struct line *cells = grid_add_row(grid);
+    line_add(&cells[ID], STYLE_BOLD, "%s", job->id);
+    line_add(&cells[NAME], STYLE_PLAIN, "%s", text_or(job->description.name, ""));
+    line_add(&cells[STATE], usage.idle ? STYLE_NOTICE : state_styles[job->state], "%s%s",
+             listed_state_names[job->state], usage.idle ? "!" : "");
+    add_place(&cells[PLACE], job);
+    double end = job->state == LISTED_RUNNING ? now : job->ended;
+    if (job->started > 0 && end > 0)
+        line_add(&cells[TIME], STYLE_PLAIN, "%s",
+                 units_time(floor(fmax(end - job->started, 0))).text);
+    if (usage.memory_mib != UNKNOWN)
+        line_add(&cells[MEMORY], STYLE_PLAIN, "%s", units_size(usage.memory_mib).text);
+    if (usage.utilization_percent != UNKNOWN)
+        line_add(&cells[UTILIZATION], STYLE_PLAIN, "%ld%%", usage.utilization_percent);
+    if (job->status != UNKNOWN)
+        line_add(&cells[STATUS], STYLE_PLAIN, "%ld", job->status);
+    line_add(&cells[COMMAND], STYLE_PLAIN, "%s", text_or(job->description.command, ""));
+}
+
+void jobs_render(const struct listed_jobs *jobs, const struct snapshot *snapshot, int width,
+                 struct page *page)
+{
+    struct grid grid = GRID(columns);
+    struct buffer idle = {0};
+    for (size_t i = 0; i < jobs->count; i++) {
+        struct job_usage usage = listed_job_usage(&jobs->items[i], snapshot);
+        add_job(&grid, &jobs->items[i], usage, snapshot->time);
+        if (usage.idle)
+            buffer_item(&idle, " ", "%s", jobs->items[i].id);
+    }
+    grid_finish_below(&grid, width, page);
+    if (idle.data) {
+        page_add_line(page);
+        line_add(page_add_line(page), STYLE_NOTICE, "! running, but with idle GPUs: ");
+        page_wrap(page, STYLE_NOTICE, idle.data, 2, width);
+    }
+    buffer_clear(&idle);
+}
+
+static json_t *write_time(double time)
+{
+    return json_text(time > 0 ? clock_format_utc(time).text : NULL);
+}
+
+static json_t *write_hosts(const struct listed_job *job, struct job_usage usage)
+{
+    if (job->pending)
+        return json_array();
+    return json_pack("[{so so so so so so so}]", "name", json_text(listed_job_place(job)),
+                     "indices", json_texts(&job->description.indices), "uuids",
+                     json_texts(&job->description.uuids), "nodes", json_text(job->nodes), "log",
+                     json_text(job->log), "memory_used_mib", json_figure(usage.memory_mib),
+                     "utilization_percent", json_figure(usage.utilization_percent));
+}
+
+static json_t *write_job(const struct listed_job *job, const struct snapshot *snapshot)
+{
+    const struct job_description *description = &job->description;
+    struct job_usage usage = listed_job_usage(job, snapshot);
+    // clang-format off
+    return json_pack("{so so ss so so so so so so so so sb so}",
+                     "id", json_text(job->id),
+                     "name", json_text(description->name),
+                     "state", listed_state_names[job->state],
+                     "status", json_figure(job->status),
+                     "command", json_text(description->command),
+                     "directory", json_text(description->directory),
+                     "batch", json_text(description->batch),
+                     "slurm_id", json_text(job->slurm_id),
+                     "after", json_text(description->after),
+                     "started", write_time(job->started),
+                     "ended", write_time(job->ended),
+                     "idle", usage.idle,
+                     "hosts", write_hosts(job, usage));
+    // clang-format on
+}
+
+json_t *jobs_write(const struct listed_jobs *jobs, const struct snapshot *snapshot)
+{
+    json_t *list = json_array();
+    for (size_t i = 0; i < jobs->count; i++)
+        json_array_append_new(list, write_job(&jobs->items[i], snapshot));
+    json_t *document = document_new(snapshot->time);
+    json_object_set_new(document, "jobs", list);
+    return document;
+}
