@@ -23,7 +23,7 @@ no_claims() {
     mkdir 'a folder'
     cd 'a folder'
     SECRET=leak KEPT='a  b' try 42 run -n 2 -e KEPT -e 'SET=$x' -- sh -c \
-        'echo "$GPUFIND_HOST $CUDA_DEVICE_ORDER $CUDA_VISIBLE_DEVICES|$PWD|$SECRET|$KEPT|$SET|$LC_ALL"; cat; echo trouble >&2; ls ../claims | wc -l; exit 42' <<<input
+        'echo "$GPUFIND_HOST $CUDA_DEVICE_ORDER $GPUFIND_GPU_UUIDS|$PWD|$SECRET|$KEPT|$SET|$LC_ALL"; cat; echo trouble >&2; ls ../claims | wc -l; exit 42' <<<input
     same "$output" "gpu1 PCI_BUS_ID ${UUID}1,${UUID}2|$WORK/a folder||a  b|\$x|"$'\ninput\n1'
     same "$stderr" trouble
     no_claims
@@ -48,7 +48,7 @@ no_claims() {
     try 125 run --chdir /no/such/folder -- touch "$WORK/started"
     has "$stderr" 'gpu1 has no folder /no/such/folder'
     try 125 run --nodes 2 -- touch started
-    has "$stderr" 'claim --nodes 2'
+    has "$stderr" 'claim .*--nodes 2'
     try 125 run touch started
     has "$stderr" "goes after '--'"
     try 125 run --json -- true
@@ -116,7 +116,7 @@ no_claims() {
     try 0 claim gpu1 --devices 2
     local id=${output%% *}
     try 124 run -n 2 -- true
-    try 0 run --claim "$id" -- printenv CUDA_VISIBLE_DEVICES
+    try 0 run --claim "$id" -- printenv GPUFIND_GPU_UUIDS
     same "$output" "${UUID}2"
     try 0 claims --json
     json '[.claims[].id]' "[\"$id\"]"
@@ -142,11 +142,11 @@ no_claims() {
     hosts 'max-claim-time = 1s' gpu1
     try 0 run --detach -- sh -c 'echo "hello $$"; exec sleep 600'
     local printed=$output first
-    has "$printed" "^follow: ssh -F $WORK/ssh_config gpu1 'tail -f $WORK/gpufind-logs/sh-[0-9a-f]+\.log'"
-    wait_for grep -q hello gpufind-logs/sh-*.log
+    has "$printed" "^follow: gpufind logs -F $WORK/ssh_config -f [0-9a-f]{8}$"
+    wait_for grep -q ^hello gpufind-logs/*.log
     first=$(readlink claims/*.claim | jq .expires)
     WAIT_TIMEOUT=40 wait_for expires_after "$first"
-    eval "$(sed -n 's/^stop: //p' <<<"$printed")"
-    wait_for is_gone "$(cut -d' ' -f2 gpufind-logs/sh-*.log)"
-    wait_for no_claims
+    eval "$(sed -n "s|^stop: gpufind|$GPUFIND|p" <<<"$printed")"
+    is_gone "$(sed -n 's/^hello //p' gpufind-logs/*.log)"
+    no_claims
 }

@@ -52,7 +52,7 @@ try_with_dns() {
     unset GPUFIND_CONFIG
     try 0 -c "$conf" claim gpu2 --note 'see gpufind claims'
     hint=${stderr#*In that time: }
-    same "$(PATH=${GPUFIND%/*}:$PATH bash -c "${hint/COMMAND/printenv CUDA_VISIBLE_DEVICES}")" \
+    same "$(PATH=${GPUFIND%/*}:$PATH bash -c "${hint/COMMAND/printenv GPUFIND_GPU_UUIDS}")" \
         "$(gpufind -c "$conf" claims gpu2 --json | jq -r '.claims[0].uuids[0]')"
     try 0 -c "$conf" claims gpu2
     has "$output" 'see gpufind claims$'
