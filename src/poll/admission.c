@@ -8,7 +8,13 @@
 #include "gpufind/base/file.h"
 #include "gpufind/base/units.h"
 
-enum { FDS_PER_CONNECTION = 5, FDS_RESERVED = 32, MAX_FDS = 65536, MAC_MAX_FDS = 10240 };
+enum {
+    FDS_PER_CONNECTION = 5,
+    FDS_WHEN_IDLE = 2,
+    FDS_RESERVED = 32,
+    MAX_FDS = 65536,
+    MAC_MAX_FDS = 10240
+};
 
 static const double TICK = 0.01;
 /* Seconds that must pass without progress on any host before the working hosts are parked. */
@@ -66,4 +72,14 @@ size_t admission_max_connections(void)
     }
     size_t fds = (size_t)MIN(limit.rlim_cur, MAX_FDS);
     return fds > FDS_RESERVED + FDS_PER_CONNECTION ? (fds - FDS_RESERVED) / FDS_PER_CONNECTION : 1;
+}
+
+struct connection_budget admission_budget(size_t connections, size_t hosts_to_keep)
+{
+    if (hosts_to_keep <= connections)
+        return (struct connection_budget){hosts_to_keep, connections};
+    size_t fds = connections * FDS_PER_CONNECTION;
+    size_t min_in_flight = MAX(connections / 4, 1);
+    size_t kept = MIN(hosts_to_keep, (fds - min_in_flight * FDS_PER_CONNECTION) / FDS_WHEN_IDLE);
+    return (struct connection_budget){kept, (fds - kept * FDS_WHEN_IDLE) / FDS_PER_CONNECTION};
 }

@@ -15,8 +15,14 @@ void polled_host_init(struct polled_host *polled, const struct target *target,
     polled->delegation.fd = -1;
     polled->host = probe_unread(target, NULL);
     polled->report.program = sources_slowest(target->group->kind)->program;
-    polled->schedule =
-        schedule_new(interval > 0 ? fmax(interval, target->group->settings.min_interval) : 0);
+    polled->schedule = schedule_new(0);
+    polled_host_set_interval(polled, interval);
+}
+
+void polled_host_set_interval(struct polled_host *polled, double interval)
+{
+    double min_interval = polled->connection.target->group->settings.min_interval;
+    polled->schedule.interval = interval > 0 ? fmax(interval, min_interval) : 0;
 }
 
 void polled_host_free(struct polled_host *polled)
@@ -57,9 +63,11 @@ struct worker *polled_host_next_worker(struct polled_host *polled, bool may_prob
 {
     if (polled->worker || (!polled->tasks && !(may_probe && polled->schedule.due <= now)))
         return NULL;
-    polled->worker = worker_new(&polled->connection, polled->tasks);
+    struct task *task =
+        may_probe && schedule_is_starved(&polled->schedule, now) ? NULL : polled->tasks;
+    polled->worker = worker_new(&polled->connection, task);
     polled->worker->keep = polled->keep;
-    if (!polled->tasks) {
+    if (!task) {
         polled->worker->max_age = polled->schedule.started == 0 ? max_age : 0;
         polled->worker->delegation = &polled->delegation;
         schedule_started(&polled->schedule, now);
@@ -147,6 +155,11 @@ static void finish_task(struct polled_host *polled, struct worker *worker)
         worker->output = (struct sections){0};
         end_task(polled, worker->task, trace);
     }
+    /* Each of the queued tasks would wait just as long for a host that cannot be reached. */
+    bool unreached = trace->step < STEP_COMMAND &&
+                     (trace->fault == FAULT_TIMEOUT || trace->fault == FAULT_UNREACHABLE);
+    while (unreached && polled->tasks)
+        end_task(polled, polled->tasks, trace);
 }
 
 static void finish_probe(struct polled_host *polled, struct worker *worker, bool keep_output)
@@ -188,6 +201,7 @@ void polled_host_add_task(struct polled_host *polled, struct task *task)
     while (*end)
         end = &(*end)->next;
     task->next = NULL;
+    polled->last_task = clock_now();
     *end = task;
     fail_unreachable_tasks(polled);
 }

@@ -12,6 +12,10 @@
 #include "gpufind/poll/worker_pool.h"
 #include "gpufind/transport/link.h"
 
+/* For hosts that are watched for the sake of tasks, and whose connections cannot all be kept. */
+static const double LOGINS_PER_SECOND = 5;
+static const double MAX_UNKEPT_INTERVAL = 30;
+
 struct poller {
     const struct config *config;
     struct poll_options options;
@@ -20,7 +24,7 @@ struct poller {
     struct worker_pool *pool;
     struct polled_host *hosts;
     size_t count;
-    size_t max_kept;
+    double unkept_interval; /* between the probes of a host whose connection is not kept */
     struct snapshot snapshot;
     struct delegates delegates;
     bool ranked;
@@ -43,9 +47,32 @@ static const struct target *get_target(void *poller, const char *name)
     return config_find_target(((struct poller *)poller)->config, name);
 }
 
-static void send_task(void *poller, const char *name, struct task *task)
+/* A host that gets tasks takes the kept connection of the one that has gone longest without. */
+static void keep_instead_of_another(const struct poller *poller, struct polled_host *polled)
 {
-    polled_host_add_task(find_host(poller, name), task);
+    struct polled_host *unused = NULL;
+    for (struct polled_host *other = poller->hosts; other < poller->hosts + poller->count; other++)
+        if (other->keep && !other->worker && !other->tasks &&
+            (!unused || other->last_task <= unused->last_task))
+            unused = other;
+    if (!unused)
+        return;
+    link_close(unused->connection.link);
+    unused->keep = false;
+    polled->keep = true;
+    polled_host_set_interval(unused, poller->unkept_interval);
+    polled_host_set_interval(polled, poller->options.interval);
+}
+
+static void send_task(void *context, const char *name, struct task *task)
+{
+    struct poller *poller = context;
+    struct polled_host *polled = find_host(poller, name);
+    if (!polled->keep)
+        keep_instead_of_another(poller, polled);
+    if (polled->worker && !polled->tasks)
+        worker_pool_promote(poller->pool, &polled->worker->work);
+    polled_host_add_task(polled, task);
 }
 
 static void cancel_task(void *poller, const char *name, struct task *task)
@@ -73,20 +100,23 @@ struct poller *poller_new(const struct config *config, const struct poll_options
                                      .wall = clock_wall,
                                      .random = random_fraction};
     poller->count = poller->snapshot.count = config->target_count;
-    size_t connections = admission_max_connections();
-    if (options->interval > 0 || options->keep)
-        poller->max_kept = poller->count <= connections ? poller->count : connections / 2;
-    poller->pool = worker_pool_new(poller->max_kept < poller->count ? connections - poller->max_kept
-                                                                    : connections);
+    struct connection_budget budget = admission_budget(
+        admission_max_connections(), options->interval > 0 || options->keep ? poller->count : 0);
+    poller->pool = worker_pool_new(budget.in_flight);
+    poller->unkept_interval = options->interval;
+    if (options->keep && options->interval > 0)
+        poller->unkept_interval =
+            fmax(options->interval, fmin((double)(poller->count - budget.kept) / LOGINS_PER_SECOND,
+                                         MAX_UNKEPT_INTERVAL));
     poller->transport = transport_new(&options->transport);
     poller->hosts = xcalloc(poller->count, sizeof *poller->hosts);
     poller->snapshot.hosts = xcalloc(poller->count, sizeof(struct host *));
     for (size_t i = 0; i < poller->count; i++) {
         polled_host_init(&poller->hosts[i], &config->targets[i], poller->transport,
-                         options->interval);
+                         i < budget.kept ? options->interval : poller->unkept_interval);
         poller->hosts[i].connection.brief =
             options->brief && config->targets[i].group->kind == HOST_KIND_SLURM;
-        poller->hosts[i].keep = i < poller->max_kept;
+        poller->hosts[i].keep = i < budget.kept;
     }
     return poller;
 }
@@ -124,7 +154,10 @@ static double start_due(struct poller *poller)
                 polled_host_next_worker(polled, !poller->paused, poller->options.max_age, now);
             if (worker)
                 worker_pool_submit(poller->pool, &worker->work);
-            else if (!polled->worker && !poller->paused)
+            /* A task must not wait behind the probes of hundreds of other hosts. */
+            if (worker && polled->tasks)
+                worker_pool_promote(poller->pool, &worker->work);
+            if (!polled->worker && !poller->paused)
                 next = fmin(next, polled->schedule.due);
         }
     }

@@ -17,6 +17,7 @@ void schedule_started(struct schedule *schedule, double now)
 
 void schedule_finished(struct schedule *schedule, enum host_status status, double now)
 {
+    schedule->finished = now;
     bool answered = status == HOST_OK || status == HOST_DEGRADED;
     schedule->failures = answered ? 0 : MIN(schedule->failures + 1, 16);
     schedule->awaited = !isinf(schedule->due);
@@ -31,6 +32,14 @@ void schedule_finished(struct schedule *schedule, enum host_status status, doubl
                            fmax(MAX_BACK_OFF, schedule->interval));
     double next = answered ? schedule->started + schedule->interval : now + back_off;
     schedule->due = fmin(schedule->due, next);
+}
+
+/* Tasks get at least twice the time that a probe takes, so a slow probe cannot starve them. */
+bool schedule_is_starved(const struct schedule *schedule, double now)
+{
+    double tasks_turn = fmax(schedule->interval, 2 * (schedule->finished - schedule->started));
+    return schedule->interval > 0 && schedule->finished > 0 && schedule->due <= now &&
+           now >= schedule->finished + tasks_turn;
 }
 
 void schedule_hurry(struct schedule *schedule)

@@ -67,6 +67,20 @@ void worker_pool_submit(struct worker_pool *pool, struct work *work)
     pool->last_waiting = work;
 }
 
+void worker_pool_promote(struct worker_pool *pool, struct work *work)
+{
+    struct work *before = pool->waiting;
+    while (before && before->next != work)
+        before = before->next;
+    if (!before)
+        return;
+    before->next = work->next;
+    if (pool->last_waiting == work)
+        pool->last_waiting = before;
+    work->next = pool->waiting;
+    pool->waiting = work;
+}
+
 static void announce(struct work *work)
 {
     int news = work->pool->news[1];

@@ -38,6 +38,27 @@ TEST(lost_hosts_back_off_and_refusals_are_final)
     assert_true(isinf(schedule.due));
 }
 
+TEST(tasks_hold_up_a_probe_only_for_a_while)
+{
+    struct schedule schedule = schedule_new(2);
+    schedule_started(&schedule, 100);
+    schedule_finished(&schedule, HOST_OK, 105);
+    assert_false(schedule_is_starved(&schedule, 114));
+    assert_true(schedule_is_starved(&schedule, 115));
+}
+
+TEST(a_thousand_files_keep_three_hundred_hosts)
+{
+    enum { CONNECTIONS = 198 };
+    assert_int_equal(admission_budget(CONNECTIONS, 300).kept, 300);
+    for (size_t hosts = CONNECTIONS + 1; hosts < 2000; hosts++) {
+        struct connection_budget budget = admission_budget(CONNECTIONS, hosts);
+        assert_true(budget.in_flight >= ADMISSION_WINDOW);
+        assert_true(2 * budget.kept + 5 * budget.in_flight <= 5UL * CONNECTIONS);
+    }
+    assert_int_equal(admission_budget(1, 9).in_flight, 1);
+}
+
 TEST(frames_are_found_however_the_bytes_arrive)
 {
     for (int round = 0; round < PROPERTY_ROUNDS; round++) {
@@ -66,6 +87,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(working_hosts_hold_the_window_and_waiting_ones_do_not),
         cmocka_unit_test(lost_hosts_back_off_and_refusals_are_final),
+        cmocka_unit_test(tasks_hold_up_a_probe_only_for_a_while),
+        cmocka_unit_test(a_thousand_files_keep_three_hundred_hosts),
         cmocka_unit_test(frames_are_found_however_the_bytes_arrive),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

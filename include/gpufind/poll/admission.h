@@ -37,4 +37,11 @@ enum processors admission_processors(void);
 /* Raises the limit on open files, and returns how many connections the limit allows. */
 size_t admission_max_connections(void);
 
+/* How that many connections are shared out. One that is idle needs fewer files than one at work. */
+struct connection_budget {
+    size_t kept;
+    size_t in_flight;
+};
+struct connection_budget admission_budget(size_t connections, size_t hosts_to_keep);
+
 #endif

@@ -17,18 +17,21 @@ struct polled_host {
     struct delegation delegation; /* the worker's own while there is one, except for `sent` */
     bool presumed_down;           /* `host` is an earlier failure, until the first probe ends */
     bool keep;                    /* keep the connection open between workers */
+    double last_task;             /* when a task was last sent; 0 if none was */
 };
 
 void polled_host_init(struct polled_host *polled, const struct target *target,
                       struct transport *transport, double interval);
 void polled_host_free(struct polled_host *polled);
+/* The time between probes, but no less than the host's min-interval; 0 to probe only once. */
+void polled_host_set_interval(struct polled_host *polled, double interval);
 
 /* Takes the host's last outcome for its state, and never probes the host. */
 void polled_host_recall(struct polled_host *polled, double max_age);
 /* If the host was down a moment ago, shows it as down until its probe ends, and returns true. */
 bool polled_host_presume_down(struct polled_host *polled);
 
-/* The worker to start now, or NULL. Tasks go before probes. */
+/* The worker to start now, or NULL. Tasks go before a probe, unless they have starved it. */
 struct worker *polled_host_next_worker(struct polled_host *polled, bool may_probe, double max_age,
                                        double now);
 /* Call this when the host's worker is past its deadline and still running. */

@@ -28,6 +28,8 @@ struct worker_pool *worker_pool_new(size_t max_in_flight);
 bool worker_pool_free(struct worker_pool *pool);
 
 void worker_pool_submit(struct worker_pool *pool, struct work *work);
+/* Moves the work to the front of the queue, if it has not started. */
+void worker_pool_promote(struct worker_pool *pool, struct work *work);
 /*
  * Starts as much queued work as admission allows. Then sleeps until some work ends or is overdue,
  * `until` comes, a signal arrives or `wake_fd` (-1 for none) has input.
