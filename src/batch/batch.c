@@ -1,11 +1,11 @@
 #include "gpufind/batch/batch.h"
 
-#include <math.h>
+#include <string.h>
 
 const char *const job_state_names[JOB_STATE_COUNT] = {"waiting", "running", "unknown",  "succeeded",
                                                       "skipped", "failed",  "cancelled"};
 
-static void note(struct batch *batch, const struct job_attempt *attempt)
+void batch_note(struct batch *batch, const struct job_attempt *attempt)
 {
     struct error error;
     if (!journal_note(batch->journal, attempt, &error) && !batch->broken) {
@@ -14,23 +14,35 @@ static void note(struct batch *batch, const struct job_attempt *attempt)
     }
 }
 
-static void set_attempt_state(struct batch *batch, const struct batch_job *job,
-                              enum job_attempt_state state, long exit_status)
+bool batch_sync(struct batch *batch)
 {
-    struct job_attempt changed = *batch_attempt(batch, job);
-    changed.state = state;
-    changed.exit_status = exit_status;
-    note(batch, &changed);
+    batch->broken = batch->broken || !journal_sync(batch->journal, &batch->error);
+    return !batch->broken;
+}
+
+static void update_backlog(struct batch *batch, const struct batch_job *job)
+{
+    if (job->in_file && job->state == JOB_WAITING && !job->starting)
+        backlog_add(&batch->backlog, job->position, job->failed_hosts.count > 0);
+    else if (job->in_file)
+        backlog_remove(&batch->backlog, job->position);
+}
+
+void batch_set_starting(struct batch *batch, struct batch_job *job, bool starting)
+{
+    job->starting = starting;
+    update_backlog(batch, job);
 }
 
 void batch_set_state(struct batch *batch, struct batch_job *job, enum job_state state)
 {
     bool was_open = batch_job_is_open(job);
-    batch->counts[job->state] -= job->line != NULL;
-    batch->counts[state] += job->line != NULL;
+    batch->counts[job->state] -= job->in_file;
+    batch->counts[state] += job->in_file;
     job->state = state;
+    update_backlog(batch, job);
     if (!was_open && batch_job_is_open(job))
-        batch->open[batch->open_count++] = job;
+        *APPEND(batch->open, batch->open_count) = job;
     if (!was_open || batch_job_is_open(job))
         return;
     size_t kept = 0;
@@ -40,57 +52,127 @@ void batch_set_state(struct batch *batch, struct batch_job *job, enum job_state 
     batch->open_count = kept;
 }
 
-static void add_job(struct batch *batch, const struct job_line *line, const char *key)
+/* The state in which the latest run left a job whose attempt has ended. */
+static enum job_state state_as_left(const struct batch *batch, const struct job_attempt *attempt)
 {
-    strings_add(&batch->keys, key);
-    struct batch_job *job = &batch->jobs[batch->count++];
-    *job = (struct batch_job){.line = line, .key = batch->keys.items[batch->keys.count - 1]};
-    batch->counts[JOB_WAITING] += line != NULL;
-    const struct job_attempt *attempt = batch_attempt(batch, job);
-    if (attempt && attempt->state == ATTEMPT_OPEN) {
+    if (attempt->state == ATTEMPT_VOID || (attempt->again && batch->settings->runs_elsewhere))
+        return JOB_WAITING;
+    if (attempt->state == ATTEMPT_SUCCEEDED)
+        return JOB_SUCCEEDED;
+    return attempt->state == ATTEMPT_FAILED ? JOB_FAILED : JOB_CANCELLED;
+}
+
+/* Gives a job that is new to this run the state that follows from its earlier attempt. */
+static void resume(struct batch *batch, struct batch_job *job, struct job_attempt attempt)
+{
+    const struct batch_settings *settings = batch->settings;
+    if (settings->purpose == BATCH_TO_SHOW) {
+        job->attempts = (int)MIN(attempt.tries, JOBFILE_MAX_JOBS);
+        batch_set_state(batch, job,
+                        attempt.state == ATTEMPT_OPEN ? JOB_ACTIVE
+                                                      : state_as_left(batch, &attempt));
+    } else if (attempt.state == ATTEMPT_OPEN) {
         batch_set_state(batch, job, JOB_ACTIVE);
         job->inherited = true;
-    } else if (attempt && attempt->state == ATTEMPT_SUCCEEDED && batch->settings->fresh) {
+    } else if (attempt.state == ATTEMPT_SUCCEEDED && settings->fresh) {
         /* Void the earlier success, so that resuming this run does not skip the job. */
-        set_attempt_state(batch, job, ATTEMPT_VOID, UNKNOWN);
-    } else if (attempt && attempt->state == ATTEMPT_SUCCEEDED) {
+        attempt.state = ATTEMPT_VOID;
+        attempt.exit_status = UNKNOWN;
+        batch_note(batch, &attempt);
+    } else if (attempt.state == ATTEMPT_SUCCEEDED) {
         batch_set_state(batch, job, JOB_SKIPPED);
+    } else if (attempt.state != ATTEMPT_VOID && settings->purpose == BATCH_TO_RUN) {
+        if (attempt.state == ATTEMPT_FAILED && *attempt.host && !attempt.on_cluster)
+            strings_add(&job->failed_hosts, attempt.host);
+        bool was_noted = attempt.again;
+        attempt.again = true;
+        if (!was_noted)
+            batch_note(batch, &attempt);
     }
 }
 
-void batch_init(struct batch *batch, const struct batch_settings *settings,
-                const struct jobfile *file, struct journal *journal, const struct remote *remote)
+/* Takes the line over, unless the batch has it already. */
+static struct batch_job *find_or_add(struct batch *batch, struct job_line *line)
+{
+    size_t known = 0;
+    if (lookup_find(&batch->by_key, line->key, &known)) {
+        struct batch_job *job = batch->jobs[known];
+        if (!job->line.command) {
+            job_line_free(&job->line);
+            job->line = *line;
+            *line = (struct job_line){.number = line->number};
+        }
+        job->line.number = line->number;
+        return job;
+    }
+    struct batch_job *job = xcalloc(1, sizeof *job);
+    job->line = *line;
+    *line = (struct job_line){0};
+    lookup_add(&batch->by_key, job->line.key, batch->count);
+    *APPEND(batch->jobs, batch->count) = job;
+    const struct job_attempt *attempt = batch_attempt(batch, job);
+    if (attempt)
+        resume(batch, job, *attempt);
+    return job;
+}
+
+/* A job that release 0.1.0 ran under another key goes on under that one. */
+static void choose_key(const struct journal *journal, struct job_line *line)
+{
+    if (line->former_key && !journal_find(journal, line->key) &&
+        journal_find(journal, line->former_key))
+        alloc_replace(&line->key, xstrdup(line->former_key));
+}
+
+void batch_load(struct batch *batch, struct jobfile *file)
+{
+    for (size_t i = 0; i < batch->listed_count; i++)
+        batch->listed[i]->in_file = false;
+    batch->listed_count = 0;
+    memset(batch->counts, 0, sizeof batch->counts);
+    backlog_free(&batch->backlog);
+    for (size_t i = 0; i < file->count; i++) {
+        choose_key(batch->journal, &file->lines[i]);
+        struct batch_job *job = find_or_add(batch, &file->lines[i]);
+        job->in_file = true;
+        job->position = i;
+        *APPEND(batch->listed, batch->listed_count) = job;
+        batch->counts[job->state]++;
+        backlog_extend(&batch->backlog, &job->line.request);
+        update_backlog(batch, job);
+    }
+    jobfile_free(file);
+}
+
+void batch_init(struct batch *batch, const struct batch_settings *settings, struct jobfile *file,
+                struct journal *journal, const struct remote *remote)
 {
     *batch = (struct batch){
-        .settings = settings,
-        .remote = remote,
-        .journal = journal,
-        .jobs = xcalloc(file->count + journal->count, sizeof(struct batch_job)),
-        .open = xcalloc(file->count + journal->count, sizeof(struct batch_job *)),
-        .began = remote->wall(),
-    };
-    struct lookup in_file = {0};
-    for (size_t i = 0; i < file->count; i++) {
-        lookup_add(&in_file, file->lines[i].key, i);
-        add_job(batch, &file->lines[i], file->lines[i].key);
+        .settings = settings, .remote = remote, .journal = journal, .began = remote->wall()};
+    batch_load(batch, file);
+    for (size_t i = 0; i < journal->count; i++) {
+        const struct job_attempt *attempt = &journal->attempts[i];
+        if (attempt->state == ATTEMPT_OPEN && !lookup_find(&batch->by_key, attempt->key, NULL))
+            find_or_add(batch, &(struct job_line){.key = xstrdup(attempt->key)});
     }
-    for (size_t i = 0; i < journal->count; i++)
-        if (journal->attempts[i].state == ATTEMPT_OPEN &&
-            !lookup_find(&in_file, journal->attempts[i].key, NULL))
-            add_job(batch, NULL, journal->attempts[i].key);
-    lookup_free(&in_file);
 }
 
 void batch_free(struct batch *batch)
 {
-    for (size_t i = 0; i < batch->count; i++)
-        free(batch->jobs[i].reason);
+    for (size_t i = 0; i < batch->count; i++) {
+        job_line_free(&batch->jobs[i]->line);
+        strings_free(&batch->jobs[i]->failed_hosts);
+        free(batch->jobs[i]);
+    }
     for (size_t i = 0; i < batch->period_count; i++)
         strings_free(&batch->periods[i].devices);
     free(batch->jobs);
-    free(batch->periods);
-    strings_free(&batch->keys);
+    free(batch->listed);
     free(batch->open);
+    free(batch->periods);
+    lookup_free(&batch->by_key);
+    backlog_free(&batch->backlog);
+    health_free(&batch->health);
 }
 
 bool batch_job_is_open(const struct batch_job *job)
@@ -98,103 +180,42 @@ bool batch_job_is_open(const struct batch_job *job)
     return job->state == JOB_ACTIVE || job->state == JOB_UNKNOWN;
 }
 
-const struct job_attempt *batch_attempt(const struct batch *batch, const struct batch_job *job)
+long batch_count_left(const struct batch *batch)
 {
-    return journal_find(batch->journal, job->key);
+    return batch->counts[JOB_WAITING] + batch->counts[JOB_ACTIVE] + batch->counts[JOB_UNKNOWN];
 }
 
-void batch_tell(const struct batch *batch, const struct batch_job *job, const char *format, ...)
+const struct job_attempt *batch_attempt(const struct batch *batch, const struct batch_job *job)
+{
+    return journal_find(batch->journal, job->line.key);
+}
+
+char *batch_log_path(const struct batch *batch, const struct job_attempt *attempt)
+{
+    return xformat("%s/%s", text_or(attempt->folder, batch->settings->setup.folder),
+                   text_or(attempt->log, ""));
+}
+
+void batch_tell(const struct batch *batch, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    char *sentence = xvformat(format, arguments);
+    va_end(arguments);
+    if (batch->settings->tell)
+        batch->settings->tell(sentence);
+    free(sentence);
+}
+
+void batch_tell_of(const struct batch *batch, const struct batch_job *job, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     char *event = xvformat(format, arguments);
     va_end(arguments);
-    char *sentence = job->line ? xformat("line %ld %s", job->line->number, event)
-                               : xformat("a job no longer in the file %s", event);
-    batch->settings->tell(sentence);
-    free(sentence);
+    if (job->in_file)
+        batch_tell(batch, "line %ld %s", job->line.number, event);
+    else
+        batch_tell(batch, "a job no longer in the file %s", event);
     free(event);
-}
-
-void batch_open_attempt(struct batch *batch, struct batch_job *job,
-                        const struct job_attempt *attempt)
-{
-    note(batch, attempt);
-    job->attempts += job->state == JOB_WAITING;
-    batch_set_state(batch, job, JOB_ACTIVE);
-}
-
-bool batch_sync(struct batch *batch)
-{
-    batch->broken = batch->broken || !journal_sync(batch->journal, &batch->error);
-    return !batch->broken;
-}
-
-static void wait_again(struct batch *batch, struct batch_job *job)
-{
-    batch_set_state(batch, job, batch->cancelling || !job->line ? JOB_CANCELLED : JOB_WAITING);
-    job->inherited = false;
-    job->started = 0;
-}
-
-void batch_void_attempt(struct batch *batch, struct batch_job *job)
-{
-    set_attempt_state(batch, job, ATTEMPT_VOID, UNKNOWN);
-    job->attempts -= !job->inherited;
-    wait_again(batch, job);
-}
-
-static void add_period(struct batch *batch, const struct batch_job *job, double ended)
-{
-    double start = fmax(job->started, batch->began);
-    if (job->started == 0 || job->inherited || batch->cancelling)
-        return;
-    struct gpu_period *period = APPEND(batch->periods, batch->period_count);
-    *period = (struct gpu_period){
-        .start = start, .end = fmax(ended, start), .first_attempt = job->attempts <= 1};
-    strings_extend(&period->devices, &batch_attempt(batch, job)->devices);
-}
-
-void batch_close_attempt(struct batch *batch, struct batch_job *job, long exit_status, double ended,
-                         const char *reason)
-{
-    add_period(batch, job, ended);
-    /* A job that is told to stop may exit with 0 though its work is undone. */
-    if (batch->cancelling && !job->inherited) {
-        set_attempt_state(batch, job, ATTEMPT_CANCELLED, exit_status);
-        batch_set_state(batch, job, JOB_CANCELLED);
-    } else if (exit_status == 0 && job->inherited && batch->settings->fresh) {
-        batch_void_attempt(batch, job);
-    } else if (exit_status == 0) {
-        set_attempt_state(batch, job, ATTEMPT_SUCCEEDED, 0);
-        batch_set_state(batch, job, job->inherited ? JOB_SKIPPED : JOB_SUCCEEDED);
-        batch_tell(batch, job,
-                   job->inherited ? "is SKIPPED: it succeeded while no client was watching"
-                                  : "succeeded");
-    } else {
-        set_attempt_state(batch, job, ATTEMPT_FAILED, exit_status);
-        alloc_replace(&job->reason,
-                      reason ? xstrdup(reason) : xformat("exit status %ld", exit_status));
-        bool again = job->line && (job->inherited || job->attempts <= batch->settings->retries);
-        const struct job_attempt *attempt = batch_attempt(batch, job);
-        batch_tell(batch, job, "failed (%s)%s; log %s:%s", job->reason,
-                   again ? " and will run again" : "", attempt->host, text_or(attempt->log, ""));
-        batch_set_state(batch, job, JOB_FAILED);
-        if (again)
-            wait_again(batch, job);
-    }
-}
-
-void batch_refuse(struct batch *batch, struct batch_job *job, const char *reason)
-{
-    batch_set_state(batch, job, JOB_FAILED);
-    alloc_replace(&job->reason, xstrdup(reason));
-    batch_tell(batch, job, "failed: %s", reason);
-}
-
-void batch_count_running_time(struct batch *batch)
-{
-    for (size_t i = 0; i < batch->count; i++)
-        if (batch->jobs[i].state == JOB_ACTIVE)
-            add_period(batch, &batch->jobs[i], batch->remote->wall());
 }

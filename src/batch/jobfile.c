@@ -6,6 +6,7 @@
 #include "gpufind/base/encoding.h"
 #include "gpufind/base/lookup.h"
 #include "gpufind/base/text.h"
+#include "gpufind/batch/job_text.h"
 #include "gpufind/config/request_options.h"
 
 #define BLANKS " \t"
@@ -92,28 +93,30 @@ static bool read_request(struct job_line *line, const struct request *usual, con
     return valid && (**rest || error_set(error, "there is no command after '--'"));
 }
 
-static bool add_job(struct jobfile *file, const char *text, long number,
-                    const struct request *usual, struct lookup *counts, struct error *error)
+/* `counts` says how often each text has occurred. */
+static char *make_key(const char *text, struct lookup *counts)
 {
-    if (file->count >= JOBFILE_MAX_JOBS)
-        return error_set(error, "that makes more than %d jobs; split the file", JOBFILE_MAX_JOBS);
     struct token digest = text_digest(text);
     size_t earlier = 0;
     lookup_find(counts, digest.text, &earlier);
     lookup_set(counts, digest.text, earlier + 1);
-    struct job_line *line = APPEND(file->lines, file->count);
-    *line = (struct job_line){.number = number, .key = xformat("%s-%zu", digest.text, earlier + 1)};
-    bool valid = read_request(line, usual, &text, error);
-    line->command = xstrdup(text);
-    return valid;
+    return xformat("%s-%zu", digest.text, earlier + 1);
 }
 
-static bool is_continued(const char *line)
+static bool add_job(struct jobfile *file, const struct job_text *job, const struct request *usual,
+                    struct lookup *counts, struct error *error)
 {
-    size_t backslashes = 0;
-    for (size_t length = strlen(line); length > 0 && line[length - 1] == '\\'; length--)
-        backslashes++;
-    return backslashes % 2 == 1;
+    if (file->count >= JOBFILE_MAX_JOBS)
+        return error_set(error, "that makes more than %d jobs; split the file", JOBFILE_MAX_JOBS);
+    struct job_line *line = APPEND(file->lines, file->count);
+    line->number = job->number;
+    line->key = make_key(job->text, counts);
+    line->former_key = job->former_text ? make_key(job->former_text, counts) : NULL;
+    const char *rest = job->text;
+    bool valid = read_request(line, usual, &rest, error);
+    line->command = xstrdup(rest);
+    file->ends_early = job->ends_early;
+    return valid;
 }
 
 bool jobfile_parse(struct jobfile *file, const char *path, const char *bytes, size_t length,
@@ -124,40 +127,35 @@ bool jobfile_parse(struct jobfile *file, const char *path, const char *bytes, si
     if (!text)
         return error_prefix(error, "%s:1", path);
     struct lookup counts = {0};
-    struct buffer whole = {0};
+    struct job_reader reader = {.rest = text};
+    struct job_text job = {0};
     bool valid = true;
-    long number = 0;
-    long first = 0;
-    char *rest = text;
-    for (char *line; valid && (line = text_next_line(&rest));) {
-        number++;
-        first = whole.length == 0 ? number : first;
-        if (whole.length == 0 && line[strspn(line, BLANKS)] == '#')
-            continue;
-        buffer_add_bytes(&whole, line, strlen(line) - is_continued(line));
-        if (is_continued(line) && *rest)
-            continue;
-        if (*text_trim(whole.data))
-            valid = add_job(file, text_trim(whole.data), first, usual, &counts, error);
-        buffer_clear(&whole);
+    while (valid && *reader.rest) {
+        valid = job_text_read(&reader, &job, error) &&
+                (!*job.text || add_job(file, &job, usual, &counts, error));
+        job_text_free(&job);
     }
-    buffer_clear(&whole);
     lookup_free(&counts);
     free(text);
     if (!valid)
-        return error_prefix(error, "%s:%ld", path, first);
+        return error_prefix(error, "%s:%ld", path, job.number);
     return file->count > 0 ||
            error_set(error, "%s holds no jobs; write one shell command a line", path);
 }
 
+void job_line_free(struct job_line *line)
+{
+    if (line->owns_model)
+        regex_free(line->request.model);
+    free(line->key);
+    free(line->former_key);
+    free(line->command);
+}
+
 void jobfile_free(struct jobfile *file)
 {
-    for (size_t i = 0; i < file->count; i++) {
-        if (file->lines[i].owns_model)
-            regex_free(file->lines[i].request.model);
-        free(file->lines[i].key);
-        free(file->lines[i].command);
-    }
+    for (size_t i = 0; i < file->count; i++)
+        job_line_free(&file->lines[i]);
     free(file->lines);
     *file = (struct jobfile){0};
 }

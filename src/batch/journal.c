@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
 #include <string.h>
 #include <sys/file.h>
 #include <unistd.h>
@@ -26,6 +27,12 @@ static const struct field attempt_fields[] = {
     {FIELD("devices", FIELD_TEXTS, struct job_attempt, devices)},
     {FIELD("log", FIELD_TEXT, struct job_attempt, log)},
     {FIELD("exit_status", FIELD_NUMBER, struct job_attempt, exit_status)},
+    {FIELD("folder", FIELD_TEXT, struct job_attempt, folder)},
+    {FIELD("shared", FIELD_FLAG, struct job_attempt, shared)},
+    {FIELD("started", FIELD_FLAG, struct job_attempt, started)},
+    {FIELD("again", FIELD_FLAG, struct job_attempt, again)},
+    {FIELD("tries", FIELD_NUMBER, struct job_attempt, tries)},
+    {FIELD("reason", FIELD_TEXT, struct job_attempt, reason)},
 };
 static const struct schema attempt_schema = SCHEMA(struct job_attempt, attempt_fields);
 
@@ -85,7 +92,8 @@ static bool append(const struct journal *journal, json_t *value, struct error *e
 {
     char *text = json_finish(value, false);
     char *line = xformat("%s\n", text);
-    bool written = file_write_all(journal->fd, line, strlen(line)) || fail_to_write(journal, error);
+    bool written = journal->fd < 0 || file_write_all(journal->fd, line, strlen(line)) ||
+                   fail_to_write(journal, error);
     free(line);
     free(text);
     return written;
@@ -113,12 +121,26 @@ static bool load(struct journal *journal, const char *identity, struct error *er
     return valid;
 }
 
-enum journal_access journal_open(struct journal *journal, const char *identity, struct error *error)
+static void locate(struct journal *journal, const char *identity)
 {
     char *name = xformat("batches/%s.journal", text_digest(identity).text);
     *journal =
         (struct journal){.path = file_user_path("XDG_STATE_HOME", ".local/state", name), .fd = -1};
     free(name);
+}
+
+/* journal_peek holds the lock for an instant, which must not pass for a running batch. */
+static bool lock(int fd)
+{
+    for (int tries = 5; flock(fd, LOCK_EX | LOCK_NB) != 0; poll(NULL, 0, 10))
+        if (errno != EWOULDBLOCK || --tries == 0)
+            return false;
+    return true;
+}
+
+enum journal_access journal_open(struct journal *journal, const char *identity, struct error *error)
+{
+    locate(journal, identity);
     if (!file_make_parents(journal->path, error))
         return JOURNAL_FAILED;
     journal->fd = open(journal->path, O_RDWR | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
@@ -126,11 +148,11 @@ enum journal_access journal_open(struct journal *journal, const char *identity, 
         fail_to_write(journal, error);
         return JOURNAL_FAILED;
     }
-    if (flock(journal->fd, LOCK_EX | LOCK_NB) != 0) {
+    if (!lock(journal->fd)) {
         bool in_use = errno == EWOULDBLOCK;
         error_set(
             error,
-            in_use ? "another gpufind is running this batch; wait for it, or stop it with --cancel"
+            in_use ? "another gpufind is running this batch; see --status, or stop it with --cancel"
                    : "cannot lock the journal; set XDG_STATE_HOME to a local folder");
         return in_use ? JOURNAL_IN_USE : JOURNAL_FAILED;
     }
@@ -138,6 +160,33 @@ enum journal_access journal_open(struct journal *journal, const char *identity, 
     unlink(request);
     free(request);
     return load(journal, identity, error) ? JOURNAL_OPEN : JOURNAL_FAILED;
+}
+
+enum journal_access journal_peek(struct journal *journal, const char *identity, struct error *error)
+{
+    locate(journal, identity);
+    int fd = open(journal->path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 && errno == ENOENT)
+        return JOURNAL_OPEN;
+    if (fd < 0) {
+        error_set(error, "cannot read %s: %s", journal->path, strerror(errno));
+        return JOURNAL_FAILED;
+    }
+    bool in_use = flock(fd, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+    flock(fd, LOCK_UN);
+    struct buffer text = {0};
+    bool valid = file_read_descriptor(fd, JOURNAL_LIMIT, &text, error) &&
+                 journal_parse(journal, buffer_text(&text), text.length, &(size_t){0}, error);
+    buffer_clear(&text);
+    close(fd);
+    if (!valid)
+        return JOURNAL_FAILED;
+    return in_use ? JOURNAL_IN_USE : JOURNAL_OPEN;
+}
+
+char *journal_messages_path(const struct journal *journal)
+{
+    return xformat("%s.log", journal->path);
 }
 
 void journal_close(struct journal *journal)
@@ -167,7 +216,7 @@ bool journal_note(struct journal *journal, const struct job_attempt *attempt, st
 
 bool journal_sync(const struct journal *journal, struct error *error)
 {
-    return fsync(journal->fd) == 0 || fail_to_write(journal, error);
+    return journal->fd < 0 || fsync(journal->fd) == 0 || fail_to_write(journal, error);
 }
 
 void journal_request_cancel(const struct journal *journal)

@@ -4,6 +4,8 @@
 
 #include "gpufind/fleet/document.h"
 
+static const struct job_attempt NO_ATTEMPT = {.exit_status = UNKNOWN};
+
 struct event {
     double time;
     const struct gpu_period *period;
@@ -76,15 +78,16 @@ struct report report_of(const struct batch *batch)
 static json_t *write_job(const struct batch *batch, const struct batch_job *job)
 {
     const struct job_attempt *attempt =
-        job->state == JOB_WAITING || (job->state == JOB_FAILED && job->attempts == 0)
-            ? NULL
-            : batch_attempt(batch, job);
-    return json_pack("{so so ss si so so so so}", "line", json_figure(job->line->number), "command",
-                     json_text(job->line->command), "state", job_state_names[job->state], "tries",
-                     job->attempts, "host", json_text(attempt ? attempt->host : NULL),
-                     "exit_status", json_figure(attempt ? attempt->exit_status : UNKNOWN), "log",
-                     json_text(attempt ? attempt->log : NULL), "error",
-                     json_text(job->state == JOB_FAILED ? job->reason : NULL));
+        job->state == JOB_WAITING ? NULL : batch_attempt(batch, job);
+    if (!attempt)
+        attempt = &NO_ATTEMPT;
+    return json_pack("{so so ss so so so so so so}", "line", json_figure(job->line.number),
+                     "command", json_text(job->line.command), "state", job_state_names[job->state],
+                     "tries", json_figure(job->attempts), "id",
+                     json_text(text_or(attempt->id, NULL)), "host",
+                     json_text(text_or(attempt->host, NULL)), "exit_status",
+                     json_figure(attempt->exit_status), "log", json_text(attempt->log), "error",
+                     json_text(job->state == JOB_FAILED ? attempt->reason : NULL));
 }
 
 static json_t *rounded(double value, double steps)
@@ -92,23 +95,29 @@ static json_t *rounded(double value, double steps)
     return json_real(round(value * steps) / steps);
 }
 
-json_t *report_write(const struct batch *batch)
+json_t *report_write_jobs(const struct batch *batch)
 {
-    struct report report = report_of(batch);
     json_t *document = document_new(batch->remote->wall());
     for (enum job_state state = 0; state < JOB_STATE_COUNT; state++)
         json_object_set_new(document, job_state_names[state], json_figure(batch->counts[state]));
     json_t *jobs = json_array();
-    for (size_t i = 0; i < batch->count; i++)
-        if (batch->jobs[i].line)
-            json_array_append_new(jobs, write_job(batch, &batch->jobs[i]));
+    for (size_t i = 0; i < batch->listed_count; i++)
+        json_array_append_new(jobs, write_job(batch, batch->listed[i]));
+    json_object_set_new(document, "jobs", jobs);
+    return document;
+}
+
+json_t *report_write(const struct batch *batch)
+{
+    struct report report = report_of(batch);
+    json_t *document = report_write_jobs(batch);
     json_object_update_new(
-        document, json_pack("{so so so so so so so so}", "makespan_seconds",
+        document, json_pack("{so so so so so so so}", "makespan_seconds",
                             rounded(report.makespan, 1e3), "gpus", json_figure(report.gpus),
                             "occupation_percent", rounded(report.occupation_percent, 10),
                             "used_gpu_hours", rounded(report.used_gpu_hours, 1e7), "idle_gpu_hours",
                             rounded(report.idle_gpu_hours, 1e7), "mean_wait_seconds",
                             rounded(report.mean_wait, 1e3), "mean_run_seconds",
-                            rounded(report.mean_run, 1e3), "jobs", jobs));
+                            rounded(report.mean_run, 1e3)));
     return document;
 }

@@ -1,33 +1,47 @@
 #include "gpufind/batch/runner.h"
 
+#include "gpufind/batch/attempts.h"
+
 static const double OUTAGE_TIMEOUT = 20;
 static const double SIGNAL_TIMEOUT = 10;
+/* Steps this far apart mean that the process was stopped, as when a laptop sleeps. */
+static const double MAX_STEP_GAP = 5;
+/* After that, the readings are old and the network may take this long to come back. */
+static const double WAKE_TIMEOUT = 120;
 
-static void init(struct runner *runner, struct batch *batch)
+static void cancel_waiting(struct batch *batch)
 {
-    *runner = (struct runner){
-        .batch = batch, .dispatcher = {.batch = batch}, .tracker = {.batch = batch}};
-}
-
-void runner_start(struct runner *runner, struct batch *batch)
-{
-    init(runner, batch);
-    /* A cluster's free GPUs are not the batch's to fill, so they do not count as idle. */
-    if (!batch->settings->executor->scheduler)
-        batch->free_at_start = snapshot_totals(remote_snapshot(batch->remote)).free_gpus;
-}
-
-void runner_start_cancelling(struct runner *runner, struct batch *batch)
-{
-    init(runner, batch);
-    batch->cancelling = true;
-    for (size_t i = 0; i < batch->count; i++) {
-        struct batch_job *job = &batch->jobs[i];
+    for (size_t i = 0; i < batch->listed_count; i++) {
+        struct batch_job *job = batch->listed[i];
         const struct job_attempt *attempt = batch_attempt(batch, job);
         bool failed = attempt && attempt->state == ATTEMPT_FAILED;
         if (job->state == JOB_WAITING)
             batch_set_state(batch, job, failed ? JOB_FAILED : JOB_CANCELLED);
     }
+}
+
+/* A look at the record of a job that another gpufind is launching would bar it from starting. */
+static void spare_launches(struct batch *batch)
+{
+    for (size_t i = 0; i < batch->open_count; i++) {
+        const struct job_attempt *attempt = batch_attempt(batch, batch->open[i]);
+        batch_set_starting(batch, batch->open[i], !attempt->started && !attempt->scheduler_id);
+    }
+}
+
+void runner_start(struct runner *runner, struct batch *batch)
+{
+    *runner = (struct runner){.batch = batch,
+                              .dispatcher = {.batch = batch},
+                              .tracker = {.batch = batch},
+                              .stepped = batch->remote->now()};
+    if (batch->settings->purpose == BATCH_TO_CANCEL)
+        cancel_waiting(batch);
+    else if (batch->settings->runs_elsewhere)
+        spare_launches(batch);
+    /* A cluster's free GPUs are not the batch's to fill, so they do not count as idle. */
+    else if (!batch->settings->executor->scheduler)
+        batch->free_at_start = snapshot_totals(remote_snapshot(batch->remote)).free_gpus;
 }
 
 static enum batch_end step_cancelling(struct runner *runner)
@@ -53,21 +67,64 @@ static bool earlier_run_is_settled(const struct batch *batch)
     return true;
 }
 
+/* A host that has refused the login is not asked again. */
+static bool may_come_back(const struct host *host)
+{
+    return host && host->status != HOST_AUTH && host->status != HOST_KEY;
+}
+
+/* Whether the batch has reason to wait for hosts that do not answer now. */
+static bool awaits_silent_hosts(const struct runner *runner)
+{
+    const struct batch *batch = runner->batch;
+    bool just_woke = runner->woke > 0 && batch->remote->now() < runner->woke + WAKE_TIMEOUT;
+    if (!just_woke && !(batch->settings->patient && runner->outage_deadline > 0))
+        return false;
+    const struct snapshot *snapshot = remote_snapshot(batch->remote);
+    for (size_t i = 0; i < batch->open_count; i++)
+        if (batch->open[i]->in_file &&
+            may_come_back(snapshot_find(snapshot, batch_attempt(batch, batch->open[i])->host)))
+            return true;
+    for (size_t i = 0; batch->counts[JOB_WAITING] > 0 && i < snapshot->count; i++)
+        if (!host_was_read(snapshot->hosts[i]) && may_come_back(snapshot->hosts[i]))
+            return true;
+    return false;
+}
+
+static bool claim_has_ended(const struct batch *batch)
+{
+    const struct snapshot *snapshot = remote_snapshot(batch->remote);
+    for (size_t i = 0; batch->settings->claim && i < snapshot->count; i++) {
+        const struct host *host = snapshot->hosts[i];
+        const struct machine *machine = &(host->last_seen ? host->last_seen : host)->machine;
+        for (size_t j = 0; j < machine->claim_count; j++)
+            if (text_equal(machine->claims[j].id, batch->settings->claim))
+                return false;
+    }
+    return batch->settings->claim != NULL;
+}
+
 static enum batch_end step_running(struct runner *runner, bool news)
 {
     struct batch *batch = runner->batch;
     const struct remote *remote = batch->remote;
+    if (reloader_step(&runner->reloader, batch)) {
+        runner->dispatcher.screened = false;
+        news = true;
+    }
     news = tracker_step(&runner->tracker) || news;
     bool settled = earlier_run_is_settled(batch);
     dispatcher_step(&runner->dispatcher, settled, news);
     if (snapshot_totals(remote_snapshot(remote)).hosts_read > 0)
         runner->outage_deadline = remote->now() + OUTAGE_TIMEOUT;
 
-    if (!settled || runner->dispatcher.stage != DISPATCH_IDLE ||
-        tracker_expects_news(&runner->tracker))
+    if (!settled || runner->dispatcher.count > 0 || tracker_expects_news(&runner->tracker) ||
+        awaits_silent_hosts(runner))
         return BATCH_GOES_ON;
     if (batch->counts[JOB_WAITING] == 0)
-        return BATCH_FINISHED;
+        return reloader_is_due(&runner->reloader) ? BATCH_GOES_ON : BATCH_FINISHED;
+    if (claim_has_ended(batch))
+        return BATCH_CLAIM_ENDED;
     /* Jobs on a silent host may fill --max-gpus, and nothing says when they will end. */
     bool limit_is_stuck = runner->dispatcher.no_room && batch->settings->max_gpus > 0 &&
                           batch->counts[JOB_UNKNOWN] > 0;
@@ -75,13 +132,25 @@ static enum batch_end step_running(struct runner *runner, bool news)
                                                                      : BATCH_GOES_ON;
 }
 
+static enum batch_end step_showing(struct runner *runner)
+{
+    tracker_step(&runner->tracker);
+    return tracker_is_asking(&runner->tracker) ? BATCH_GOES_ON : BATCH_FINISHED;
+}
+
 static enum batch_end decide(struct runner *runner, bool news, bool interrupted)
 {
     struct batch *batch = runner->batch;
+    double now = batch->remote->now();
+    if (now - runner->stepped > MAX_STEP_GAP)
+        runner->woke = now;
+    runner->stepped = now;
     if (interrupted)
         return BATCH_INTERRUPTED;
-    if (batch->cancelling)
+    if (batch->settings->purpose == BATCH_TO_CANCEL)
         return step_cancelling(runner);
+    if (batch->settings->purpose == BATCH_TO_SHOW)
+        return step_showing(runner);
     if (batch->broken)
         return BATCH_BROKEN;
     return journal_cancel_requested(batch->journal) ? BATCH_CANCELLED : step_running(runner, news);
@@ -94,10 +163,10 @@ enum batch_end runner_step(struct runner *runner, bool news, bool interrupted)
     if (runner->end == BATCH_GOES_ON)
         return BATCH_GOES_ON;
     dispatcher_step(&runner->dispatcher, false, news);
-    if (runner->dispatcher.stage != DISPATCH_IDLE)
+    if (runner->dispatcher.count > 0)
         return BATCH_GOES_ON;
     dispatcher_free(&runner->dispatcher);
     tracker_free(&runner->tracker);
-    batch_count_running_time(runner->batch);
+    attempts_count_running_time(runner->batch);
     return batch_sync(runner->batch) ? runner->end : BATCH_BROKEN;
 }

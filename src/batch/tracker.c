@@ -1,17 +1,24 @@
 #include "gpufind/batch/tracker.h"
 
+#include <math.h>
+
+#include "gpufind/batch/attempts.h"
 #include "gpufind/job/control.h"
 #include "gpufind/job/executors.h"
 
 static const double RETRY_INTERVAL = 2;
 static const double SILENCE_TIMEOUT = 20;
+static const double MIN_LOOK_INTERVAL = 0.02;
+/* A wrapper that lives writes its lease anew within half of this time. */
+static const double MISSING_TIMEOUT = 30;
 
 struct tracked_host {
     char *name;
     struct task status, signal;
     bool asking;
     struct lookup asked; /* positions in the batch, by the id of the job's attempt */
-    double next_look, next_scheduler_check;
+    double looked;       /* when the last question ended */
+    double next_scheduler_check;
     double answered; /* when the host last answered; 0 if it has not in this run */
     bool silent;
     const char *pending_signal;
@@ -20,9 +27,10 @@ struct tracked_host {
 static struct tracked_host *tracked_host_of(struct tracker *tracker, const struct batch_job *job)
 {
     const char *name = batch_attempt(tracker->batch, job)->host;
-    for (size_t i = 0; i < tracker->count; i++)
-        if (text_equal(tracker->hosts[i]->name, name))
-            return tracker->hosts[i];
+    size_t position = 0;
+    if (lookup_find(&tracker->by_name, name, &position))
+        return tracker->hosts[position];
+    lookup_add(&tracker->by_name, name, tracker->count);
     struct tracked_host *host = xcalloc(1, sizeof *host);
     host->name = xstrdup(name);
     *APPEND(tracker->hosts, tracker->count) = host;
@@ -32,7 +40,7 @@ static struct tracked_host *tracked_host_of(struct tracker *tracker, const struc
 static bool runs_on(const struct batch *batch, const struct batch_job *job,
                     const struct tracked_host *host)
 {
-    return !job->launching && text_equal(batch_attempt(batch, job)->host, host->name);
+    return !job->starting && text_equal(batch_attempt(batch, job)->host, host->name);
 }
 
 static void mark_silent(struct batch *batch, struct tracked_host *host, const char *reason)
@@ -41,11 +49,12 @@ static void mark_silent(struct batch *batch, struct tracked_host *host, const ch
         struct batch_job *job = batch->open[i];
         if (job->state == JOB_ACTIVE && runs_on(batch, job, host)) {
             batch_set_state(batch, job, JOB_UNKNOWN);
-            batch_tell(batch, job, "is unknown, and is not restarted: %s: %s", host->name, reason);
+            batch_tell_of(batch, job, "is unknown, and is not restarted: %s: %s", host->name,
+                          reason);
         }
     }
     host->silent = true;
-    host->next_look = batch->remote->now() + RETRY_INTERVAL;
+    host->looked = batch->remote->now();
 }
 
 static void ask(struct batch *batch, struct tracked_host *host)
@@ -62,12 +71,14 @@ static void ask(struct batch *batch, struct tracked_host *host)
         const struct batch_job *job = batch->open[i];
         if (runs_on(batch, job, host)) {
             strings_add(&ids, batch_attempt(batch, job)->id);
-            strings_adopt(&logs, xformat("%s/%s", batch->settings->setup.folder,
-                                         text_or(batch_attempt(batch, job)->log, "")));
-            lookup_add(&host->asked, ids.items[ids.count - 1], (size_t)(job - batch->jobs));
+            strings_adopt(&logs, batch_log_path(batch, batch_attempt(batch, job)));
+            size_t position = 0;
+            lookup_find(&batch->by_key, job->line.key, &position);
+            lookup_add(&host->asked, ids.items[ids.count - 1], position);
         }
     }
-    bool ask_scheduler = remote->now() >= host->next_scheduler_check || batch->cancelling;
+    bool ask_scheduler =
+        remote->now() >= host->next_scheduler_check || batch->settings->purpose == BATCH_TO_CANCEL;
     if (ask_scheduler)
         host->next_scheduler_check = remote->now() + target->group->settings.min_interval;
     /* The look comes first: it bars any job that has not started, which the signal would miss. */
@@ -83,19 +94,69 @@ static void ask(struct batch *batch, struct tracked_host *host)
 }
 
 /* A wrapper that was killed, or never ran, has left its lease behind. */
-static void close_vanished(struct tracker *tracker, struct batch_job *job, enum record_state state)
+static void drop_lease(struct tracker *tracker, const struct job_attempt *attempt)
 {
-    struct batch *batch = tracker->batch;
-    const struct job_attempt *attempt = batch_attempt(batch, job);
-    if (attempt->lease)
+    const struct batch *batch = tracker->batch;
+    if (attempt->lease && batch->settings->purpose != BATCH_TO_SHOW)
         changes_send(&tracker->dropped_leases, batch->remote, attempt->host, "drop_claim",
                      attempt->lease, NULL);
-    /* A job that a scheduler accepted and never started has failed: it was cancelled or refused. */
-    if (state == RECORD_NEVER && !attempt->scheduler_id)
-        batch_void_attempt(batch, job);
-    else
-        batch_close_attempt(batch, job, UNKNOWN, batch->remote->wall(),
-                            executor_of_host(batch->remote, attempt->host)->lost_reason);
+}
+
+static struct ending ending_of(const struct batch *batch, const struct batch_job *job,
+                               const struct job_status *status)
+{
+    struct ending ending = {.exit_status = status->exit_status,
+                            .time = status->ended > 0 ? status->ended : batch->remote->wall()};
+    if (status->killed) {
+        ending.reason = "someone stopped it";
+        ending.final = !job->inherited; /* running the batch anew asks for its failed jobs */
+        ending.killed = true;
+    } else if (status->state == RECORD_UNREADABLE) {
+        ending.reason = "its record on the host cannot be read; check ~/.local/state/gpufind there";
+        ending.final = true;
+    } else if (status->state != RECORD_ENDED) {
+        ending.reason =
+            executor_of_host(batch->remote, batch_attempt(batch, job)->host)->lost_reason;
+    }
+    return ending;
+}
+
+static bool has_lease(const struct batch *batch, const struct job_attempt *attempt)
+{
+    const struct host *host = snapshot_find(remote_snapshot(batch->remote), attempt->host);
+    return host && host_was_read(host) && machine_find_claim(&host->machine, attempt->lease);
+}
+
+/*
+ * A job that has started and has no record may well be running, so it keeps its GPUs for as long as
+ * its lease lives. It is not tried again, since it may have succeeded. Returns whether it is over.
+ */
+static bool follow_unrecorded(struct batch *batch, struct batch_job *job)
+{
+    double now = batch->remote->now();
+    if (job->missing_since == 0)
+        batch_tell_of(batch, job, "has lost its record on %s, and is not restarted",
+                      batch_attempt(batch, job)->host);
+    if (job->missing_since == 0 || has_lease(batch, batch_attempt(batch, job)))
+        job->missing_since = now;
+    if (now - job->missing_since < MISSING_TIMEOUT)
+        return false;
+    attempts_close(
+        batch, job,
+        (struct ending){.exit_status = UNKNOWN,
+                        .time = batch->remote->wall(),
+                        .reason = "its record is gone, so only its log can tell the result",
+                        .final = true});
+    return true;
+}
+
+static void adopt(struct batch *batch, struct batch_job *job)
+{
+    job->attempts += job->inherited;
+    job->inherited = false;
+    if (job->state == JOB_UNKNOWN)
+        batch_tell_of(batch, job, "is followed again: %s answers", batch_attempt(batch, job)->host);
+    batch_set_state(batch, job, JOB_ACTIVE);
 }
 
 /* Returns whether the attempt is over. */
@@ -105,24 +166,29 @@ static bool apply_status(struct tracker *tracker, struct batch_job *job,
     struct batch *batch = tracker->batch;
     if (status->started != 0)
         job->started = status->started;
-    switch (status->state) {
-    case RECORD_QUEUED:
-    case RECORD_RUNNING:
-        job->attempts += job->inherited;
-        job->inherited = false;
-        batch_set_state(batch, job, JOB_ACTIVE);
+    if (status->state == RECORD_QUEUED || status->state == RECORD_RUNNING) {
+        adopt(batch, job);
+        job->missing_since = 0;
+        if (status->state == RECORD_RUNNING)
+            attempts_note_started(batch, job);
+        if (job->started > 0)
+            health_note_running(&batch->health, batch_attempt(batch, job)->host,
+                                batch->remote->wall() - job->started, batch->remote->now());
         return false;
-    case RECORD_ENDED:
-        batch_close_attempt(batch, job, status->exit_status, status->ended, NULL);
-        return true;
-    case RECORD_UNREADABLE:
-        batch_refuse(batch, job,
-                     "its record on the host cannot be read; check ~/.local/state/gpufind there");
-        return true;
-    default:
-        close_vanished(tracker, job, status->state);
-        return true;
     }
+    bool unrecorded = status->state == RECORD_NEVER || status->state == RECORD_UNREADABLE;
+    if (unrecorded && batch_attempt(batch, job)->started) {
+        adopt(batch, job);
+        return follow_unrecorded(batch, job);
+    }
+    if (status->state != RECORD_ENDED)
+        drop_lease(tracker, batch_attempt(batch, job));
+    /* A job that a scheduler accepted and never started has failed: it was cancelled or refused. */
+    if (status->state == RECORD_NEVER && !batch_attempt(batch, job)->scheduler_id)
+        attempts_void(batch, job);
+    else
+        attempts_close(batch, job, ending_of(batch, job, status));
+    return true;
 }
 
 static void end_question(const struct remote *remote, struct tracked_host *host)
@@ -141,12 +207,11 @@ static bool apply_answer(struct tracker *tracker, struct tracked_host *host)
     bool changed = false;
     for (size_t i = 0, position = 0; i < statuses.count; i++)
         if (lookup_find(&host->asked, statuses.items[i].id, &position) &&
-            batch_job_is_open(&batch->jobs[position]))
-            changed = apply_status(tracker, &batch->jobs[position], &statuses.items[i]) || changed;
+            batch_job_is_open(batch->jobs[position]))
+            changed = apply_status(tracker, batch->jobs[position], &statuses.items[i]) || changed;
 
-    /* The interval counts from the answer, so that a slow host has time for its probes. */
     const struct executor *executor = executor_of_host(remote, host->name);
-    host->next_look = remote->now() + executor->status_interval;
+    host->looked = remote->now();
     host->silent = false;
     if (statuses.count > 0)
         host->answered = remote->now();
@@ -159,6 +224,25 @@ static bool apply_answer(struct tracker *tracker, struct tracked_host *host)
     return changed;
 }
 
+/*
+ * The interval counts from the answer, so that a slow host has time for its probes. A young job is
+ * looked at sooner, since a short one would otherwise leave its GPU idle for most of the time.
+ */
+static double look_due(const struct batch *batch, const struct tracked_host *host,
+                       const struct batch_job *job)
+{
+    const struct remote *remote = batch->remote;
+    if (host->looked == 0)
+        return 0;
+    if (host->silent)
+        return host->looked + RETRY_INTERVAL;
+    const struct executor *executor = executor_of_host(remote, host->name);
+    double interval = executor->status_interval;
+    if (!executor->scheduler)
+        interval = fmin(interval, fmax((remote->wall() - job->started) / 2, MIN_LOOK_INTERVAL));
+    return host->looked + interval;
+}
+
 bool tracker_step(struct tracker *tracker)
 {
     struct batch *batch = tracker->batch;
@@ -168,10 +252,17 @@ bool tracker_step(struct tracker *tracker)
             changed = apply_answer(tracker, tracker->hosts[i]) || changed;
     if (changes_done(&tracker->dropped_leases))
         changes_clear(&tracker->dropped_leases, batch->remote);
+    tracker->next_look = INFINITY;
     for (size_t i = 0; i < batch->open_count; i++) {
         struct tracked_host *host = tracked_host_of(tracker, batch->open[i]);
-        if (!batch->open[i]->launching && !host->asking && batch->remote->now() >= host->next_look)
+        bool has_looked = batch->settings->purpose == BATCH_TO_SHOW && host->looked > 0;
+        if (batch->open[i]->starting || host->asking || has_looked)
+            continue;
+        double due = look_due(batch, host, batch->open[i]);
+        if (batch->remote->now() >= due)
             ask(batch, host);
+        else
+            tracker->next_look = fmin(tracker->next_look, due);
     }
     return changed;
 }
@@ -186,7 +277,8 @@ bool tracker_expects_news(const struct tracker *tracker)
 {
     const struct batch *batch = tracker->batch;
     for (size_t i = 0; i < batch->open_count; i++)
-        if (batch->open[i]->state == JOB_ACTIVE && (batch->open[i]->line || batch->cancelling))
+        if (batch->open[i]->state == JOB_ACTIVE &&
+            (batch->open[i]->in_file || batch->settings->purpose == BATCH_TO_CANCEL))
             return true;
     for (size_t i = 0; i < tracker->count; i++) {
         const struct tracked_host *host = tracker->hosts[i];
@@ -197,6 +289,14 @@ bool tracker_expects_news(const struct tracker *tracker)
     return tracker->dropped_leases.count > 0;
 }
 
+bool tracker_is_asking(const struct tracker *tracker)
+{
+    for (size_t i = 0; i < tracker->count; i++)
+        if (tracker->hosts[i]->asking)
+            return true;
+    return false;
+}
+
 void tracker_free(struct tracker *tracker)
 {
     for (size_t i = 0; i < tracker->count; i++) {
@@ -205,5 +305,6 @@ void tracker_free(struct tracker *tracker)
         free(tracker->hosts[i]);
     }
     changes_clear(&tracker->dropped_leases, tracker->batch->remote);
+    lookup_free(&tracker->by_name);
     free(tracker->hosts);
 }

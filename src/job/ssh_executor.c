@@ -65,7 +65,7 @@ static long lab_limit(const struct snapshot *snapshot)
 static bool could_run(const struct snapshot *snapshot, const struct request *request,
                       struct error *reason)
 {
-    bool within_limit = request->gpus <= lab_limit(snapshot);
+    bool within_limit = request->within || request->gpus <= lab_limit(snapshot);
     if (within_limit && queue_could_ever_fit(snapshot, request))
         return true;
     struct totals totals = snapshot_totals(snapshot);
@@ -95,15 +95,20 @@ static bool make_plan(const struct snapshot *snapshot, const struct job_queue *q
                       struct plan *plan)
 {
     struct queue_limits limits = {.own_devices = queue->held_gpus,
-                                  .my_devices = count_my_devices(snapshot),
-                                  .lease_seconds = CLAIM_LEASE_SECONDS};
-    limits.max_devices = MIN(lab_limit(snapshot) - limits.my_devices,
-                             queue->max_gpus > 0 ? queue->max_gpus - queue->held_gpus : INT_MAX);
+                                  .my_devices = count_my_devices(snapshot) + queue->unlisted_gpus,
+                                  .lease_seconds = CLAIM_LEASE_SECONDS,
+                                  .held_uuids = queue->held_uuids,
+                                  .unshared_uuids = queue->unshared_uuids,
+                                  .distrusted_hosts = queue->distrusted_hosts};
+    /* The lab's limit has counted the devices of a claim already. */
+    long allowed =
+        queue->jobs[0].request->within ? INT_MAX : lab_limit(snapshot) - limits.my_devices;
+    limits.max_devices =
+        MIN(allowed, queue->max_gpus > 0 ? queue->max_gpus - queue->held_gpus : INT_MAX);
     size_t position = 0;
     if (!queue_next(snapshot, queue->jobs, queue->count, limits, &position, &plan->placement))
         return false;
     *APPEND(plan->positions, plan->count) = position;
-    strings_add(&plan->ids, text_random().text);
     return true;
 }
 

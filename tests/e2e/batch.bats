@@ -16,6 +16,7 @@ setup() {
 teardown() {
     kill_nowhere
     close_terminal
+    [ ! -e "$(echo "$WORK"/state/gpufind/batches/*.log)" ] || gpufind -q batch --cancel "$WORK/sweep"
     rm -f "$WORK/sweep"
 }
 
@@ -37,13 +38,14 @@ lines_in() {
     hosts gpu1 gpu2
     local number
     for number in {1..9}; do
-        echo "mkdir \$CUDA_VISIBLE_DEVICES && echo job $number && echo $number >>ran && rmdir \$CUDA_VISIBLE_DEVICES"
+        echo "mkdir \$GPUFIND_GPU_UUIDS && echo job $number && echo $number >>ran && rmdir \$GPUFIND_GPU_UUIDS"
     done >sweep
     try 0 batch sweep --json
     same "$(sort ran | xargs)" '1 2 3 4 5 6 7 8 9'
-    same "$(cat "$(jq -r '.jobs[4].log' <<<"$output")")" 'job 5'
+    has "$(cat "$(jq -r '.jobs[4].log' <<<"$output")")" '^job 5$'
+    json '[.jobs[] | .log == "gpufind-logs/sweep-line\(.line)-\(.id).log"] | unique' '[true]'
     json '[.succeeded, .gpus, .makespan_seconds > .mean_wait_seconds, .occupation_percent <= 100]' '[9,3,true,true]'
-    same "$(grep -o 'line . started' <<<"$stderr" | tr -dc 0-9)" 123456789
+    has "$stderr" 'succeeded; 9 done, 0 left'
     [ -z "$(find claims -type l)" ]
 }
 
@@ -52,6 +54,8 @@ lines_in() {
     try 1 batch sweep --retries 1
     has "$stderr" 'line 4 failed: no host could ever give 3 GPUs'
     has "$output" '^jobs +2 succeeded, 3 failed'
+    has "$output" '^line 3 failed: echo b'
+    has "$output" "^  gpu1:$WORK/gpufind-logs/sweep-line3-"
     same "$(sort ran | xargs)" 'a a b b'
     touch mended
     jobs_are 'echo c >>ran' 'echo a >>ran' 'echo a >>ran' 'echo b >>ran; test -e mended'
@@ -79,7 +83,7 @@ lines_in() {
 }
 
 @test "pack and spread share GPUs by declared memory and load" {
-    local job="echo \${CUDA_VISIBLE_DEVICES##*0000} >>ran; $HOLD" case
+    local job="echo \$CUDA_VISIBLE_DEVICES >>ran; $HOLD" case
     for case in 'pack -m 8G:3:0 0 0' 'spread -m 8G:2:0 1' 'pack -m 1G --util 50:3:0 0 1' 'pack -m 1G --util 50 --alpha 0.6:3:0 0 0'; do
         IFS=: read -r -a case <<<"$case"
         yes "$job" | head -n "${case[1]}" >sweep
@@ -90,7 +94,7 @@ lines_in() {
         wait_for lines_in ran "${case[1]}"
         touch go
         wait "$CLIENT"
-        same "$(sed 's/^0*\(.\)/\1/; s/^$/0/' ran | sort | xargs)" "${case[2]}"
+        same "$(sort ran | xargs)" "${case[2]}"
     done
 }
 
@@ -194,13 +198,61 @@ lines_in() {
     lines_in ran 2
 }
 
+status_is() {
+    [ "$(gpufind batch --status --json sweep | jq -c '[.dispatching, .jobs[].state]')" = "$1" ]
+}
+
+@test "a detached batch takes up new lines, and can be looked at and cancelled" {
+    jobs_are "$HOLD" 'exit 3' 'sleep 600' 'echo 4 >>ran'
+    try 2 batch sweep --detach --chdir /no/such/folder
+    has "$stderr" 'has no folder'
+    try 0 batch sweep --detach
+    local messages
+    messages=$(sed -n 's/^messages  //p' <<<"$output")
+    wait_for status_is '[true,"running","failed","running","waiting"]'
+    try 0 batch --status sweep
+    has "$output" '^ +3 +running +[0-9a-f]{8} +gpu1 +sleep 600'
+    has "$output" '1 done, 3 left'
+    echo 'CUDA_VISIBLE_DEVICES=7 sh -c "echo 5 >>ran"' >>sweep
+    wait_for grep -q 'sweep, line 5: the job sets CUDA_VISIBLE_DEVICES' "$messages"
+    touch go
+    wait_for status_is '[true,"succeeded","failed","running","succeeded","succeeded"]'
+    try 0 batch --cancel sweep
+    status_is '[false,"succeeded","failed","cancelled","succeeded","succeeded"]'
+    same "$(xargs <ran)" '4 5'
+}
+
+@test "--dry-run shows the places, and leaves no trace" {
+    jobs_are 'touch ran' '-n 2 -- touch ran' 'touch ran' '-n 3 -- touch ran'
+    try 1 batch sweep --dry-run --json
+    json '[.jobs[] | .place // .state]' '["gpu1 0","waiting","gpu1 1","failed"]'
+    [ ! -e ran ] && [ ! -e claims ] && [ ! -e state ]
+}
+
+@test "--claim keeps the jobs on the claim's GPUs, and the batch ends with the claim" {
+    hosts gpu1 gpu2
+    local id
+    id=$(gpufind claim gpu1 --devices 1 | cut -d' ' -f1)
+    yes 'echo $GPUFIND_HOST $CUDA_VISIBLE_DEVICES >>ran' | head -n 2 >sweep
+    try 0 batch sweep --claim "$id"
+    same "$(xargs <ran)" 'gpu1 1 gpu1 1'
+    jobs_are "echo \$CUDA_VISIBLE_DEVICES >ran; $HOLD" 'touch second'
+    start_client --claim "$id" --device-ids uuid
+    wait_for grep -q ^GPU- ran
+    try 0 release "$id"
+    touch go
+    ends_with 1 "$CLIENT"
+    has "$(cat events)" "claim $id has ended"
+    [ ! -e second ]
+}
+
 @test "mistakes stop the batch before any job starts" {
     jobs_are 'touch started' '-n two -- true'
     try 2 batch sweep
     has "$stderr" "sweep:2: -n: 'two'"
     jobs_are "touch $WORK/started"
     try 2 batch sweep --nodes 2
-    has "$stderr" 'claim --nodes'
+    has "$stderr" 'claim .*--nodes'
     try 2 batch sweep --alpha 0.5
     try 2 batch sweep --chdir /no/such/folder
     has "$stderr" 'has no folder'

@@ -1,110 +1,12 @@
 /* Dispatching, tracking and cancelling batches, on the fake fleet. */
-#include <stdio.h>
 #include <unistd.h>
 
-#include "gpufind/batch/runner.h"
-#include "gpufind/job/executors.h"
+#include "gpufind/base/file.h"
+#include "gpufind/batch/preview.h"
 
-#include "fake_fleet.h"
+#include "fake_run.h"
+#include "fake_users.h"
 #include "support.h"
-
-/* One run of gpufind batch. */
-struct run {
-    struct fake_client *client;
-    struct batch_settings settings;
-    struct jobfile file;
-    struct journal journal;
-    struct batch batch;
-    struct runner runner;
-    enum batch_end end;
-};
-
-static struct buffer told;
-
-static void tell(const char *sentence)
-{
-    buffer_format(&told, "%s\n", sentence);
-}
-
-/* `saved` is the journal's file, which the run's own descriptor leaves open. */
-static void open_run(struct run *run, struct fake_client *client, const char *lines, FILE *saved)
-{
-    struct error error;
-    struct request usual = REQUEST_DEFAULT;
-    usual.policy = POLICY_EXCLUSIVE;
-    *run = (struct run){.client = client,
-                        .settings = {.name = "jobs",
-                                     .executor = executor_for(HOST_KIND_MACHINE),
-                                     .setup = {.folder = "/work"},
-                                     .tell = tell},
-                        .journal = {.path = xstrdup("/nonexistent"), .fd = dup(fileno(saved))}};
-    struct buffer text = {0};
-    buffer_add(&text, "{\"gpufind_journal\":1}\n");
-    lseek(run->journal.fd, 0, SEEK_SET);
-    char chunk[4096];
-    for (ssize_t got; (got = read(run->journal.fd, chunk, sizeof chunk)) > 0;)
-        buffer_add_bytes(&text, chunk, (size_t)got);
-    assert_true(journal_parse(&run->journal, text.data, text.length, &(size_t){0}, &error));
-    buffer_clear(&text);
-    assert_true(jobfile_parse(&run->file, "jobs", lines, strlen(lines), &usual, &error));
-    batch_init(&run->batch, &run->settings, &run->file, &run->journal, &client->remote);
-    runner_start(&run->runner, &run->batch);
-}
-
-static void step(struct run *run, bool interrupted)
-{
-    if (run->end == BATCH_GOES_ON)
-        run->end = runner_step(&run->runner, run->client->news, interrupted);
-    run->client->news = false;
-}
-
-static void run_for(struct run *run, double seconds)
-{
-    for (double until = fake_now() + seconds; run->end == BATCH_GOES_ON && fake_now() < until;) {
-        step(run, false);
-        fake_fleet_advance(run->client->fleet);
-    }
-}
-
-static enum batch_end run_to_end(struct run *run)
-{
-    run_for(run, HOUR);
-    assert_int_not_equal(run->end, BATCH_GOES_ON);
-    return run->end;
-}
-
-static void close_run(struct run *run)
-{
-    for (; run->end == BATCH_GOES_ON; fake_fleet_advance(run->client->fleet))
-        step(run, true);
-    batch_free(&run->batch);
-    journal_close(&run->journal);
-    jobfile_free(&run->file);
-}
-
-/* The journal is put back as it was, so the run leaves only what kill -9 at this moment would. */
-static void kill_run(struct run *run, FILE *saved)
-{
-    struct fake_client *client = run->client;
-    off_t length = lseek(fileno(saved), 0, SEEK_END);
-    struct dispatcher *dispatcher = &run->runner.dispatcher;
-    fake_client_kill(client);
-    changes_clear(&dispatcher->acquire.changes, &client->remote);
-    changes_clear(&dispatcher->withdrawal, &client->remote);
-    if (dispatcher->stage == DISPATCH_LEASING) {
-        allocation_free(&dispatcher->acquire.allocation);
-        strings_free(&dispatcher->acquire.failed_hosts);
-    }
-    task_clear(&dispatcher->launch.task);
-    plan_free(&dispatcher->plan);
-    free(dispatcher->waiting);
-    dispatcher->waiting = NULL;
-    alloc_replace(&dispatcher->host, NULL);
-    dispatcher->stage = DISPATCH_IDLE;
-    step(run, true);
-    assert_int_equal(ftruncate(fileno(saved), length), 0);
-    close_run(run);
-}
 
 struct world {
     struct fake_fleet *fleet;
@@ -126,13 +28,14 @@ static int destroy_world(void **state)
     fclose(world->journal);
     fake_fleet_free(world->fleet);
     free(world);
-    buffer_clear(&told);
+    buffer_clear(&run_messages);
     return 0;
 }
 
 static struct run *start(struct world *world, const char *lines)
 {
-    open_run(&world->run, fake_fleet_add_client(world->fleet, "ann"), lines, world->journal);
+    run_open(&world->run, fake_fleet_add_client(world->fleet, "ann"), lines, world->journal,
+             BATCH_TO_RUN);
     return &world->run;
 }
 
@@ -145,9 +48,9 @@ static void failed_jobs_are_retried_and_impossible_ones_refused(void **state)
     assert_int_equal(fake_fleet_count_runs(world->fleet, "good"), 1);
     assert_int_equal(fake_fleet_count_runs(world->fleet, "bad"), 3);
     assert_int_equal(run->batch.counts[JOB_FAILED], 2);
-    assert_has(told.data, "line 3 failed: no host could ever give 3 GPUs");
+    assert_has(run_messages.data, "line 3 failed: no host could ever give 3 GPUs");
     assert_int_equal(fake_fleet_count_claims(world->fleet), 0);
-    close_run(run);
+    run_close(run);
 }
 
 static void a_host_that_refuses_gets_no_more_jobs(void **state)
@@ -157,15 +60,16 @@ static void a_host_that_refuses_gets_no_more_jobs(void **state)
     struct run *run = start(world, "a:1:0\nb:1:0\nc:1:0\n");
     assert_int_equal(run_to_end(run), BATCH_FINISHED);
     assert_int_equal(world->fleet->hosts[1].job_count, 3);
-    assert_has(told.data, "h0 has no folder /work; choose one with --chdir. It gets no jobs");
-    close_run(run);
+    assert_has(run_messages.data,
+               "h0 has no folder /work; choose one with --chdir. It gets no jobs");
+    run_close(run);
 
     world->fleet->hosts[1].read_only = true;
     run = start(world, "d:1:0\n");
     assert_int_equal(run_to_end(run), BATCH_BROKEN);
     assert_int_equal(run->batch.counts[JOB_WAITING], 1);
     assert_int_equal(fake_fleet_count_claims(world->fleet), 0);
-    close_run(run);
+    run_close(run);
 }
 
 static void a_silent_host_leaves_its_job_unknown_until_it_answers(void **state)
@@ -176,14 +80,14 @@ static void a_silent_host_leaves_its_job_unknown_until_it_answers(void **state)
     world->fleet->hosts[0].down = true;
     assert_int_equal(run_to_end(run), BATCH_FINISHED);
     assert_int_equal(run->batch.counts[JOB_UNKNOWN], 1);
-    close_run(run);
+    run_close(run);
 
     world->fleet->hosts[0].down = false;
     run = start(world, "a:100:0\n");
     assert_int_equal(run_to_end(run), BATCH_FINISHED);
     assert_int_equal(run->batch.counts[JOB_SUCCEEDED], 1);
     assert_int_equal(fake_fleet_count_runs(world->fleet, "a"), 1);
-    close_run(run);
+    run_close(run);
 }
 
 static void a_job_lost_in_a_reboot_fails_and_its_lease_is_dropped(void **state)
@@ -193,9 +97,9 @@ static void a_job_lost_in_a_reboot_fails_and_its_lease_is_dropped(void **state)
     run_for(run, 2);
     fake_host_reboot(&world->fleet->hosts[0]);
     assert_int_equal(run_to_end(run), BATCH_FINISHED);
-    assert_has(told.data, "line 1 failed (it was killed, or its host restarted)");
+    assert_has(run_messages.data, "line 1 failed (it was killed, or its host restarted)");
     assert_int_equal(fake_fleet_count_claims(world->fleet), 0);
-    close_run(run);
+    run_close(run);
 }
 
 static void cancelling_sends_term_and_then_kill(void **state)
@@ -203,91 +107,245 @@ static void cancelling_sends_term_and_then_kill(void **state)
     struct world *world = *state;
     static const char lines[] = "-n 2 -- a:900:0\n-n 2 -- deaf:900:0\nwaiting:1:0\n";
     run_for(start(world, lines), 3);
-    close_run(&world->run);
-    struct run *run = start(world, lines);
-    runner_start_cancelling(&run->runner, &run->batch);
+    run_close(&world->run);
+    struct run *run = &world->run;
+    run_open(run, run->client, lines, world->journal, BATCH_TO_CANCEL);
     run_for(run, 5);
     assert_int_equal(run->batch.open_count, 1);
     assert_int_equal(run_to_end(run), BATCH_FINISHED);
     assert_int_equal(run->batch.counts[JOB_CANCELLED], 3);
     assert_int_equal(fake_fleet_count_runs(world->fleet, "waiting"), 0);
     assert_int_equal(fake_fleet_count_claims(world->fleet), 0);
-    close_run(run);
+    run_close(run);
 }
 
-enum { SIMULATED_JOBS = 10 };
-
-static char *random_lines(const char *user)
+static char *numbered_lines(int count, int seconds, int status)
 {
     struct buffer lines = {0};
-    for (int i = 0; i < SIMULATED_JOBS; i++)
-        buffer_format(&lines, "-n %ld -- %s%d:%ld:0\n", pick(1, 2), user, i,
-                      one_in(12) ? 90 : pick(0, 4));
+    for (int i = 0; i < count; i++)
+        buffer_format(&lines, "j%ds%d:%d:%d\n", i, status, seconds, status);
     return buffer_detach(&lines);
 }
 
-/* Steps a user's batch, and as the user would, runs it again until every job has succeeded. */
-static bool keep_running(struct run *run, const char *lines, FILE *journal, long *kills)
+static struct run *start_numbered(struct world *world, int bad, int good, int seconds)
 {
-    step(run, false);
-    const long *counts = run->batch.counts;
-    if (run->end != BATCH_GOES_ON && counts[JOB_SUCCEEDED] + counts[JOB_SKIPPED] == SIMULATED_JOBS)
-        return false;
-    bool killed = run->end == BATCH_GOES_ON && one_in(300);
-    if (killed)
-        kill_run(run, journal);
-    else if (run->end != BATCH_GOES_ON)
-        close_run(run);
-    else
-        return true;
-    *kills += killed;
-    open_run(run, run->client, lines, journal);
-    return true;
+    char *first = numbered_lines(bad, 0, 1);
+    char *second = numbered_lines(good, seconds, 0);
+    char *lines = xformat("%s%s", first, second);
+    struct run *run = start(world, lines);
+    free(lines);
+    free(first);
+    free(second);
+    return run;
 }
 
-static void simulate_two_batches(long *kills)
+static void a_retry_waits_for_another_host(void **state)
 {
-    static const char *const users[] = {"ann", "bo"};
-    struct fake_fleet *fleet = fake_fleet_new((size_t)pick(1, 3), pick(2, 3));
-    fleet->failure_odds = pick(8, 60);
-    struct run runs[2];
-    char *lines[2];
-    FILE *journals[2];
-    for (size_t i = 0; i < 2; i++) {
-        lines[i] = random_lines(users[i]);
-        journals[i] = tmpfile();
-        open_run(&runs[i], fake_fleet_add_client(fleet, users[i]), lines[i], journals[i]);
-    }
-    double deadline = fake_now() + 2 * HOUR;
-    for (int running = 2; running > 0; fake_fleet_advance(fleet)) {
-        assert_true(fake_now() < deadline);
-        struct fake_host *host = &fleet->hosts[pick(0, (long)fleet->host_count - 1)];
-        host->down = host->down ? !one_in(200) : one_in(2000);
-        running = 0;
-        for (size_t i = 0; i < 2; i++)
-            running += keep_running(&runs[i], lines[i], journals[i], kills);
-    }
-    assert_int_equal(fleet->overlaps, 0);
-    for (size_t i = 0; i < 2; i++) {
-        for (int job = 0; job < SIMULATED_JOBS; job++)
-            assert_int_equal(fake_fleet_count_runs(fleet, units_label("%s%d", users[i], job).text),
-                             1);
-        close_run(&runs[i]);
-        fclose(journals[i]);
-        free(lines[i]);
-    }
-    fake_fleet_free(fleet);
-    buffer_clear(&told);
+    struct world *world = *state;
+    world->fleet->hosts[1].broken = true;
+    struct run *run = start(world, "-n 2 -- long:100:0\nshort:1:0\n");
+    run->settings.retries = 1;
+    assert_int_equal(run_to_end(run), BATCH_FINISHED);
+    assert_int_equal(run->batch.counts[JOB_SUCCEEDED], 2);
+    assert_int_equal(world->fleet->hosts[1].job_count, 1);
+    run_close(run);
 }
 
-/* Tasks and their answers are lost, hosts go down, and clients are killed, all at random. */
+static void a_broken_host_does_not_eat_the_sweep(void **state)
+{
+    struct world *world = *state;
+    world->fleet->hosts[0].broken = true;
+    struct run *run = start_numbered(world, 0, 60, 100);
+    assert_int_equal(run_to_end(run), BATCH_FINISHED);
+    assert_has(run_messages.data, "3 jobs in a row failed quickly on h0");
+    assert_in_range(run->batch.counts[JOB_FAILED], 3, 9);
+    run_close(run);
+}
+
+static void a_host_is_barred_once_its_failed_jobs_succeed_elsewhere(void **state)
+{
+    struct world *world = *state;
+    world->fleet->hosts[0].broken = true;
+    struct run *run = start_numbered(world, 0, 60, 2);
+    run->settings.retries = 1;
+    assert_int_equal(run_to_end(run), BATCH_FINISHED);
+    assert_has(run_messages.data, "3 jobs that failed on h0 succeeded elsewhere");
+    assert_int_equal(run->batch.counts[JOB_SUCCEEDED], 60);
+    assert_in_range(world->fleet->hosts[0].job_count, 3, 4);
+    run_close(run);
+}
+
+static void bad_jobs_bar_no_host(void **state)
+{
+    struct world *world = *state;
+    double began = fake_now();
+    struct run *run = start_numbered(world, 30, 40, 5);
+    run->settings.retries = 1;
+    assert_int_equal(run_to_end(run), BATCH_FINISHED);
+    assert_int_equal(run->batch.counts[JOB_SUCCEEDED], 40);
+    assert_false(text_has(run_messages.data, "succeeded elsewhere"));
+    assert_true(fake_now() - began < 85); /* on one host the good jobs alone take 100 s */
+    run_close(run);
+}
+
+static void a_killed_job_is_not_retried(void **state)
+{
+    struct world *world = *state;
+    struct run *run = start(world, "a:100:0\n");
+    run->settings.retries = 3;
+    run_for(run, 2);
+    struct fake_job *job = &world->fleet->hosts[0].jobs[0];
+    job->killed = true;
+    job->ends = fake_now();
+    assert_int_equal(run_to_end(run), BATCH_FINISHED);
+    assert_int_equal(run->batch.counts[JOB_FAILED], 1);
+    assert_int_equal(fake_fleet_count_runs(world->fleet, "a"), 1);
+    run_close(run);
+}
+
+static void a_job_whose_record_is_gone_keeps_its_gpus_and_runs_once(void **state)
+{
+    struct world *world = *state;
+    static const char lines[] = "-n 2 -- a:200:0\n-n 2 -- b:300:0\nc:1:0\n";
+    struct fake_host *host = &world->fleet->hosts[0];
+    run_for(start(world, lines), 2);
+    run_kill(&world->run);
+    assert_true(fake_host_remove_record(host, host->jobs[0].id, DAY));
+    struct run *run = start(world, lines);
+    run->settings.retries = 3;
+    run_for(run, 100);
+    assert_int_equal(run->batch.counts[JOB_ACTIVE], 2);
+    host->jobs[0].state = FAKE_BARRED; /* it ends without a trace, and its lease runs out */
+    assert_int_equal(run_to_end(run), BATCH_FINISHED);
+    assert_has(run_messages.data, "line 1 failed (its record is gone");
+    assert_int_equal(fake_fleet_count_runs(world->fleet, "a"), 1);
+    run_close(run);
+}
+
+static void a_client_that_was_stopped_carries_on(void **state)
+{
+    struct world *world = *state;
+    struct run *run = start_numbered(world, 0, 8, 30);
+    run_step(run, false);
+    run_for(run, 0.001);
+    fake_client_stop(run->client, 18);
+    run_for(run, 25);
+    assert_has(run_messages.data, "lapsed before the job began");
+    assert_int_equal(run->batch.counts[JOB_ACTIVE], 4);
+    fake_client_stop(run->client, 75);
+    assert_int_equal(run_to_end(run), BATCH_FINISHED);
+    assert_int_equal(run->batch.counts[JOB_SUCCEEDED], 8);
+    run_close(run);
+}
+
+static void a_detached_batch_outlasts_an_outage(void **state)
+{
+    struct world *world = *state;
+    struct run *run = start_numbered(world, 0, 8, 30);
+    run->settings.patient = true;
+    run_for(run, 5);
+    world->fleet->hosts[0].down = world->fleet->hosts[1].down = true;
+    run_for(run, 10 * MINUTE);
+    world->fleet->hosts[0].down = world->fleet->hosts[1].down = false;
+    assert_int_equal(run_to_end(run), BATCH_FINISHED);
+    assert_int_equal(run->batch.counts[JOB_SUCCEEDED], 8);
+    run_close(run);
+}
+
+static void a_start_that_fails_or_is_interrupted_leaves_no_lease(void **state)
+{
+    struct world *world = *state;
+    struct run *run = start_numbered(world, 0, 8, 30);
+    run_step(run, false);
+    assert_int_equal(run->runner.dispatcher.count, 4);
+    run_close(run);
+    assert_int_equal(fake_fleet_count_claims(world->fleet), 0);
+
+    world->fleet->hosts[0].full_until = world->fleet->hosts[1].full_until = fake_now() + HOUR;
+    run = start_numbered(world, 0, 8, 30);
+    assert_int_equal(run_to_end(run), BATCH_BROKEN);
+    assert_int_equal(run->batch.counts[JOB_WAITING], 8);
+    assert_int_equal(fake_fleet_count_claims(world->fleet), 0);
+    run_close(run);
+}
+
+static bool read_lines(void *path, struct jobfile *file, struct error *error)
+{
+    struct buffer text = {0};
+    bool valid = file_read(path, JOBFILE_MAX_BYTES, &text, error) &&
+                 run_parse(buffer_text(&text), file, error);
+    buffer_clear(&text);
+    return valid;
+}
+
+static void the_queue_follows_the_file(void **state)
+{
+    static const struct {
+        const char *more, *told;
+        long waiting;
+    } edits[] = {
+        {"typo:1:0\nhalf:1", "line 4 joins the queue once it ends with a newline", 1},
+        {"typo:1:0\nhalf:1:0 \\\n", "line 4 joins the queue once", 1},
+        {"typo:1:0\nhalf:1:0\n", "1 new job of jobs joined", 2},
+        {"-n x -- bad:1:0\n", "jobs:3: -n: 'x'", 2},
+        {"half:1:0\n", "1 waiting job left jobs", 1},
+    };
+    static const char running[] = "-n 2 -- a:100:0\n-n 2 -- b:100:0\n";
+    struct world *world = *state;
+    char path[] = "/tmp/gpufind-jobs.XXXXXX";
+    close(mkstemp(path));
+    struct run *run = start(world, running);
+    run->runner.reloader = (struct reloader){.path = path, .read = read_lines, .context = path};
+    for (size_t i = 0; i < COUNT_OF(edits); i++) {
+        char *text = xformat("%s%s", running, edits[i].more);
+        assert_true(file_replace(path, text, &(struct error){0}));
+        free(text);
+        buffer_clear(&run_messages);
+        run_for(run, 2);
+        assert_has(run_messages.data, edits[i].told);
+        assert_int_equal(run->batch.counts[JOB_WAITING], edits[i].waiting);
+    }
+    unlink(path);
+    assert_int_equal(run_to_end(run), BATCH_FINISHED);
+    assert_int_equal(run->batch.counts[JOB_SUCCEEDED], 3);
+    assert_int_equal(fake_fleet_count_runs(world->fleet, "typo"), 0);
+    run_close(run);
+}
+
+static void a_job_that_0_1_0_joined_to_the_next_line_is_not_run_again(void **state)
+{
+    struct world *world = *state;
+    fprintf(world->journal,
+            "{\"key\":\"%s-1\",\"id\":\"i\",\"state\":\"succeeded\",\"host\":\"h0\"}\n",
+            text_digest("a:1:0 # note b:1:0").text);
+    fflush(world->journal);
+    struct run *run = start(world, "a:1:0 # note \\\nb:1:0\n");
+    assert_int_equal(run->batch.listed[0]->state, JOB_SKIPPED);
+    assert_int_equal(run->batch.listed[1]->state, JOB_WAITING);
+    run_close(run);
+}
+
+static void a_preview_places_jobs_and_sends_nothing(void **state)
+{
+    struct world *world = *state;
+    struct run *run = start(world, "a:1:0\n-n 2 -- b:1:0\n-n 2 -- c:1:0\n-n 3 -- d:1:0\ne:1:0\n");
+    struct strings places = preview_places(&run->batch);
+    assert_owned_equal(strings_join(&places, "|"), "h0 0|h1 0,1|||h0 1");
+    assert_int_equal(run->batch.listed[3]->state, JOB_FAILED);
+    assert_null(run->client->queues[0]);
+    strings_free(&places);
+    run_close(run);
+}
+
+/* Besides the mishaps, tasks and their answers are lost, and hosts go down. */
 TEST(no_gpu_has_two_jobs_and_no_job_runs_twice)
 {
-    enum { ROUNDS = 30 };
-    long kills = 0;
+    enum { ROUNDS = 40 };
+    long struck[MISHAP_COUNT] = {0};
     for (int round = 0; round < ROUNDS; round++)
-        simulate_two_batches(&kills);
-    assert_true(kills > ROUNDS);
+        fake_users_simulate(1 + round % 2, struck);
+    for (int mishap = 0; mishap < MISHAP_COUNT; mishap++)
+        assert_true(struck[mishap] >= 5);
 }
 
 #define IN_A_WORLD(test) cmocka_unit_test_setup_teardown(test, create_world, destroy_world)
@@ -300,6 +358,18 @@ int main(void)
         IN_A_WORLD(a_silent_host_leaves_its_job_unknown_until_it_answers),
         IN_A_WORLD(a_job_lost_in_a_reboot_fails_and_its_lease_is_dropped),
         IN_A_WORLD(cancelling_sends_term_and_then_kill),
+        IN_A_WORLD(a_retry_waits_for_another_host),
+        IN_A_WORLD(a_broken_host_does_not_eat_the_sweep),
+        IN_A_WORLD(a_host_is_barred_once_its_failed_jobs_succeed_elsewhere),
+        IN_A_WORLD(bad_jobs_bar_no_host),
+        IN_A_WORLD(a_killed_job_is_not_retried),
+        IN_A_WORLD(a_job_whose_record_is_gone_keeps_its_gpus_and_runs_once),
+        IN_A_WORLD(a_client_that_was_stopped_carries_on),
+        IN_A_WORLD(a_detached_batch_outlasts_an_outage),
+        IN_A_WORLD(a_start_that_fails_or_is_interrupted_leaves_no_lease),
+        IN_A_WORLD(the_queue_follows_the_file),
+        IN_A_WORLD(a_job_that_0_1_0_joined_to_the_next_line_is_not_run_again),
+        IN_A_WORLD(a_preview_places_jobs_and_sends_nothing),
         cmocka_unit_test(no_gpu_has_two_jobs_and_no_job_runs_twice),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

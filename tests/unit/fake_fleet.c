@@ -60,7 +60,7 @@ static void read_host(struct fake_client *client, size_t position)
     fake_host_list_claims(fake, client->user, &output);
     claims_read(&output, now, host);
     sections_free(&output);
-    if (fake->down) {
+    if (fake->down || now < client->offline_until) {
         host_fail(host, HOST_TIMEOUT, "no answer");
         machine_drop_claims(&host->machine);
     }
@@ -165,10 +165,24 @@ void fake_client_kill(struct fake_client *client)
     }
 }
 
-static void begin_request(const struct fake_fleet *fleet, const struct fake_host *host,
+void fake_client_stop(struct fake_client *client, double seconds)
+{
+    client->stopped_until = now + seconds;
+    if (seconds <= MINUTE)
+        return;
+    client->offline_until = client->stopped_until + 5;
+    for (size_t i = 0; i < client->fleet->host_count; i++) {
+        read_host(client, i);
+        if (client->queues[i] && client->queues[i]->fate == ANSWERED)
+            client->queues[i]->fate = ANSWER_LOST;
+    }
+}
+
+static void begin_request(const struct fake_client *client, const struct fake_host *host,
                           struct fake_request *request)
 {
-    if (host->down)
+    const struct fake_fleet *fleet = client->fleet;
+    if (host->down || now < client->offline_until)
         request->fate = LOST_ON_THE_WAY;
     else if (fleet->failure_odds > 0 && one_in(fleet->failure_odds))
         request->fate = one_in(2) ? LOST_ON_THE_WAY : ANSWER_LOST;
@@ -199,18 +213,22 @@ static void serve(struct fake_client *client, size_t position)
 {
     struct fake_host *host = &client->fleet->hosts[position];
     struct fake_request *request = client->queues[position];
-    if (!request) {
-        if (now >= client->next_probe[position])
-            read_host(client, position);
+    bool stopped = now < client->stopped_until;
+    bool under_way = request && request->runs_at != 0;
+    if (stopped && !under_way)
         return;
-    }
+    /* Tasks go first, unless they have kept the probe waiting for long. */
+    if (!under_way && now >= client->next_probe[position] + (request ? TASK_TIMEOUT : 0))
+        read_host(client, position);
+    if (!request)
+        return;
     if (request->runs_at == 0)
-        begin_request(client->fleet, host, request);
+        begin_request(client, host, request);
     if (!request->has_run && now >= request->runs_at && request->fate != LOST_ON_THE_WAY) {
         fake_host_call(client->fleet, host, client->user, &request->call, &request->output);
         request->has_run = true;
     }
-    if (now < request->ends_at)
+    if (stopped || now < request->ends_at)
         return;
     if (request->task)
         answer(client, position, request);
@@ -232,7 +250,8 @@ size_t fake_fleet_count_claims(const struct fake_fleet *fleet)
     size_t count = 0;
     for (size_t i = 0; i < fleet->host_count; i++)
         for (size_t j = 0; j < fleet->hosts[i].claim_count; j++)
-            count += (double)fleet->hosts[i].claims[j].expires > now;
+            count +=
+                (double)(fleet->hosts[i].claims[j].expires - fleet->hosts[i].clock_offset) > now;
     return count;
 }
 

@@ -20,19 +20,25 @@ struct fake_job {
     char *id;
     char *name; /* NULL for a record that bars the job from starting */
     char *user, *lease;
-    char *devices; /* CUDA_VISIBLE_DEVICES */
+    char *devices; /* GPUFIND_GPU_UUIDS */
     double started, ends;
     long status;
     enum { FAKE_BARRED, FAKE_RUNNING, FAKE_ENDED, FAKE_LOST } state;
     bool ignores_term; /* true for a job whose name begins with "deaf" */
+    bool killed;
+    double
+        unrecorded_until; /* while the job runs, the host says until then that it never started */
 };
 
 struct fake_host {
     struct target target;
     long gpus;
-    bool down;      /* every task and probe fails */
-    bool read_only; /* no claim can be written */
-    bool no_folder; /* no job can start */
+    bool down;         /* every task and probe fails */
+    bool read_only;    /* no claim can be written */
+    bool no_folder;    /* no job can start */
+    bool broken;       /* every job fails at once */
+    double full_until; /* until then a launch confirms its lease, fails and leaves the lease */
+    long clock_offset; /* seconds by which the host's clock is ahead */
     struct fake_claim *claims;
     size_t claim_count;
     struct fake_job *jobs;
@@ -49,6 +55,7 @@ struct fake_client {
     struct snapshot snapshot;
     double next_probe[FAKE_MAX_HOSTS];
     struct fake_request *queues[FAKE_MAX_HOSTS];
+    double stopped_until, offline_until;
     bool news; /* set when a task or probe ends; the test clears it */
 };
 
@@ -70,12 +77,22 @@ void fake_fleet_free(struct fake_fleet *fleet);
 struct fake_client *fake_fleet_add_client(struct fake_fleet *fleet, const char *user);
 /* Forgets the client's tasks without a word, as kill -9 would. One on its way may still run. */
 void fake_client_kill(struct fake_client *client);
+/*
+ * Stops the client, as a laptop's sleep does. After more than a minute, its tasks on their way
+ * have timed out, its readings are too old to count, and its network takes a few seconds to come
+ * back.
+ */
+void fake_client_stop(struct fake_client *client, double seconds);
 /* Moves the clock by a few milliseconds: jobs end, leases are renewed, tasks and probes finish. */
 void fake_fleet_advance(struct fake_fleet *fleet);
 double fake_now(void);
 
 /* Ends the host's jobs without a record of their end, and leaves their leases. */
 void fake_host_reboot(struct fake_host *host);
+/* Deletes the claims that would have expired `seconds` from now, for good. Returns how many. */
+size_t fake_host_sweep_claims(struct fake_host *host, long seconds);
+/* The wrapper restores the record after `seconds`, or when the job ends. False if none runs. */
+bool fake_host_remove_record(struct fake_host *host, const char *id, double seconds);
 /* How many of the fleet's claims are in force, tentative ones included. */
 size_t fake_fleet_count_claims(const struct fake_fleet *fleet);
 /* How often a job of that name has started, on any host. */

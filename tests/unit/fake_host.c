@@ -6,9 +6,9 @@
 
 enum { HOLD_SECONDS = 15, EXIT_TERMINATED = 143 };
 
-static long seconds_now(void)
+static long seconds_now(const struct fake_host *host)
 {
-    return (long)fake_now();
+    return (long)fake_now() + host->clock_offset;
 }
 
 static void print(struct sections *output, const char *name, const char *text)
@@ -47,7 +47,7 @@ static void write_claim(struct fake_host *host, struct fake_claim claim, const c
     claim.user = xstrdup(claim.user);
     claim.file = xstrdup(file);
     claim.fields = xstrdup(claim.fields);
-    claim.expires = claim.tentative ? seconds_now() + HOLD_SECONDS : claim.end;
+    claim.expires = claim.tentative ? seconds_now(host) + HOLD_SECONDS : claim.end;
     drop_claim(host, claim.user, claim.file);
     *APPEND(host->claims, host->claim_count) = claim;
 }
@@ -56,14 +56,14 @@ static bool update_claim(struct fake_host *host, const char *user, const char *a
                          const char *file, const char *new_file, long seconds)
 {
     const struct fake_claim *old = own_claim(host, user, file);
-    if (!old || (old->expires <= seconds_now() && !text_equal(action, "renew")))
+    if (!old || (old->expires <= seconds_now(host) && !text_equal(action, "renew")))
         return false;
     struct fake_claim claim = *old;
     claim.tentative = text_equal(action, "extend");
     if (claim.tentative)
         claim.end += seconds;
     if (text_equal(action, "renew"))
-        claim.end = seconds_now() + seconds;
+        claim.end = seconds_now(host) + seconds;
     write_claim(host, claim, new_file);
     if (text_equal(action, "confirm") && !text_equal(file, new_file))
         drop_claim(host, user, file);
@@ -73,10 +73,10 @@ static bool update_claim(struct fake_host *host, const char *user, const char *a
 void fake_host_list_claims(const struct fake_host *host, const char *user, struct sections *output)
 {
     struct buffer text = {0};
-    buffer_format(&text, "%ld %s\n", seconds_now(), user);
+    buffer_format(&text, "%ld %s\n", seconds_now(host), user);
     for (size_t i = 0; i < host->claim_count; i++) {
         const struct fake_claim *claim = &host->claims[i];
-        if (claim->expires > seconds_now())
+        if (claim->expires > seconds_now(host))
             buffer_format(&text,
                           "%s\t%s\t{\"version\":1,\"start\":%ld,\"end\":%ld,\"tentative\":%s,%s\n",
                           claim->user, claim->file, claim->start, claim->end,
@@ -97,7 +97,7 @@ static void change_claims(struct fake_host *host, const char *user, char *const 
         print(output, "change", "ln: cannot create link: Read-only file system\n");
         changed = false;
     } else if (text_equal(words[0], "hold_claim")) {
-        long start = seconds_now() + units_leading_number(words[2]);
+        long start = seconds_now(host) + units_leading_number(words[2]);
         write_claim(host,
                     (struct fake_claim){.user = (char *)user,
                                         .fields = words[4],
@@ -141,7 +141,7 @@ static const char *start_job(struct fake_fleet *fleet, struct fake_host *host, c
                              const char *wrapper)
 {
     static struct pattern parts = {
-        .source = "(?s)CUDA_VISIBLE_DEVICES=([^']+).* -c (\\w+):(\\d+):(\\d+)\\n"
+        .source = "(?s)GPUFIND_GPU_UUIDS=([\\w,-]+).* -c (\\w+):(\\d+):(\\d+)\\n"
                   ".*\\nrun_detached \\S+ (\\S+) \\d+ \\S+ (\\S+) "};
     struct match match;
     assert_true(pattern_match(&parts, wrapper, &match));
@@ -150,10 +150,13 @@ static const char *start_job(struct fake_fleet *fleet, struct fake_host *host, c
     char *lease = match_text(&match, 5);
     char *id = match_text(&match, 6);
     bool confirmed = update_claim(host, user, "confirm", lease, lease, 0);
-    if (!confirmed || find_job(host, id)) {
+    bool full = fake_now() < host->full_until;
+    if (!confirmed || full || find_job(host, id)) {
         free(lease);
         free(id);
-        return confirmed ? "" : "gpufind: the GPUs were not taken up in time; try again\n";
+        if (!confirmed)
+            return "lapsed\n";
+        return full ? "gpufind: cannot write its record: No space left on device\n" : "";
     }
     struct fake_job job = {.id = id,
                            .name = match_text(&match, 2),
@@ -164,6 +167,11 @@ static const char *start_job(struct fake_fleet *fleet, struct fake_host *host, c
                            .ends = fake_now() + (double)match_number(&match, 3),
                            .status = match_number(&match, 4),
                            .state = FAKE_RUNNING};
+    assert_true(text_starts(lease, id));
+    if (host->broken) {
+        job.ends = job.started;
+        job.status = 1;
+    }
     job.ignores_term = text_starts(job.name, "deaf");
     fleet->overlaps += count_overlaps(host, job.devices);
     *APPEND(host->jobs, host->job_count) = job;
@@ -173,21 +181,26 @@ static const char *start_job(struct fake_fleet *fleet, struct fake_host *host, c
 static void show_jobs(struct fake_host *host, char *const *ids, struct sections *output)
 {
     struct buffer text = {0};
+    double offset = (double)host->clock_offset;
     for (; *ids; ids++) {
         struct label id = units_label("%.*s", (int)strcspn(*ids, "="), *ids);
         if (!find_job(host, id.text))
             APPEND(host->jobs, host->job_count)->id = xstrdup(id.text);
         const struct fake_job *job = find_job(host, id.text);
         static const char *const words[] = {"never", "running", "ended", "lost"};
+        if (job->state == FAKE_RUNNING && fake_now() < job->unrecorded_until) {
+            buffer_format(&text, "%s never\n", id.text);
+            continue;
+        }
         buffer_format(&text, "%s %s", id.text, words[job->state]);
         if (job->state != FAKE_BARRED)
-            buffer_format(&text, " %.0f", job->started * 1000);
+            buffer_format(&text, " %.0f", (job->started + offset) * 1000);
         if (job->state == FAKE_ENDED)
-            buffer_format(&text, " %.0f %ld", job->ends * 1000, job->status);
-        buffer_add(&text, "\n");
+            buffer_format(&text, " %.0f %ld", (job->ends + offset) * 1000, job->status);
+        buffer_add(&text, job->killed ? " killed\n" : "\n");
     }
     print(output, "jobs", buffer_text(&text));
-    print(output, "now", units_label("%.0f", fake_now() * 1000).text);
+    print(output, "now", units_label("%.0f", (fake_now() + offset) * 1000).text);
     buffer_clear(&text);
 }
 
@@ -231,7 +244,8 @@ void fake_host_run_jobs(struct fake_host *host)
         if (job->state == FAKE_RUNNING && fake_now() >= job->ends) {
             job->state = FAKE_ENDED;
             drop_claim(host, job->user, job->lease);
-        } else if (lease && lease->end - seconds_now() < CLAIM_LEASE_SECONDS * 3 / 4) {
+        } else if (lease && labs(lease->end - seconds_now(host) - CLAIM_LEASE_SECONDS) >
+                                CLAIM_LEASE_SECONDS / 4) {
             update_claim(host, job->user, "renew", job->lease, job->lease, CLAIM_LEASE_SECONDS);
         }
     }
@@ -242,6 +256,23 @@ void fake_host_reboot(struct fake_host *host)
     for (size_t i = 0; i < host->job_count; i++)
         if (host->jobs[i].state == FAKE_RUNNING)
             host->jobs[i].state = FAKE_LOST;
+}
+
+size_t fake_host_sweep_claims(struct fake_host *host, long seconds)
+{
+    size_t before = host->claim_count;
+    for (size_t i = host->claim_count; i-- > 0;)
+        if (host->claims[i].expires < seconds_now(host) + seconds)
+            drop_claim(host, host->claims[i].user, host->claims[i].file);
+    return before - host->claim_count;
+}
+
+bool fake_host_remove_record(struct fake_host *host, const char *id, double seconds)
+{
+    struct fake_job *job = find_job(host, id);
+    if (job)
+        job->unrecorded_until = fake_now() + seconds;
+    return job && job->state == FAKE_RUNNING;
 }
 
 void fake_host_free(struct fake_host *host)

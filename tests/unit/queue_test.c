@@ -164,6 +164,64 @@ TEST(a_line_may_begin_with_its_own_request)
     jobfile_free(&file);
 }
 
+#define NBSP "\xc2\xa0"
+#define BOM "\xef\xbb\xbf"
+
+TEST(lines_are_cut_into_jobs_as_they_look)
+{
+    static const char *const cases[][2] = {
+        {"a # note \\\nb\n", "a # note \\|b"},
+        {"a;# note \\\nb\n", "a;# note \\|b"},
+        {"a '#' $# x#y ${z:- #} \\#\\\n b\n", "a '#' $# x#y ${z:- #} \\# b"},
+        {"a \"x \\\n # y \\\n\"\n", "a \"x  # y \""},
+        {"a \\ \t\n b\n", "a  b"},
+        {"a \\" NBSP "\r\n" NBSP NBSP "b\r\n", "a  b"},
+        {"a \\\n  # -x \\\n -y\n", "a  -y"},
+        {"a \\\\\nb\n", "a \\\\|b"},
+        {"a \\\n\nb\n", "a|b"},
+        {"a\n" NBSP "\n\xa0\n\xe2\x80\x8b \f\nb\n\x1a", "a|b"},
+        {"a\n" BOM "\n" BOM "# note\n" BOM "-n 2 -- b\n", "a|b"},
+        {"echo '" NBSP "' " BOM "\n", "echo '" NBSP "' " BOM},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct jobfile file;
+        assert_true(jobfile_parse(&file, "f", cases[i][0], strlen(cases[i][0]), &REQUEST_DEFAULT,
+                                  &(struct error){0}));
+        struct buffer commands = {0};
+        for (size_t j = 0; j < file.count; j++)
+            buffer_item(&commands, "|", "%s", file.lines[j].command);
+        assert_owned_equal(buffer_detach(&commands), cases[i][1]);
+        jobfile_free(&file);
+    }
+}
+
+TEST(the_backlog_offers_the_first_waiting_job_of_each_kind)
+{
+    enum { JOBS = 40, KINDS = 4 };
+    struct backlog backlog = {0};
+    long kinds[JOBS];
+    enum { OUT, IN_LINE, ALONE } states[JOBS] = {OUT};
+    for (size_t i = 0; i < JOBS; i++) {
+        kinds[i] = pick(0, KINDS - 1);
+        backlog_extend(&backlog, &(struct request){.gpus = 1, .memory_mib = 9000 + kinds[i]});
+    }
+    for (int round = 0; round < PROPERTY_ROUNDS; round++) {
+        size_t changed = (size_t)pick(0, JOBS - 1);
+        states[changed] = pick(OUT, ALONE);
+        if (states[changed] == OUT)
+            backlog_remove(&backlog, changed);
+        else
+            backlog_add(&backlog, changed, states[changed] == ALONE);
+        bool seen[KINDS] = {false};
+        for (size_t i = 0; i < JOBS; i++) {
+            assert_int_equal(backlog_candidate(&backlog, i) == i,
+                             states[i] == ALONE || (states[i] == IN_LINE && !seen[kinds[i]]));
+            seen[kinds[i]] = seen[kinds[i]] || states[i] == IN_LINE;
+        }
+    }
+    backlog_free(&backlog);
+}
+
 TEST(a_flag_on_a_line_may_be_yes_or_no)
 {
     static const struct {
@@ -198,6 +256,7 @@ TEST(a_bad_line_is_named)
         {"-n x -- a", "f:1: -n: 'x'"},
         {"-z -- a", "no part of a request"},
         {"-n 2 --", "no command"},
+        {"a \\\n b \\ # note\n c", "f:2: a comment cannot follow"},
         {"# only", "holds no jobs"},
         {"--share -- a", "add -m"},
         {"--mig=maybe -- a", "--mig: 'maybe' is neither yes nor no"},
@@ -259,6 +318,8 @@ int main(void)
         cmocka_unit_test(each_policy_has_its_order),
         cmocka_unit_test(small_jobs_pass_a_large_one_only_for_a_while),
         cmocka_unit_test(a_line_may_begin_with_its_own_request),
+        cmocka_unit_test(lines_are_cut_into_jobs_as_they_look),
+        cmocka_unit_test(the_backlog_offers_the_first_waiting_job_of_each_kind),
         cmocka_unit_test(a_flag_on_a_line_may_be_yes_or_no),
         cmocka_unit_test(a_bad_line_is_named),
         cmocka_unit_test(a_journal_of_version_1_opens_wherever_it_was_cut),

@@ -2,6 +2,8 @@
 #ifndef GPUFIND_BATCH_BATCH_H
 #define GPUFIND_BATCH_BATCH_H
 
+#include "gpufind/batch/backlog.h"
+#include "gpufind/batch/health.h"
 #include "gpufind/batch/jobfile.h"
 #include "gpufind/batch/journal.h"
 #include "gpufind/job/executor.h"
@@ -20,15 +22,16 @@ enum job_state {
 extern const char *const job_state_names[JOB_STATE_COUNT];
 
 struct batch_job {
-    const struct job_line *line; /* NULL for an open attempt whose line has left the file */
-    const char *key;
+    struct job_line line; /* has only its key if the file never had the line in this run */
+    bool in_file;
+    size_t position; /* in `listed`, while the job is in the file */
     enum job_state state;
     bool inherited; /* the attempt is from an earlier run, and not yet seen to be running */
-    bool launching; /* the launch is under way, so the host may not have a record yet */
+    bool starting;  /* the lease or launch is under way, so the host may not have a record yet */
     int attempts;
-    int overtaken;  /* how many later jobs have started while this job waited */
-    double started; /* wall time; 0 until the attempt is known to run */
-    char *reason;   /* why the job failed */
+    double started;       /* wall time; 0 until the attempt is known to run */
+    double missing_since; /* steady time since which the host shows no sign of the job, or 0 */
+    struct strings failed_hosts;
 };
 
 /* The time for which one attempt held its devices. */
@@ -38,63 +41,72 @@ struct gpu_period {
     bool first_attempt;
 };
 
+enum batch_purpose {
+    BATCH_TO_RUN,
+    BATCH_TO_CANCEL,
+    BATCH_TO_SHOW, /* the jobs have the states of the latest run, and nothing is changed */
+};
+
 struct batch_settings {
     const char *name; /* the job file's name, from which the logs are named */
     const struct executor *executor;
     struct job_setup setup;
+    enum batch_purpose purpose;
+    const char *claim; /* the id of the claim that the jobs run in, or NULL */
     long retries;
     long max_gpus; /* 0 for no limit */
     bool fresh;
-    void (*tell)(const char *sentence); /* shows an event to the user */
+    bool patient;                       /* wait for hosts that do not answer, however long */
+    bool runs_elsewhere;                /* for BATCH_TO_SHOW: another gpufind runs the batch */
+    void (*tell)(const char *sentence); /* shows an event to the user; may be NULL */
 };
 
 struct batch {
     const struct batch_settings *settings;
     const struct remote *remote;
     struct journal *journal;
-    struct batch_job *jobs;
+    struct batch_job **jobs; /* all that the batch has known */
     size_t count;
-    long counts[JOB_STATE_COUNT]; /* jobs in each state, counting only those in the file */
+    struct lookup by_key;
+    struct batch_job **listed; /* the jobs in the file, in its order */
+    size_t listed_count;
+    long counts[JOB_STATE_COUNT]; /* of the listed jobs in each state */
+    struct backlog backlog;       /* the listed jobs that wait and are not starting */
     struct batch_job **open;      /* the jobs that are active or unknown */
     size_t open_count;
-    struct strings keys;
+    struct health health;
     struct gpu_period *periods;
     size_t period_count;
     double began;
     long free_at_start;
-    bool cancelling;
     bool broken; /* the batch cannot go on, for the reason in `error` */
     struct error error;
 };
 
-void batch_init(struct batch *batch, const struct batch_settings *settings,
-                const struct jobfile *file, struct journal *journal, const struct remote *remote);
+/* Takes the lines over, and leaves `file` empty. */
+void batch_init(struct batch *batch, const struct batch_settings *settings, struct jobfile *file,
+                struct journal *journal, const struct remote *remote);
+/* Makes `file` the batch's list of jobs, as batch_init does. Jobs that have started go on. */
+void batch_load(struct batch *batch, struct jobfile *file);
 void batch_free(struct batch *batch);
 
 void batch_set_state(struct batch *batch, struct batch_job *job, enum job_state state);
+void batch_set_starting(struct batch *batch, struct batch_job *job, bool starting);
 bool batch_job_is_open(const struct batch_job *job);
+/* The listed jobs that wait, run or are unknown. */
+long batch_count_left(const struct batch *batch);
 /* The job's latest attempt, or NULL. Valid until the journal is next written. */
 const struct job_attempt *batch_attempt(const struct batch *batch, const struct batch_job *job);
+/* The path of the attempt's log on its host. */
+char *batch_log_path(const struct batch *batch, const struct job_attempt *attempt);
+void batch_tell(const struct batch *batch, const char *format, ...) PRINTF_LIKE(2);
 /* Shows "line N ..." to the user. */
-void batch_tell(const struct batch *batch, const struct batch_job *job, const char *format, ...)
+void batch_tell_of(const struct batch *batch, const struct batch_job *job, const char *format, ...)
     PRINTF_LIKE(3);
 
-/* Records a new attempt, or updates the job's open attempt. */
-void batch_open_attempt(struct batch *batch, struct batch_job *job,
-                        const struct job_attempt *attempt);
+/* Appends to the journal; a failure breaks the batch. */
+void batch_note(struct batch *batch, const struct job_attempt *attempt);
 /* Puts the journal safely on disk. False if the batch is broken; then no job may start. */
 bool batch_sync(struct batch *batch);
-/* Records that the attempt never started, so the job waits again. */
-void batch_void_attempt(struct batch *batch, struct batch_job *job);
-/*
- * Records the end of the job's attempt. If the job vanished, `exit_status` is UNKNOWN and `reason`
- * says why; otherwise `reason` is NULL.
- */
-void batch_close_attempt(struct batch *batch, struct batch_job *job, long exit_status, double ended,
-                         const char *reason);
-/* Fails a job that cannot be attempted. */
-void batch_refuse(struct batch *batch, struct batch_job *job, const char *reason);
-/* Adds the running jobs' GPU time so far, for the report of a run that ends before they do. */
-void batch_count_running_time(struct batch *batch);
 
 #endif

@@ -10,6 +10,7 @@ struct job_line {
     long number;
     /* Identifies the job by its text and which repeat it is, so that other lines can be edited. */
     char *key;
+    char *former_key; /* the key that release 0.1.0 gave the job, if that differs; or NULL */
     char *command;
     struct request request;
     bool owns_model; /* the line has its own --model, and must free request.model */
@@ -18,11 +19,13 @@ struct job_line {
 struct jobfile {
     struct job_line *lines;
     size_t count;
+    bool ends_early; /* the last job lacks its newline, or ends in a backslash */
 };
 
 /* Each line's request starts as a copy of `usual`. An error begins with "path:line:". */
 bool jobfile_parse(struct jobfile *file, const char *path, const char *bytes, size_t length,
                    const struct request *usual, struct error *error);
+void job_line_free(struct job_line *line);
 void jobfile_free(struct jobfile *file);
 
 #endif

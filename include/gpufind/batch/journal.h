@@ -20,20 +20,28 @@ enum job_attempt_state {
 /* One attempt at running one job. */
 struct job_attempt {
     char *key; /* identifies the job's line; see struct job_line */
-    char *id;  /* names the attempt's record on the host */
+    char *id;  /* the job's id on the host; empty, like `host`, for a job that was refused */
     enum job_attempt_state state;
     char *host;
     bool on_cluster;
     char *scheduler_id; /* NULL unless a scheduler has accepted the job */
     char *lease;
     struct strings devices;
-    char *log;
+    char *log;        /* relative to the folder */
     long exit_status; /* may be UNKNOWN */
+
+    /* Release 0.1.0 neither writes nor reads these. */
+    char *folder;
+    bool shared;  /* the batch's other shared jobs may use the same devices */
+    bool started; /* the host has said that the job runs */
+    bool again;   /* the attempt has ended, and the run that noted this means to try again */
+    long tries;   /* in the run that made the attempt, this one included; may be UNKNOWN */
+    char *reason; /* why the job failed */
 };
 
 struct journal {
     char *path;
-    int fd;
+    int fd; /* -1 for a journal that is only read; notes then stay in memory */
     struct job_attempt *attempts; /* the latest attempt of each job */
     size_t count;
     struct lookup by_key;
@@ -44,6 +52,14 @@ enum journal_access { JOURNAL_OPEN, JOURNAL_IN_USE, JOURNAL_FAILED };
 /* Locks and reads the journal of `identity`. Call journal_close whatever the result. */
 enum journal_access journal_open(struct journal *journal, const char *identity,
                                  struct error *error);
+/*
+ * Reads the journal without changing it. JOURNAL_IN_USE says that a gpufind is running the batch,
+ * and the journal is read all the same. Call journal_close whatever the result.
+ */
+enum journal_access journal_peek(struct journal *journal, const char *identity,
+                                 struct error *error);
+/* The file for the messages of a detached run of the batch. */
+char *journal_messages_path(const struct journal *journal);
 /* Sets `whole` to the length of the complete lines, ignoring a last line that a crash cut off. */
 bool journal_parse(struct journal *journal, const char *text, size_t length, size_t *whole,
                    struct error *error);

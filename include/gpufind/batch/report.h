@@ -13,6 +13,9 @@ struct report {
 };
 
 struct report report_of(const struct batch *batch);
+/* The jobs and their states. */
+json_t *report_write_jobs(const struct batch *batch);
+/* The same, and the figures. */
 json_t *report_write(const struct batch *batch);
 
 #endif

@@ -1,16 +1,18 @@
-/* Drives a batch to its end, or cancels it, a step at a time. */
+/* Drives a batch to its end, cancels it or looks at it, a step at a time. */
 #ifndef GPUFIND_BATCH_RUNNER_H
 #define GPUFIND_BATCH_RUNNER_H
 
 #include "gpufind/batch/dispatch.h"
+#include "gpufind/batch/reload.h"
 #include "gpufind/batch/tracker.h"
 
 enum batch_end {
     BATCH_GOES_ON,
     BATCH_FINISHED,
     BATCH_INTERRUPTED,
-    BATCH_CANCELLED, /* another gpufind has asked for the journal, to cancel the batch */
-    BATCH_STRANDED,  /* jobs wait, and no host answers that could run them */
+    BATCH_CANCELLED,   /* another gpufind has asked for the journal, to cancel the batch */
+    BATCH_STRANDED,    /* jobs wait, and no host answers that could run them */
+    BATCH_CLAIM_ENDED, /* jobs wait, and the claim that they were to run in is gone */
     BATCH_BROKEN,
 };
 
@@ -18,16 +20,22 @@ struct runner {
     struct batch *batch;
     struct dispatcher dispatcher;
     struct tracker tracker;
-    enum batch_end end;     /* once decided, the runner only completes the start in progress */
-    double outage_deadline; /* when to give up if no host can be read until then */
-    size_t signals_sent;    /* while cancelling */
+    struct reloader reloader; /* set this after runner_start, to follow the job file */
+    enum batch_end end;       /* once decided, the runner only ends the starts under way */
+    double outage_deadline;   /* when to give up if no host can be read until then */
+    double stepped;           /* the time of the last step */
+    double woke;              /* when the process last went on after being stopped, or 0 */
+    size_t signals_sent;      /* while cancelling */
     double signal_deadline;
 };
 
-/* Runs the waiting jobs, and follows the open ones. Running jobs are never stopped. */
+/*
+ * What the runner does depends on the batch's purpose:
+ *   BATCH_TO_RUN     runs the waiting jobs, and follows the open ones; none is ever stopped
+ *   BATCH_TO_CANCEL  cancels the waiting jobs, and stops the open ones with TERM and then KILL
+ *   BATCH_TO_SHOW    asks once how the open jobs stand
+ */
 void runner_start(struct runner *runner, struct batch *batch);
-/* Cancels the waiting jobs, and stops the open ones with TERM and then KILL. */
-void runner_start_cancelling(struct runner *runner, struct batch *batch);
 /*
  * Does all that can be done without waiting. `news` says that the poller had some. Any result but
  * BATCH_GOES_ON is the end, with the journal on disk and nothing left to free.

@@ -9,7 +9,9 @@ struct tracker {
     struct batch *batch;
     struct tracked_host **hosts;
     size_t count;
+    struct lookup by_name;
     struct changes dropped_leases;
+    double next_look; /* when the next question is due, as of the last step */
 };
 
 /* Applies the answers that have come, and sends the questions that are due. True after a change. */
@@ -18,6 +20,8 @@ bool tracker_step(struct tracker *tracker);
 void tracker_signal_jobs(struct tracker *tracker, const char *signal);
 /* Whether news may come: the host of an open attempt answers, or has only just gone silent. */
 bool tracker_expects_news(const struct tracker *tracker);
+/* Whether some question is still to be answered. */
+bool tracker_is_asking(const struct tracker *tracker);
 void tracker_free(struct tracker *tracker);
 
 #endif

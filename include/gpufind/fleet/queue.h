@@ -12,6 +12,8 @@ enum { QUEUE_MAX_OVERTAKES = 4 };
 struct waiting_job {
     const struct request *request;
     int overtaken;
+    /* The job keeps off these, if the batch's own jobs are all that is in its way elsewhere. */
+    const struct strings *failed_hosts; /* may be NULL */
 };
 
 struct queue_limits {
@@ -19,6 +21,11 @@ struct queue_limits {
     long own_devices;     /* held by the batch now */
     double lease_seconds; /* a job avoids devices that are booked within this time */
     long my_devices;      /* held by me now, in any way */
+
+    /* Each may be NULL. */
+    const struct strings *held_uuids;       /* closed to a job that needs devices to itself */
+    const struct strings *unshared_uuids;   /* closed to a job that shares */
+    const struct strings *distrusted_hosts; /* only for jobs that no other host could ever run */
 };
 
 /* The position of the job to start and its placement; false where none can start now. */

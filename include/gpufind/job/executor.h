@@ -17,20 +17,22 @@
 #include "gpufind/fleet/queue.h"
 #include "gpufind/job/job.h"
 
-/* A batch's waiting jobs, in their order. */
+/* The waiting jobs of a batch that could start next, in their order. */
 struct job_queue {
     const struct waiting_job *jobs;
     size_t count;
     const struct strings *scheduler_options;
-    long max_gpus;  /* that the batch may hold at once; 0 for no limit */
-    long held_gpus; /* that it holds now */
+    long max_gpus;      /* that the batch may hold at once; 0 for no limit */
+    long held_gpus;     /* that it holds now */
+    long unlisted_gpus; /* of those, how many the snapshot has no lease for yet */
+    const struct strings *held_uuids, *unshared_uuids, *distrusted_hosts; /* see queue_limits */
 };
 
 /* Which waiting jobs start next, and where. */
 struct plan {
     size_t *positions; /* in the queue */
     size_t count;
-    struct strings ids;           /* one for each of those jobs */
+    struct strings ids;           /* under a scheduler; otherwise the lease gives the id */
     struct placement placement;   /* the GPUs to lease first; empty under a scheduler */
     struct assignment assignment; /* set under a scheduler; otherwise made from the lease */
 };

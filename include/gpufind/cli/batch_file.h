@@ -1,0 +1,28 @@
+/* Reads the job file of `gpufind batch`, and says what is wrong or doubtful in it. */
+#ifndef GPUFIND_CLI_BATCH_FILE_H
+#define GPUFIND_CLI_BATCH_FILE_H
+
+#include "gpufind/batch/batch.h"
+
+struct batch_file {
+    const char *path; /* as the user gave it */
+    const struct request *usual;
+    const struct executor *executor;
+    const char *folder;
+    bool warns;
+
+    /* Set by the first reading. */
+    char *absolute;       /* NULL for a pipe */
+    char *identity;       /* names the journal */
+    bool is_regular;      /* so it can be read again */
+    struct token stamp;   /* from just before the first reading */
+    struct lookup warned; /* the keys of the lines that have been checked */
+};
+
+/* `context` is a struct batch_file. `jobs` needs freeing whatever the result. */
+bool batch_file_read(void *context, struct jobfile *jobs, struct error *error);
+/* The path as it must be typed after an option. */
+char *batch_file_quoted(const struct batch_file *file);
+void batch_file_free(struct batch_file *file);
+
+#endif

@@ -1,0 +1,87 @@
+#include "gpufind/batch/reload.h"
+
+#include "gpufind/base/file.h"
+
+/* The file must be the same at two looks, so that an editor or a script has finished writing it. */
+static const double LOOK_INTERVAL = 0.4;
+
+bool reloader_is_due(const struct reloader *reloader)
+{
+    return reloader->path && !text_equal(file_stamp(reloader->path).text, reloader->loaded.text);
+}
+
+/* Half of a command may be a command too, so a new last line waits for its newline. */
+static bool is_half_written(const struct batch *batch, const struct jobfile *file)
+{
+    const struct job_line *last = &file->lines[file->count - 1];
+    return file->ends_early && !lookup_find(&batch->by_key, last->key, NULL) &&
+           !(last->former_key && lookup_find(&batch->by_key, last->former_key, NULL));
+}
+
+static long count_unlisted_waiting(const struct batch *batch)
+{
+    long count = 0;
+    for (size_t i = 0; i < batch->count; i++)
+        count += !batch->jobs[i]->in_file && batch->jobs[i]->state == JOB_WAITING;
+    return count;
+}
+
+static void load(struct batch *batch, struct jobfile *file)
+{
+    size_t known = batch->count;
+    long waited = batch->counts[JOB_WAITING];
+    long unlisted = count_unlisted_waiting(batch);
+    batch_load(batch, file);
+    long dropped = MAX(count_unlisted_waiting(batch) - unlisted, 0);
+    long joined = batch->counts[JOB_WAITING] - waited + dropped;
+    for (size_t i = known; i < batch->count; i++)
+        if (batch->jobs[i]->state == JOB_SKIPPED)
+            batch_tell_of(batch, batch->jobs[i], "is SKIPPED: it succeeded in an earlier run");
+    if (joined > 0)
+        batch_tell(batch, "%ld new job%s of %s joined the queue", joined, text_plural(joined),
+                   batch->settings->name);
+    if (dropped > 0)
+        batch_tell(batch, "%ld waiting job%s left %s, and will not run", dropped,
+                   text_plural(dropped), batch->settings->name);
+}
+
+static bool reload(struct reloader *reloader, struct batch *batch)
+{
+    struct jobfile file = {0};
+    struct error error;
+    bool valid = reloader->read(reloader->context, &file, &error);
+    bool rested = text_equal(file_stamp(reloader->path).text, reloader->seen.text);
+    if (rested) {
+        reloader->loaded = reloader->seen;
+        reloader->behind = !valid || is_half_written(batch, &file);
+    }
+    if (rested && !valid) {
+        batch_tell(batch, "%s. Until that is mended, the batch keeps the jobs that it has",
+                   error.text);
+    } else if (rested && reloader->behind) {
+        batch_tell(batch, "line %ld joins the queue once it ends with a newline",
+                   file.lines[file.count - 1].number);
+        job_line_free(&file.lines[--file.count]);
+    }
+    if (rested && valid)
+        load(batch, &file);
+    jobfile_free(&file);
+    return rested && valid;
+}
+
+bool reloader_step(struct reloader *reloader, struct batch *batch)
+{
+    double now = batch->remote->now();
+    if (!reloader->path || now < reloader->next_look)
+        return false;
+    reloader->next_look = now + LOOK_INTERVAL;
+    struct token before = reloader->seen;
+    reloader->seen = file_stamp(reloader->path);
+    if (!text_equal(before.text, reloader->seen.text) ||
+        text_equal(reloader->loaded.text, reloader->seen.text))
+        return false;
+    if (file_exists(reloader->path))
+        return reload(reloader, batch);
+    reloader->loaded = reloader->seen; /* an editor may be about to put another in its place */
+    return false;
+}

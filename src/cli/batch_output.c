@@ -1,0 +1,196 @@
+#include "gpufind/cli/batch_output.h"
+
+#include "gpufind/base/clock.h"
+#include "gpufind/batch/report.h"
+#include "gpufind/cli/output.h"
+#include "gpufind/view/grid.h"
+
+enum { MAX_FAILURES_SHOWN = 20 };
+enum { LINE, STATE, ID, PLACE, COMMAND };
+
+static const struct column columns[] = {
+    [LINE] = {"LINE", .right = true},
+    [STATE] = {"STATE"},
+    [ID] = {"JOB"},
+    [PLACE] = {"WHERE"},
+    [COMMAND] = {"COMMAND", .min_width = 12},
+};
+
+static char *count_states(const struct batch *batch)
+{
+    static const enum job_state order[] = {JOB_SUCCEEDED, JOB_SKIPPED, JOB_FAILED, JOB_CANCELLED,
+                                           JOB_UNKNOWN,   JOB_ACTIVE,  JOB_WAITING};
+    struct buffer text = {0};
+    for (size_t i = 0; i < COUNT_OF(order); i++)
+        if (batch->counts[order[i]] > 0)
+            buffer_item(&text, ", ", "%ld %s", batch->counts[order[i]], job_state_names[order[i]]);
+    return buffer_detach(&text);
+}
+
+static char *describe_progress(const struct batch *batch)
+{
+    long left = batch_count_left(batch);
+    char *states = count_states(batch);
+    char *text = xformat("%ld done, %ld left (%s)", (long)batch->listed_count - left, left, states);
+    free(states);
+    return text;
+}
+
+void batch_output_progress(const struct batch *batch)
+{
+    char *progress = describe_progress(batch);
+    output_progress("%s; %s so far", progress,
+                    units_time((double)(long)(clock_wall() - batch->began)).text);
+    free(progress);
+}
+
+/* The command is cut to the screen, but not the log's path, which is there to be copied. */
+static void add_failure(const struct batch *batch, const struct batch_job *job, struct page *page)
+{
+    const struct job_attempt *attempt = batch_attempt(batch, job);
+    struct line heading = {0};
+    line_add(&heading, STYLE_FAILED, "line %ld failed", job->line.number);
+    line_add(&heading, STYLE_PLAIN, ": %s", job->line.command);
+    line_append(page_add_line(page), &heading, output_width());
+    line_free(&heading);
+    struct label status =
+        units_label("exit status %s", units_number(attempt->exit_status, "").text);
+    line_add(page_add_line(page), STYLE_PLAIN, "  ");
+    page_wrap(page, STYLE_PLAIN, text_or(attempt->reason, status.text), 2, output_width());
+    if (!attempt->log)
+        return;
+    char *log = batch_log_path(batch, attempt);
+    line_add(page_add_line(page), STYLE_PLAIN, "  %s:%s", attempt->host, log);
+    free(log);
+}
+
+static void add_failures(const struct batch *batch, struct page *page)
+{
+    long shown = 0;
+    for (size_t i = 0; i < batch->listed_count && shown < MAX_FAILURES_SHOWN; i++) {
+        if (batch->listed[i]->state == JOB_FAILED) {
+            add_failure(batch, batch->listed[i], page);
+            shown++;
+        }
+    }
+    if (batch->counts[JOB_FAILED] > shown)
+        line_add(page_add_line(page), STYLE_PLAIN,
+                 "%ld more failed; --status --json lists them all",
+                 batch->counts[JOB_FAILED] - shown);
+    if (shown > 0)
+        page_add_line(page);
+}
+
+void batch_output_report(const struct batch *batch, bool json)
+{
+    if (json) {
+        output_json(report_write(batch));
+        return;
+    }
+    struct page failures = {0};
+    add_failures(batch, &failures);
+    output_page(&failures);
+    struct report report = report_of(batch);
+    char *states = count_states(batch);
+    output_line("jobs        %s", states);
+    free(states);
+    if (batch->period_count == 0)
+        return;
+    output_line("makespan    %s", units_time(report.makespan).text);
+    output_line("occupation  %.0f%% of %ld GPU%s", report.occupation_percent, report.gpus,
+                text_plural(report.gpus));
+    output_line("GPU-hours   %.4f used, %.4f idle", report.used_gpu_hours, report.idle_gpu_hours);
+    output_line("mean wait   %s", units_time(report.mean_wait).text);
+    output_line("mean run    %s", units_time(report.mean_run).text);
+}
+
+static void add_row(struct grid *grid, const struct batch *batch, const struct batch_job *job,
+                    const char *state, const char *place)
+{
+    const struct job_attempt *attempt = batch_job_is_open(job) ? batch_attempt(batch, job) : NULL;
+    struct line *cells = grid_add_row(grid);
+    line_add(&cells[LINE], STYLE_PLAIN, "%s",
+             job->in_file ? units_number(job->line.number, "").text : "-");
+    line_add(&cells[STATE], job->state == JOB_FAILED ? STYLE_FAILED : STYLE_PLAIN, "%s", state);
+    line_add(&cells[ID], STYLE_PLAIN, "%s", attempt ? attempt->id : "");
+    line_add(&cells[PLACE], STYLE_PLAIN, "%s", attempt ? attempt->host : place);
+    line_add(&cells[COMMAND], STYLE_PLAIN, "%s",
+             text_or(job->line.command, "(no longer in the file)"));
+}
+
+static void finish_grid(struct grid *grid, struct page *page)
+{
+    grid_finish_below(grid, output_width(), page);
+    if (page->count > 0)
+        page_add_line(page);
+}
+
+/* The figures of a report cover a run, and neither --status nor --dry-run is one. */
+static json_t *write_states(const struct batch *batch)
+{
+    json_t *document = report_write_jobs(batch);
+    json_object_set_new(document, "dispatching", json_boolean(batch->settings->runs_elsewhere));
+    return document;
+}
+
+void batch_output_status(const struct batch *batch, const char *messages, bool json)
+{
+    if (json) {
+        json_t *document = write_states(batch);
+        json_object_set_new(document, "messages", json_text(messages));
+        output_json(document);
+        return;
+    }
+    struct page page = {0};
+    struct grid grid = GRID(columns);
+    for (size_t i = 0; i < batch->count; i++)
+        if (batch_job_is_open(batch->jobs[i]))
+            add_row(&grid, batch, batch->jobs[i], job_state_names[batch->jobs[i]->state], "");
+    finish_grid(&grid, &page);
+    add_failures(batch, &page);
+    char *progress = describe_progress(batch);
+    line_add(page_add_line(&page), STYLE_PLAIN, "jobs      %s", progress);
+    free(progress);
+    const char *idle = batch->counts[JOB_WAITING] > 0 ? "not running, so no waiting job will start"
+                                                      : "not running";
+    line_add(page_add_line(&page), STYLE_PLAIN, "gpufind   %s",
+             batch->settings->runs_elsewhere ? "running this batch" : idle);
+    if (messages)
+        line_add(page_add_line(&page), STYLE_PLAIN, "messages  %s", messages);
+    output_page(&page);
+}
+
+static const char *previewed_state(const struct batch_job *job, const char *place)
+{
+    static const char *const names[JOB_STATE_COUNT] = {[JOB_WAITING] = "would wait",
+                                                       [JOB_ACTIVE] = "has started",
+                                                       [JOB_SKIPPED] = "has succeeded",
+                                                       [JOB_FAILED] = "cannot run"};
+    return *place ? "would start" : names[job->state];
+}
+
+void batch_output_preview(const struct batch *batch, const struct strings *places, bool json)
+{
+    if (json) {
+        json_t *document = write_states(batch);
+        for (size_t i = 0; i < places->count; i++)
+            json_object_set_new(json_array_get(json_object_get(document, "jobs"), i), "place",
+                                json_text(text_or(places->items[i], NULL)));
+        output_json(document);
+        return;
+    }
+    struct page page = {0};
+    struct grid grid = GRID(columns);
+    long starting = 0;
+    for (size_t i = 0; i < places->count; i++) {
+        const char *place = places->items[i];
+        add_row(&grid, batch, batch->listed[i], previewed_state(batch->listed[i], place), place);
+        starting += *place != '\0';
+    }
+    finish_grid(&grid, &page);
+    add_failures(batch, &page);
+    line_add(page_add_line(&page), STYLE_PLAIN,
+             "%ld would start now, and %ld later; nothing was run", starting,
+             batch->counts[JOB_WAITING] - starting);
+    output_page(&page);
+}
