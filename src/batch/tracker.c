@@ -121,6 +121,16 @@ static struct ending ending_of(const struct batch *batch, const struct batch_job
     return ending;
 }
 
+/* Whether the job is known to have started, and the host cannot say what became of it. */
+static bool is_unrecorded(const struct job_attempt *attempt, const struct job_status *status)
+{
+    /* Without its record, the host cannot find a wrapper of release 0.1.0, and calls the job lost. */
+    bool is_old = !attempt->folder && !attempt->on_cluster;
+    if (status->state == RECORD_LOST)
+        return is_old && status->started == 0;
+    return attempt->started && status->state != RECORD_ENDED;
+}
+
 static bool has_lease(const struct batch *batch, const struct job_attempt *attempt)
 {
     const struct host *host = snapshot_find(remote_snapshot(batch->remote), attempt->host);
@@ -176,8 +186,7 @@ static bool apply_status(struct tracker *tracker, struct batch_job *job,
                                 batch->remote->wall() - job->started, batch->remote->now());
         return false;
     }
-    bool unrecorded = status->state == RECORD_NEVER || status->state == RECORD_UNREADABLE;
-    if (unrecorded && batch_attempt(batch, job)->started) {
+    if (is_unrecorded(batch_attempt(batch, job), status)) {
         adopt(batch, job);
         return follow_unrecorded(batch, job);
     }
