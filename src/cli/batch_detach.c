@@ -35,7 +35,8 @@ static enum detach_result await_copy(struct detachment *detachment, int fd, int 
     ssize_t got = 0;
     while ((got = read(fd, &answer, 1)) < 0 && errno == EINTR)
         continue;
-    show_messages(messages, from);
+    if (!output_is_quiet() || answer == EXIT_USAGE)
+        show_messages(messages, from);
     if (got != 1) {
         detachment->status = output_fail(EXIT_USAGE, "the background process was killed");
         return DETACH_ENDED;

@@ -303,6 +303,8 @@ static int drive_detached(struct batch_call *call)
         output_line("status    gpufind batch --status %s", file);
         output_line("stop      gpufind batch --cancel %s", file);
         output_line("messages  %s", messages);
+        if (!call->file.absolute)
+            output_line("Give both commands the same input, in this folder.");
     }
     free(file);
     free(messages);
