@@ -124,7 +124,8 @@ static struct ending ending_of(const struct batch *batch, const struct batch_job
 /* Whether the job is known to have started, and the host cannot say what became of it. */
 static bool is_unrecorded(const struct job_attempt *attempt, const struct job_status *status)
 {
-    /* Without its record, the host cannot find a wrapper of release 0.1.0, and calls the job lost. */
+    /* Without its record, the host cannot find a wrapper of release 0.1.0, and calls the job lost.
+     */
     bool is_old = !attempt->folder && !attempt->on_cluster;
     if (status->state == RECORD_LOST)
         return is_old && status->started == 0;
