@@ -4,6 +4,8 @@
 
 /* The file must be the same at two looks, so that an editor or a script has finished writing it. */
 static const double LOOK_INTERVAL = 0.4;
+/* A file to which a script keeps adding lines is read all the same, at every so many looks. */
+enum { MAX_RESTLESS_LOOKS = 8 };
 
 bool reloader_is_due(const struct reloader *reloader)
 {
@@ -50,23 +52,25 @@ static bool reload(struct reloader *reloader, struct batch *batch)
     struct jobfile file = {0};
     struct error error;
     bool valid = reloader->read(reloader->context, &file, &error);
-    bool rested = text_equal(file_stamp(reloader->path).text, reloader->seen.text);
-    if (rested) {
-        reloader->loaded = reloader->seen;
-        reloader->behind = !valid || is_half_written(batch, &file);
+    if (!text_equal(file_stamp(reloader->path).text, reloader->seen.text)) {
+        jobfile_free(&file); /* it was written while it was read */
+        return false;
     }
-    if (rested && !valid) {
+    reloader->loaded = reloader->seen;
+    reloader->behind = !valid || is_half_written(batch, &file);
+    if (!valid) {
         batch_tell(batch, "%s. Until that is mended, the batch keeps the jobs that it has",
                    error.text);
-    } else if (rested && reloader->behind) {
+        jobfile_free(&file);
+        return false;
+    }
+    if (reloader->behind) {
         batch_tell(batch, "line %ld joins the queue once it ends with a newline",
                    file.lines[file.count - 1].number);
         job_line_free(&file.lines[--file.count]);
     }
-    if (rested && valid)
-        load(batch, &file);
-    jobfile_free(&file);
-    return rested && valid;
+    load(batch, &file);
+    return true;
 }
 
 bool reloader_step(struct reloader *reloader, struct batch *batch)
@@ -77,8 +81,9 @@ bool reloader_step(struct reloader *reloader, struct batch *batch)
     reloader->next_look = now + LOOK_INTERVAL;
     struct token before = reloader->seen;
     reloader->seen = file_stamp(reloader->path);
-    if (!text_equal(before.text, reloader->seen.text) ||
-        text_equal(reloader->loaded.text, reloader->seen.text))
+    bool restless = !text_equal(before.text, reloader->seen.text);
+    reloader->restless_looks = restless ? (reloader->restless_looks + 1) % MAX_RESTLESS_LOOKS : 0;
+    if (reloader->restless_looks > 0 || text_equal(reloader->loaded.text, reloader->seen.text))
         return false;
     if (file_exists(reloader->path))
         return reload(reloader, batch);

@@ -4,6 +4,8 @@
 
 static const double OUTAGE_TIMEOUT = 20;
 static const double SIGNAL_TIMEOUT = 10;
+/* A start that is cut off after this long leaves a lease that lapses, or an attempt to resume. */
+static const double END_TIMEOUT = 10;
 /* Steps this far apart mean that the process was stopped, as when a laptop sleeps. */
 static const double MAX_STEP_GAP = 5;
 /* After that, the readings are old and the network may take this long to come back. */
@@ -118,13 +120,14 @@ static enum batch_end step_running(struct runner *runner, bool news)
     if (snapshot_totals(remote_snapshot(remote)).hosts_read > 0)
         runner->outage_deadline = remote->now() + OUTAGE_TIMEOUT;
 
-    if (!settled || runner->dispatcher.count > 0 || tracker_expects_news(&runner->tracker) ||
-        awaits_silent_hosts(runner))
+    if (!settled || runner->dispatcher.count > 0 || tracker_expects_news(&runner->tracker))
+        return BATCH_GOES_ON;
+    if (batch->counts[JOB_WAITING] > 0 && claim_has_ended(batch))
+        return BATCH_CLAIM_ENDED;
+    if (awaits_silent_hosts(runner))
         return BATCH_GOES_ON;
     if (batch->counts[JOB_WAITING] == 0)
         return reloader_is_due(&runner->reloader) ? BATCH_GOES_ON : BATCH_FINISHED;
-    if (claim_has_ended(batch))
-        return BATCH_CLAIM_ENDED;
     /* Jobs on a silent host may fill --max-gpus, and nothing says when they will end. */
     bool limit_is_stuck = runner->dispatcher.no_room && batch->settings->max_gpus > 0 &&
                           batch->counts[JOB_UNKNOWN] > 0;
@@ -158,12 +161,15 @@ static enum batch_end decide(struct runner *runner, bool news, bool interrupted)
 
 enum batch_end runner_step(struct runner *runner, bool news, bool interrupted)
 {
-    if (runner->end == BATCH_GOES_ON)
+    double now = runner->batch->remote->now();
+    if (runner->end == BATCH_GOES_ON) {
         runner->end = decide(runner, news, interrupted);
+        runner->end_deadline = now + END_TIMEOUT;
+    }
     if (runner->end == BATCH_GOES_ON)
         return BATCH_GOES_ON;
     dispatcher_step(&runner->dispatcher, false, news);
-    if (runner->dispatcher.count > 0)
+    if (runner->dispatcher.count > 0 && now < runner->end_deadline)
         return BATCH_GOES_ON;
     dispatcher_free(&runner->dispatcher);
     tracker_free(&runner->tracker);

@@ -312,6 +312,23 @@ static void the_queue_follows_the_file(void **state)
     run_close(run);
 }
 
+static void a_file_that_keeps_growing_is_read_too(void **state)
+{
+    struct world *world = *state;
+    char path[] = "/tmp/gpufind-jobs.XXXXXX";
+    int fd = mkstemp(path);
+    struct run *run = start(world, "a:100:0\n");
+    run->runner.reloader = (struct reloader){.path = path, .read = read_lines, .context = path};
+    for (int i = 0; i < 50; i++) {
+        dprintf(fd, "a:100:0\n");
+        run_for(run, 0.1);
+    }
+    close(fd);
+    unlink(path);
+    assert_int_equal(run->batch.counts[JOB_ACTIVE], 4);
+    run_close(run);
+}
+
 static void a_job_that_0_1_0_joined_to_the_next_line_is_not_run_again(void **state)
 {
     struct world *world = *state;
@@ -368,6 +385,7 @@ int main(void)
         IN_A_WORLD(a_detached_batch_outlasts_an_outage),
         IN_A_WORLD(a_start_that_fails_or_is_interrupted_leaves_no_lease),
         IN_A_WORLD(the_queue_follows_the_file),
+        IN_A_WORLD(a_file_that_keeps_growing_is_read_too),
         IN_A_WORLD(a_job_that_0_1_0_joined_to_the_next_line_is_not_run_again),
         IN_A_WORLD(a_preview_places_jobs_and_sends_nothing),
         cmocka_unit_test(no_gpu_has_two_jobs_and_no_job_runs_twice),

@@ -14,7 +14,8 @@ struct reloader {
 
     struct token seen;
     double next_look;
-    bool behind; /* the file has lines that the batch could not take */
+    int restless_looks; /* how many looks in a row have found the file changed */
+    bool behind;        /* the file has lines that the batch could not take */
 };
 
 /* Loads the file into the batch once it has changed and then rested. Returns whether it did. */

@@ -22,10 +22,11 @@ struct runner {
     struct tracker tracker;
     struct reloader reloader; /* set this after runner_start, to follow the job file */
     enum batch_end end;       /* once decided, the runner only ends the starts under way */
-    double outage_deadline;   /* when to give up if no host can be read until then */
-    double stepped;           /* the time of the last step */
-    double woke;              /* when the process last went on after being stopped, or 0 */
-    size_t signals_sent;      /* while cancelling */
+    double end_deadline;
+    double outage_deadline; /* when to give up if no host can be read until then */
+    double stepped;         /* the time of the last step */
+    double woke;            /* when the process last went on after being stopped, or 0 */
+    size_t signals_sent;    /* while cancelling */
     double signal_deadline;
 };
 
