@@ -44,7 +44,7 @@ static void warn_of_new_lines(struct batch_file *file, const struct jobfile *job
         with_load += line->request.utilization_percent > 0;
         with_memory += line->request.memory_mib > 0;
         unshared += !request_joins(&line->request);
-        if (text_has(line->command, "CUDA_VISIBLE_DEVICES="))
+        if (job_sets_devices(line->command))
             add_doubt(&sets_devices, line);
         if (text_has(line->command, "\xc2\xa0"))
             add_doubt(&odd_space, line);
