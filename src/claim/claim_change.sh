@@ -36,7 +36,6 @@ hold_claim() {
 # update_claim DIR NOW ACTION FILE NEW_FILE [SECONDS]: rewrites the claim in FILE as NEW_FILE.
 #   extend   a tentative copy that lasts SECONDS longer
 #   confirm  no longer tentative; refused once it has lapsed, since another claim may have its place
-#   renew    a lease that ends SECONDS from now
 update_claim() {
     local start end expires fields
     [ -L "$1/$4" ] && fields=$(readlink "$1/$4") && split_claim "$fields" || return
@@ -46,7 +45,6 @@ update_claim() {
         [ "$expires" -gt "$2" ] && replace_claim "$1" "$5" "$start" "$end" "$fields" &&
             { [ "$4" = "$5" ] || rm -f "$1/$4"; }
         ;;
-    renew) replace_claim "$1" "$5" "$start" $(($2 + $6)) "$fields" ;;
     esac
 }
 

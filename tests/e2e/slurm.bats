@@ -203,3 +203,30 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     json '.clusters[0].users | map("\(.user) \(.gpus) \(.cpus) \(.gpus_locked)")' \
         '["test_username 64 2048 0","daemon 4 4 4","user3 4 4 0","user6 2 4 0","bin 1 3 0","user4 1 1 0"]'
 }
+
+@test "jobs on a cluster are listed, followed and killed one by one, whether they run or wait" {
+    rm -rf "$LAB/home/.local"
+    hosts '[slurm campus]' 'login = gpu1' 'interval = 1s'
+    printf '%s\n' 'echo first; exec sleep 600' 'exec sleep 600' 'echo third' >sweep
+    gpufind batch --slurm sweep --max-gpus 1 >report 2>&1 3>&- &
+    local client=$! array id
+    wait_for eval 'grep -qsx first gpufind-logs/*'
+    try 0 jobs --json
+    json '[.jobs[] | [.state, (.slurm_id | sub("^[0-9]+"; "")), .hosts[0].name]]' \
+        '[["running","_0","campus"],["waiting","_1","campus"],["waiting","_2","campus"]]'
+    json '.jobs[0].hosts[0] | [(.nodes | test("^n[1-4]$")), (.indices | length)]' '[true,1]'
+    array=$(jq -r '.jobs[0].id | sub("-0$"; "")' <<<"$output")
+    has "$(gpufind logs "$array-0")" '^first$'
+    try 0 kill "$array-1"
+    try 0 kill "$array-0"
+    try 0 wait "$array-2"
+    ends_with 1 "$client"
+
+    try 0 run --slurm --detach --json --cpus 2 --ram 1G -- sh -c 'echo "$SLURM_CPUS_PER_TASK $SLURM_MEM_PER_NODE"; exec sleep 600'
+    id=$(jq -r .id <<<"$output")
+    wait_for grep -qx '2 1024' "gpufind-logs/$id.log"
+    try 0 jobs --json
+    json '.jobs[-1] | [.id, .state, .slurm_id]' "[\"$id\",\"running\",\"$(squeue -h -t R -o %i)\"]"
+    try 0 kill "$id"
+    same "$(squeue -h -t R,PD)" ''
+}
