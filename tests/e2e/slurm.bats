@@ -214,7 +214,7 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     try 0 jobs --json
     json '[.jobs[] | [.state, (.slurm_id | sub("^[0-9]+"; "")), .hosts[0].name]]' \
         '[["running","_0","campus"],["waiting","_1","campus"],["waiting","_2","campus"]]'
-    json '.jobs[0].hosts[0] | [(.nodes | test("^n[1-4]$")), (.indices | length)]' '[true,1]'
+    json '.jobs[0].hosts[0].nodes' "\"$(squeue -h -t R -o %N)\""
     array=$(jq -r '.jobs[0].id | sub("-0$"; "")' <<<"$output")
     has "$(gpufind logs "$array-0")" '^first$'
     try 0 kill "$array-1"
@@ -222,9 +222,10 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     try 0 wait "$array-2"
     ends_with 1 "$client"
 
-    try 0 run --slurm --detach --json --cpus 2 --ram 1G -- sh -c 'echo "$SLURM_CPUS_PER_TASK $SLURM_MEM_PER_NODE"; exec sleep 600'
+    try 0 run --slurm --detach --json --cpus 2 --ram 1G -- sh -c 'echo second; exec sleep 600'
     id=$(jq -r .id <<<"$output")
-    wait_for grep -qx '2 1024' "gpufind-logs/$id.log"
+    wait_for grep -qx second "gpufind-logs/$id.log"
+    same "$(squeue -h -t R -o "%C %m")" "2 1G"
     try 0 jobs --json
     json '.jobs[-1] | [.id, .state, .slurm_id]' "[\"$id\",\"running\",\"$(squeue -h -t R -o %i)\"]"
     try 0 kill "$id"
