@@ -1,6 +1,7 @@
 #include "gpufind/cli/after.h"
 
 #include "gpufind/base/clock.h"
+#include "gpufind/base/interrupt.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/job/pending.h"
@@ -110,7 +111,10 @@ int after_await(struct after *after)
          status == EXIT_MET && (job = find_obstacle(&after->jobs)) && listed_job_is_open(job);) {
         output_progress("waiting for job %s", job->id);
         job_follower_pause(&follower, MAX_PAUSE);
-        if (!after_renew(after, false))
+        if (interrupt_pending())
+            status = output_fail(interrupt_status(interrupt_pending()),
+                                 "not started, since the process that waited was stopped");
+        else if (!after_renew(after, false))
             status = EXIT_UNMET;
         else if (!job_follower_refresh(&follower))
             status = EXIT_UNREAD;

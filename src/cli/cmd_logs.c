@@ -75,7 +75,7 @@ static int explain(enum progress progress, const struct reader *reader,
         return output_fail(EXIT_USAGE, "cannot write the log; is the disk full?");
     if (progress != LOG_MISSING)
         return EXIT_MET;
-    if (job->state == LISTED_WAITING) {
+    if (job->state == LISTED_WAITING || (job->pending && listed_job_is_open(job))) {
         output_note("job %s has not started; -f waits for it", job->id);
         return EXIT_MET;
     }

@@ -225,6 +225,7 @@ static void stay_pending(struct run *run, struct handover *handover)
                               job_describe(&run->job, &run->setup, &run->assignment));
     if (status == EXIT_MET)
         print_detached(run, run->after.description, NULL);
+    interrupt_catch();
     FILE *messages = tmpfile();
     status = command_own_status(&command_run, status);
     handover_finish(handover, status, messages ? fileno(messages) : -1);

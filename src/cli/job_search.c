@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "gpufind/base/clock.h"
+#include "gpufind/base/interrupt.h"
 #include "gpufind/base/text.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
@@ -27,7 +28,7 @@ void job_search_await(struct session *session, const struct task *task)
 
 void job_search_pause(struct session *session, double seconds)
 {
-    for (double until = clock_now() + seconds; clock_now() < until;)
+    for (double until = clock_now() + seconds; clock_now() < until && !interrupt_pending();)
         poller_step(session->poller, until, -1);
 }
 
@@ -156,6 +157,27 @@ static bool select_jobs(struct listed_jobs *found, const struct strings *words,
     return valid;
 }
 
+/* A name that only an ended job has may well mean a later job, on a host that did not answer. */
+static int check_names(const struct listing *listing, const struct listed_jobs *jobs)
+{
+    bool all_answered = true;
+    for (size_t i = 0; i < listing->count; i++)
+        all_answered = all_answered && listing->hosts[i].task.ran;
+    for (size_t i = 0; !all_answered && i < jobs->count; i++) {
+        const struct listed_job *job = &jobs->items[i];
+        if (listed_job_is_open(job) ||
+            !strings_contain(listing->query.words, job->description.name) ||
+            remembered_jobs_is_latest(job))
+            continue;
+        report_failures(listing);
+        return output_fail(EXIT_UNREAD,
+                           "a later job there may be called '%s' too; for the one that has ended, "
+                           "give its id: %s",
+                           job->description.name, job->id);
+    }
+    return EXIT_MET;
+}
+
 int job_search_find(struct session *session, const struct strings *words, struct listed_jobs *jobs)
 {
     *jobs = (struct listed_jobs){0};
@@ -168,7 +190,9 @@ int job_search_find(struct session *session, const struct strings *words, struct
     remembered_jobs_update(&listing, &found);
     struct error error = {0};
     int status = EXIT_MET;
-    if (!select_jobs(&found, words, jobs, &error)) {
+    if (select_jobs(&found, words, jobs, &error)) {
+        status = check_names(&listing, jobs);
+    } else {
         status = error.kind == ERROR_REJECTED ? EXIT_MET : report_failures(&listing);
         if (status == EXIT_MET)
             status = output_fail(EXIT_USAGE, "%s", error.text);
@@ -203,6 +227,19 @@ static bool is_due_to_ask_scheduler(struct job_follower *follower, const struct 
     return true;
 }
 
+/* For a job whose record is there, while no host that answers can judge it. */
+static void note_out_of_sight(struct job_follower *follower, const struct listed_job *job)
+{
+    if (!follower->told_out_of_sight && job->pending)
+        output_note(
+            "the machine that is to start job %s has gone silent; to give up: gpufind kill %s",
+            job->id, job->id);
+    else if (!follower->told_out_of_sight)
+        output_note("job %s runs on a host that was not asked; add -H %s", job->id,
+                    listed_job_place(job));
+    follower->told_out_of_sight = true;
+}
+
 /* Says so once when a host falls silent, and when all answer again. False for a refused login. */
 static bool note_silence(struct job_follower *follower, const struct listing *listing)
 {
@@ -210,8 +247,12 @@ static bool note_silence(struct job_follower *follower, const struct listing *li
     for (size_t i = 0; i < follower->jobs->count; i++) {
         const struct listed_job *job = &follower->jobs->items[i];
         const char *name = host_to_ask(follower->session, job);
-        if (job->state != LISTED_UNKNOWN || listing_has_answer_from(listing, name))
+        if (job->state != LISTED_UNKNOWN)
             continue;
+        if (listing_has_answer_from(listing, name)) {
+            note_out_of_sight(follower, job);
+            continue;
+        }
         const struct host *host = snapshot_find(snapshot, name);
         if (host && (host->status == HOST_AUTH || host->status == HOST_KEY)) {
             output_fail(EXIT_UNREAD, "%s: %s", name, host->error);

@@ -64,8 +64,8 @@ bool verdict_is_hopeless(struct session *session)
     if (feasibility == FEASIBLE_UNREAD && totals.hosts_read > 0 && totals.hosts_pending == 0 &&
         !session->told_hopeless) {
         char *wanted = request_describe(session->request);
-        output_note("no host that was read could ever give %s; waiting for those that failed",
-                    wanted);
+        output_note("no host that was read could ever give %s", wanted);
+        output_note("waiting for those that could not be read");
         free(wanted);
         session->told_hopeless = true;
     }

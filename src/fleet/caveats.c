@@ -13,10 +13,9 @@ static void note_mixed_models(const struct place *place, struct strings *sentenc
         if (device_is_alike(first, other))
             continue;
         strings_adopt(sentences,
-                      xformat("the GPUs on %s differ: %s (%s) and %s (%s); --model chooses one",
-                              place->host->name, text_or(first->gpu->name, "?"),
-                              units_size(device_vram(first)).text, text_or(other->gpu->name, "?"),
-                              units_size(device_vram(other)).text));
+                      xformat("the GPUs on %s differ: %s (%s) and %s (%s)", place->host->name,
+                              text_or(first->gpu->name, "?"), units_size(device_vram(first)).text,
+                              text_or(other->gpu->name, "?"), units_size(device_vram(other)).text));
         return;
     }
 }
@@ -99,8 +98,7 @@ static void note_near_miss(const struct snapshot *snapshot, const struct request
         if (missed.gpu && enough >= request->gpus) {
             struct label size = units_size(device_vram(&missed));
             strings_adopt(sentences,
-                          xformat("-m just misses the %s cards of %s, with %ld MiB free; --vram %s "
-                                  "takes them",
+                          xformat("-m just misses the %s cards of %s (%ld MiB free); try --vram %s",
                                   size.text, snapshot->hosts[i]->name, missed.free_mib, size.text));
             return;
         }

@@ -82,7 +82,7 @@ static void other_vendor(const struct snapshot *snapshot, const struct request *
 {
     struct request changed = *request;
     changed.vendor = VENDOR_AMD;
-    with_change(snapshot, &changed, "with --vendor amd, if your program runs on ROCm", sentences);
+    with_change(snapshot, &changed, "with --vendor amd (ROCm)", sentences);
     changed.vendor = VENDOR_NVIDIA;
     with_change(snapshot, &changed, "with --vendor nvidia", sentences);
 }
@@ -127,6 +127,15 @@ static void other_options(const struct snapshot *snapshot, const struct request 
                 sentences);
 }
 
+static void note_unread(const struct snapshot *snapshot, struct strings *sentences)
+{
+    struct totals totals = snapshot_totals(snapshot);
+    long unread = totals.hosts - totals.hosts_read;
+    if (unread > 0)
+        strings_adopt(sentences, xformat("%ld host%s could not be read (gpufind doctor)", unread,
+                                         text_plural(unread)));
+}
+
 static void left_out(const struct snapshot *snapshot, struct strings *sentences)
 {
     for (size_t i = 0; i < snapshot->count; i++) {
@@ -144,11 +153,7 @@ static void left_out(const struct snapshot *snapshot, struct strings *sentences)
         claims += snapshot->hosts[i]->machine.claim_count;
     if (claims > 0)
         strings_add(sentences, "some GPUs are claimed or booked (gpufind claims)");
-    struct totals totals = snapshot_totals(snapshot);
-    long unread = totals.hosts - totals.hosts_read;
-    if (unread > 0)
-        strings_adopt(sentences, xformat("%ld host%s could not be read (gpufind doctor)", unread,
-                                         text_plural(unread)));
+    note_unread(snapshot, sentences);
 }
 
 static void name_emptiest_host(const struct snapshot *snapshot, struct strings *sentences)
@@ -197,10 +202,12 @@ void nearest_explain(const struct snapshot *snapshot, const struct request *requ
 {
     size_t before = sentences->count;
     if (request->model && !catalogue_has_model(snapshot, request->model, VENDOR_ANY) &&
-        !catalogue_clusters_have_model(snapshot, request->model))
+        !catalogue_clusters_have_model(snapshot, request->model)) {
         list_models(snapshot, request, sentences);
-    else
-        ask_for_less(snapshot, request, sentences);
+        note_unread(snapshot, sentences);
+        return;
+    }
+    ask_for_less(snapshot, request, sentences);
     if (sentences->count == before)
         name_emptiest_host(snapshot, sentences);
     cluster_nearest_reasons(snapshot, request, sentences);

@@ -5,8 +5,9 @@
 # script gives it a terminal of its own.
 on_terminal() {
     [ -n "$gpufind_piped" ] || eval "$1"
+    export GPUFIND_START="$1" GPUFIND_SHELL="$SHELL"
     # shellcheck disable=SC2016
-    GPUFIND_START=$1 GPUFIND_SHELL=$SHELL SHELL=/bin/sh exec script -qefc \
+    SHELL=/bin/sh exec script -qefc \
         'set -- "$GPUFIND_START"; SHELL=$GPUFIND_SHELL; unset GPUFIND_START GPUFIND_SHELL; eval "$1"' /dev/null
 }
 

@@ -88,15 +88,19 @@ show_jobs() {
     show_clock
 }
 
-# session_of ID: prints the wrapper's process id, unless that belongs to another process by now.
+# is_wrapper ID PID: one of release 0.1.0 has no description, and nothing to be known by.
+is_wrapper() {
+    local name
+    read -r name 2>/dev/null <"/proc/$2/comm"
+    [ "$name" = "job-$1" ] || [ ! -e "$gpufind_records/$1.job" ] ||
+        [ -n "$(with_variable GPUFIND_WRAPPER "$1" "$2")" ]
+}
+
+# session_of ID: prints the wrapper's process id, unless that may belong to another process by now.
 session_of() {
     # shellcheck disable=SC2046
     set -- "$1" $(readlink "$gpufind_records/$1.start")
-    [ "$3" = "$gpufind_boot" ] || return 0
-    if [ ! -e "$gpufind_records/$1.job" ] || [ ! -d "/proc/$2" ] ||
-        [ -n "$(with_variable GPUFIND_WRAPPER "$1" "$2")" ]; then
-        echo "$2"
-    fi
+    [ "$3" != "$gpufind_boot" ] || ! is_wrapper "$1" "$2" || echo "$2"
 }
 
 # signal_wrapped SIGNAL ID: for a job whose wrapper runs on this machine.
@@ -110,7 +114,7 @@ wrapper_is_running() {
     [ "$3" = "$gpufind_boot" ] || return
     if read -r line 2>/dev/null <"/proc/$2/stat" && kill -0 "$2" 2>/dev/null; then
         line=${line##*) }
-        [ "${line%% *}" = Z ] || return 0
+        [ "${line%% *}" = Z ] || ! is_wrapper "$1" "$2" || return 0
     fi
     [ -n "$(job_processes "$1" "$(session_of "$1")")" ]
 }

@@ -1,4 +1,4 @@
-# shellcheck shell=dash
+# shellcheck shell=dash disable=SC2034
 # A job's record on its host; docs/job-records.md gives the format. Variables that outlive a function
 # begin with gpufind_, so that none shares a name with the environment that a job inherits.
 

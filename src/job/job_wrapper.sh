@@ -10,6 +10,7 @@ begin_job() {
     gpufind_record=$gpufind_records/$5 gpufind_keeper=''
     # PIPE too: the client may be gone by the time that the job is announced to it.
     trap : INT QUIT TERM HUP PIPE
+    printf 'job-%s' "$5" 2>/dev/null >"/proc/$$/comm" # tells the wrapper from a later process with its id
     prepare_job
     enter_folder "$4" || give_up "gpufind: cannot enter $4; choose another with --chdir"
     read_time
@@ -76,9 +77,16 @@ in_background() {
     } &
 }
 
+# If the wrapper is killed, the lease stays for as long as the job has a process.
 keep_own_lease() {
     exec 4>&-
-    keep_lease "$gpufind_claims" "$gpufind_lease" "$gpufind_lease_seconds" "$$"
+    set -- "$$"
+    while [ $# -gt 0 ]; do
+        keep_lease "$gpufind_claims" "$gpufind_lease" "$gpufind_lease_seconds" "$1"
+        # shellcheck disable=SC2046
+        set -- $(job_processes "$gpufind_id" "$$")
+    done
+    end_lease "$gpufind_claims" "$gpufind_lease"
 }
 
 # start_helpers CHECK
@@ -98,7 +106,8 @@ run_command() {
         [ ! -L "$gpufind_record.kill" ] || exit 143
         start_command
     )
-    gpufind_status=$?
+    gpufind_status=$? gpufind_killed=''
+    [ ! -L "$gpufind_record.kill" ] || gpufind_killed=yes
     trap '' INT QUIT TERM HUP PIPE # a further signal meant for the job must not cut the tidying short
 }
 
@@ -114,6 +123,7 @@ release_gpus() {
 
 run_hook() {
     [ -n "$gpufind_on_end" ] || return 0
+    # shellcheck disable=SC2094
     (
         set -- "$(command -v timeout)" "${SHELL:-sh}" "$gpufind_on_end" "$gpufind_status" "$gpufind_log"
         set_variables
@@ -148,6 +158,8 @@ prune_records() {
 finish_job() {
     run_hook
     kill -s KILL "$gpufind_watcher"
+    # A job that had ended by itself does not count as killed.
+    [ -n "$gpufind_killed" ] || [ ! -L "$gpufind_record.kill" ] || rm -f "$gpufind_record.kill"
     read_time
     printf '\ngpufind: job %s ended at %s with status %s\n' "$gpufind_id" "$gpufind_date" "$gpufind_status" \
         >>"$gpufind_log"

@@ -6,15 +6,14 @@
 
 enum { FORMAT_VERSION = 1, MAX_BYTES = 16 << 20, MAX_DAYS = 30 };
 
-static char *file_path(void)
-{
-    return file_user_path("XDG_CACHE_HOME", ".cache", "jobs.json");
-}
+/* Each file holds one object: the open jobs by their ids, and the latest id for each name. */
+static const char JOBS_FILE[] = "jobs.json";
+static const char NAMES_FILE[] = "job-names.json";
 
-/* An object with a member for each job. The file is only a cache, so a bad one counts as empty. */
-static json_t *load(void)
+/* The files are only a cache, so a bad one counts as empty. */
+static json_t *load(const char *name)
 {
-    char *path = file_path();
+    char *path = file_user_path("XDG_CACHE_HOME", ".cache", name);
     struct buffer text = {0};
     json_t *stored = file_read_own(path, MAX_BYTES, &text)
                          ? json_loadb(buffer_text(&text), text.length, 0, NULL)
@@ -29,9 +28,9 @@ static json_t *load(void)
     return jobs;
 }
 
-static void store(json_t *jobs)
+static void store(const char *name, json_t *jobs)
 {
-    char *path = file_path();
+    char *path = file_user_path("XDG_CACHE_HOME", ".cache", name);
     char *text = json_finish(json_pack("{si sO}", "version", FORMAT_VERSION, "jobs", jobs), false);
     file_replace(path, text, &(struct error){0});
     free(text);
@@ -49,10 +48,25 @@ static void add(json_t *known, const char *id, const struct job_description *des
 
 void remembered_jobs_add(const char *id, const struct job_description *description)
 {
-    json_t *known = load();
+    json_t *known = load(JOBS_FILE);
     add(known, id, description, clock_wall());
-    store(known);
+    store(JOBS_FILE, known);
     json_decref(known);
+    if (!description->name)
+        return;
+    json_t *names = load(NAMES_FILE);
+    json_object_set_new(names, description->name, json_text(id));
+    store(NAMES_FILE, names);
+    json_decref(names);
+}
+
+bool remembered_jobs_is_latest(const struct listed_job *job)
+{
+    json_t *names = load(NAMES_FILE);
+    const json_t *id = json_object_get(names, text_or(job->description.name, ""));
+    bool is_latest = text_equal(json_string_value(id), job->id);
+    json_decref(names);
+    return is_latest;
 }
 
 static void recall(const char *id, const json_t *entry, struct listed_jobs *jobs)
@@ -67,7 +81,7 @@ static void recall(const char *id, const json_t *entry, struct listed_jobs *jobs
 
 void remembered_jobs_update(const struct listing *listing, struct listed_jobs *jobs)
 {
-    json_t *known = load();
+    json_t *known = load(JOBS_FILE);
     json_t *before = json_copy(known);
     struct lookup listed = {0};
     for (const struct listed_job *job = jobs->items; job && job < jobs->items + jobs->count;
@@ -95,7 +109,7 @@ void remembered_jobs_update(const struct listing *listing, struct listed_jobs *j
             recall(id, entry, jobs);
     }
     if (!json_equal(known, before))
-        store(known);
+        store(JOBS_FILE, known);
     lookup_free(&listed);
     json_decref(before);
     json_decref(known);

@@ -97,8 +97,19 @@ static bool is_full(const struct host *host)
     return host->status == HOST_OK && totals.free_gpus == 0 && totals.free_instances == 0;
 }
 
+/* Whether a request that names no vendor could take one of the host's GPUs. */
+static bool has_usual_vendor(const struct host *host)
+{
+    for (size_t i = 0; i < host->machine.gpu_count; i++)
+        if (host->rules.vendor == VENDOR_ANY ||
+            host->rules.vendor == gpu_vendor(&host->machine.gpus[i]))
+            return true;
+    return false;
+}
+
 /* What the host's line would say at this level; NULL if it needs a row. */
-static char *reason_to_fold(const struct host *host, enum standing standing, enum fold_level level)
+static char *reason_to_fold(const struct host *host, enum standing standing, enum fold_level level,
+                            bool fleet_has_usual_vendor)
 {
     if (level == FOLD_NOTHING || host->cluster || standing <= STANDING_MEETS)
         return NULL;
@@ -109,6 +120,9 @@ static char *reason_to_fold(const struct host *host, enum standing standing, enu
                                       : describe_failure(host);
     if (is_full(host))
         return xstrdup("full");
+    if (level == FOLD_UNSUITED && fleet_has_usual_vendor && host->machine.gpu_count > 0 &&
+        !has_usual_vendor(host))
+        return xformat("only %s", vendor_title(gpu_vendor(&host->machine.gpus[0])));
     return level == FOLD_UNSUITED && standing == STANDING_MISSES ? xstrdup("not as requested")
                                                                  : NULL;
 }
@@ -135,16 +149,19 @@ struct snapshot fold_hosts(const struct snapshot *rows, const struct matches *ma
 {
     struct groups groups = {0};
     char **reasons = xcalloc(rows->count + 1, sizeof *reasons);
+    bool any_usual = false;
+    for (size_t i = 0; i < rows->count; i++)
+        any_usual = any_usual || has_usual_vendor(rows->hosts[i]);
     for (size_t i = 0; i < rows->count; i++) {
         const struct host *host = rows->hosts[i];
         bool failed = !host_was_read(host) && host->status != HOST_PENDING;
-        reasons[i] = reason_to_fold(host, matches_standing(matches, host), level);
+        reasons[i] = reason_to_fold(host, matches_standing(matches, host), level, any_usual);
         if (reasons[i])
             join(group_of(&groups, reasons[i], failed ? STYLE_FAILED : STYLE_PLAIN), host);
     }
     /* A host that is alone in its group keeps its row, which says more in the same room. */
     struct snapshot kept = {.time = rows->time};
-    struct group rest = {.text = xstrdup("next in rank"), .style = STYLE_PLAIN};
+    struct group rest = {.text = xstrdup("further down the list"), .style = STYLE_PLAIN};
     size_t machines = 0;
     for (size_t i = 0; i < rows->count; i++) {
         struct host *host = rows->hosts[i];

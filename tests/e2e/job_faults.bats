@@ -79,13 +79,17 @@ home_can_fill() {
     wait_for test -s pid
     wrapper=$(readlink "$RECORDS/$id.start" | cut -d' ' -f1)
     kill -KILL "$wrapper"
+    wait_for is_gone "$wrapper"
+    rm claims/*.claim
+    wait_for test -L "claims/$id-1.claim"
     is_in_state "$id" running
     try 0 kill "$id"
     is_gone "$(cat pid)"
     no_claims
 
     printf '%s\n' '{"version":3,"host":"gpu1","command":"old","future":[]}' "process 0 $(uname -n)" /log >"$RECORDS/0badc0de.job"
-    ln -s "$$ another-boot $(date +%s)000" "$RECORDS/0badc0de.start"
+    # Its wrapper's process id has gone to another process.
+    ln -s "$$ $(cat /proc/sys/kernel/random/boot_id) $(date +%s)000" "$RECORDS/0badc0de.start"
     is_in_state 0badc0de lost
     try 125 wait 0badc0de
     has "$stderr" 'is lost'

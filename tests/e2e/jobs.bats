@@ -72,6 +72,18 @@ teardown() {
     try 125 run --name $'two\nlines' -- true
     try 0 kill "$first"
     has "$stderr" 'already ended \(succeeded\)'
+
+    first=$(start_job --name "done" --on-end "touch hooked; sh hold" -- true)
+    wait_for test -e hooked
+    gpufind kill "$first" 3>&- &
+    wait_for test -L "$RECORDS/$first.kill"
+    touch go
+    wait $!
+    ssh_lines 'Host gpu2' 'Port 1'
+    hosts gpu1 gpu2
+    try 0 wait "done"
+    XDG_CACHE_HOME=$WORK/another try 125 wait "done"
+    has "$stderr" "a later job there may be called 'done' too.*$first"
 }
 
 @test "kill ends the whole job, with KILL if it has to, and its GPUs are free on return" {

@@ -83,7 +83,7 @@ setup_file() {
     lab_hook 2 'exit 9'
     hosts gpu1 gpu2
     gpufind pick -n 5 --wait >answer 2>notes 3>&- &
-    wait_for grep -q 'could ever give 5 GPUs; waiting for those that failed' notes
+    wait_for grep -q 'could ever give 5 GPUs' notes
     lab_gpus 2 "$RTX" 24576 idle idle idle idle idle
     lab_hook 2 ''
     ends_with 0 $!

@@ -225,7 +225,7 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     try 0 run --slurm --detach --json --cpus 2 --ram 1G -- sh -c 'echo second; exec sleep 600'
     id=$(jq -r .id <<<"$output")
     wait_for grep -qx second "gpufind-logs/$id.log"
-    same "$(squeue -h -t R -o "%C %m")" "2 1G"
+    wait_for eval '[ "$(squeue -h -t R -o "%C %m")" = "2 1G" ]'
     try 0 jobs --json
     json '.jobs[-1] | [.id, .state, .slurm_id]' "[\"$id\",\"running\",\"$(squeue -h -t R -o %i)\"]"
     try 0 kill "$id"

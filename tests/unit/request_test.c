@@ -148,7 +148,7 @@ TEST(one_model_is_preferred_and_two_are_pointed_out)
     assert_owned_equal(placed(&snapshot, gpus(2)), "mixed:0,2");
     assert_owned_equal(placed(&snapshot, gpus(3)),
                        "mixed:0,1,2 [the GPUs on mixed differ: NVIDIA GeForce RTX 3090 (24G) and "
-                       "NVIDIA A100 (40G); --model chooses one]");
+                       "NVIDIA A100 (40G)]");
     struct host *uniform = add_cards(&snapshot, "uniform", "rrr");
     assert_owned_equal(placed(&snapshot, gpus(3)), "uniform:0,1,2");
     uniform->priority = PRIORITY_LOW;
@@ -166,8 +166,8 @@ TEST(vram_takes_the_card_that_m_just_misses)
     struct request request = gpus(1);
     request.memory_mib = 24576;
     assert_owned_equal(placed(&snapshot, request),
-                       "large:0 [-m just misses the 24G cards of small, with 24572 MiB free; "
-                       "--vram 24G takes them]");
+                       "large:0 [-m just misses the 24G cards of small (24572 MiB free); "
+                       "try --vram 24G]");
     request.memory_mib = 30000;
     assert_owned_equal(placed(&snapshot, request), "large:0");
     request.memory_mib = 0;

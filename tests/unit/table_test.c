@@ -158,9 +158,9 @@ TEST(a_tall_table_folds_no_more_than_it_must)
     assert_has(text, "\n44 hosts: full  gpu[11-54]\n");
     assert_has(text, "\n5 hosts: unreachable: cannot resolve HOST  gpu[56-60]\n");
     free(text);
-    assert_shows(
-        &snapshot, (struct table_options){.height = 14},
-        "\n4 hosts: next in rank, 4 GPUs free  gpu[06-08,10]\n44 hosts: full  gpu[11-54]\n");
+    assert_shows(&snapshot, (struct table_options){.height = 14},
+                 "\n4 hosts: further down the list, 4 GPUs free  gpu[06-08,10]\n44 hosts: full  "
+                 "gpu[11-54]\n");
     struct request request = REQUEST_DEFAULT;
     request.gpus = 2;
     assert_shows(&snapshot, (struct table_options){.request = &request, .height = 14},

@@ -25,7 +25,7 @@ struct job_follower {
     double missing_since;     /* of a record that its host no longer has, or 0 */
     bool in_a_hurry;          /* the scheduler is asked each time, whatever its interval */
     bool gives_up_on_silence; /* the caller will not wait for a host that does not answer */
-    bool told_silence;
+    bool told_silence, told_out_of_sight;
 };
 
 struct job_follower job_follower_new(struct session *session, struct listed_jobs *jobs);

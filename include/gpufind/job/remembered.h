@@ -5,6 +5,8 @@
 #include "gpufind/job/listing.h"
 
 void remembered_jobs_add(const char *id, const struct job_description *description);
+/* Whether the job is the last that this machine started under its name. */
+bool remembered_jobs_is_latest(const struct listed_job *job);
 /*
  * Remembers the open ones among a listing's `jobs`, and forgets those that have ended. Adds to
  * `jobs`, as unknown, those whose host did not answer.

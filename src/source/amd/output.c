@@ -50,12 +50,14 @@ static const char *runtime_obstacle(const struct amd_nodes *nodes)
     return NULL;
 }
 
-static const char *node_obstacle(const struct amd_node *node)
+static const char *node_obstacle(const struct amd_nodes *nodes, const struct amd_node *node)
 {
     if (node->render_denied == UNKNOWN)
         return "its device file in /dev/dri is missing";
-    return text_equal(node->runtime_status.text, "error") ? "its power management has failed"
-                                                          : NULL;
+    const struct amd_node *card = amd_nodes_card(nodes, node);
+    return text_equal((card ? card : node)->runtime_status.text, "error")
+               ? "its power management has failed"
+               : NULL;
 }
 
 static void read_sensors(const struct amd_node *card, struct gpu *gpu)
@@ -179,7 +181,7 @@ size_t amd_read(const struct sections *output, struct host *host)
         gpus[i].processes_unlisted =
             !sections_find(output, "processes") || nodes.items[i].gpu_id <= 0;
         gpus[i].uuid = amd_nodes_uuid(&nodes, &nodes.items[i], identity);
-        gpus[i].obstacle = xstrdup(obstacle ? obstacle : node_obstacle(&nodes.items[i]));
+        gpus[i].obstacle = xstrdup(obstacle ? obstacle : node_obstacle(&nodes, &nodes.items[i]));
         read_figures(&nodes, gpus, i);
     }
     for (size_t i = 0; i < nodes.count; i++) {
