@@ -8,15 +8,12 @@ enum { MAX_WITHDRAWALS = 3 };
 
 static struct job make_job(const struct batch *batch, const struct job_line *line, const char *id)
 {
-    struct buffer command = {0};
-    buffer_add_call(&command, "exec \"${SHELL:-sh}\" -c", line->command, NULL);
-    return (struct job){
-        .command = buffer_detach(&command),
-        .text = line->command,
-        .id = xstrdup(id),
-        .log =
-            job_log_path(batch->settings->name, units_label("line%ld-%s", line->number, id).text),
-    };
+    const struct batch_settings *settings = batch->settings;
+    struct job job =
+        executor_job_of_line(settings->executor, &settings->setup, line->command, &line->request);
+    job.id = xstrdup(id);
+    job.log = job_log_path(settings->name, units_label("line%ld-%s", line->number, id).text);
+    return job;
 }
 
 static void record(struct start *start)

@@ -4,10 +4,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "gpufind/cli/claiming.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
-#include "gpufind/cli/verdict.h"
 
 /* Returns the path as the shell spells it, since hosts may share only a link or an automount. */
 static char *current_folder(void)
@@ -63,7 +61,7 @@ static void warn_of_python_environment(const struct strings *variables)
 int job_start_setup(const struct job_options *options, const struct executor *executor,
                     const struct request *request, bool in_batch, struct job_setup *setup)
 {
-    *setup = (struct job_setup){.on_end = options->on_end};
+    *setup = (struct job_setup){.on_end = options->on_end, .sync = options->sync};
     struct error error;
     bool valid = executor->check_request(request, &error);
     for (size_t i = 0; valid && i < options->scheduler_options.count; i++)
@@ -76,32 +74,4 @@ int job_start_setup(const struct job_options *options, const struct executor *ex
     strings_extend(&setup->scheduler_options, &options->scheduler_options);
     warn_of_python_environment(&setup->variables);
     return EXIT_MET;
-}
-
-static int schedule(struct session *session, const struct executor *executor,
-                    const struct request *request, const struct job_setup *setup,
-                    struct assignment *assignment)
-{
-    const struct snapshot *snapshot = session_gather(session);
-    struct error error;
-    if (executor->schedule(snapshot, request, &setup->scheduler_options, session->options->wait,
-                           assignment, &error))
-        return EXIT_MET;
-    return error.kind == ERROR_REJECTED ? output_fail(EXIT_UNMET, "%s", error.text)
-                                        : verdict_unmet(session, snapshot, request);
-}
-
-int job_start_assign(struct session *session, const struct executor *executor,
-                     const struct claim_spec *lease, const struct job_setup *setup, bool dry_run,
-                     struct assignment *assignment)
-{
-    *assignment = (struct assignment){0};
-    if (executor->scheduler)
-        return schedule(session, executor, &lease->request, setup, assignment);
-    struct allocation allocation;
-    int status = (lease->within ? claiming_acquire_within : claiming_acquire)(session, lease,
-                                                                              dry_run, &allocation);
-    if (allocation.count > 0)
-        *assignment = assignment_of_lease(&allocation);
-    return status;
 }

@@ -21,6 +21,16 @@ static const struct field description_fields[] = {
 };
 const struct schema job_description_schema = SCHEMA(struct job_description, description_fields);
 
+size_t listed_job_part_count(const struct listed_job *job)
+{
+    return MAX(job->rank_count, 1);
+}
+
+const struct listed_job *listed_job_part(const struct listed_job *job, size_t rank)
+{
+    return job->rank_count > 0 ? &job->ranks[rank] : job;
+}
+
 bool listed_job_is_open(const struct listed_job *job)
 {
     return job->state < LISTED_LOST;
@@ -68,6 +78,9 @@ void listed_job_clear(struct listed_job *job)
     free(job->log);
     free(job->slurm_id);
     free(job->nodes);
+    for (size_t i = 0; i < job->rank_count; i++)
+        listed_job_clear(&job->ranks[i]);
+    free(job->ranks);
     *job = (struct listed_job){0};
 }
 

@@ -50,6 +50,7 @@ struct job_description job_describe(const struct job *job, const struct job_setu
 void job_setup_free(struct job_setup *setup)
 {
     free(setup->folder);
+    strings_free(&setup->prefix);
     strings_free(&setup->variables);
     strings_free(&setup->scheduler_options);
 }

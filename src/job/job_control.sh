@@ -42,9 +42,21 @@ show_unrecorded() {
     fi
 } 2>/dev/null
 
+# show_ended ID: in one process, since a batch pays for it once a job. Fails unless both links are
+# as a wrapper writes them; BusyBox's readlink fails too, since it takes only one.
+show_ended() {
+    local links
+    [ -L "$gpufind_records/$1.end" ] &&
+        links=$(readlink "$gpufind_records/$1.start" "$gpufind_records/$1.end" 2>/dev/null) || return
+    # shellcheck disable=SC2086
+    set -- "$1" $links
+    [ $# = 6 ] && show_status "$1" ended "$4" "$6" "$5"
+}
+
 # show_job QUEUE ID LOG BARS
 show_job() {
     local record="$gpufind_records/$2" queue="$1" id="$2" log="$3" name='' ending
+    ! show_ended "$id" || return 0
     [ -L "$record.start" ] || ! show_unrecorded "$@" || return 0
     # shellcheck disable=SC2046
     set -- $(readlink "$record.start")

@@ -13,8 +13,10 @@ with_records() {
 # read_time: sets gpufind_ms, which is 0 if date prints nonsense, and gpufind_date. Not every date
 # has %N, pads it, or takes a width for it.
 read_time() {
-    # shellcheck disable=SC2046
-    set -- $(date '+%s .%N %Y-%m-%d %H:%M:%S %z' 2>/dev/null || date '+%s . %Y-%m-%d %H:%M:%S %z')
+    gpufind_date=$(date '+%s .%N %Y-%m-%d %H:%M:%S %z' 2>/dev/null) ||
+        gpufind_date=$(date '+%s . %Y-%m-%d %H:%M:%S %z')
+    # shellcheck disable=SC2086
+    set -- $gpufind_date
     gpufind_date="$3 $4 $5"
     case $1$2 in
     *[!0-9.]* | .*) set -- "$1" . ;;

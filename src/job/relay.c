@@ -164,9 +164,9 @@ static int attach(struct relay *relay, const struct destination *destination, co
     poller_release_session(relay->poller, relay->host);
     /* Every login shell, csh and fish too, reads this alike. */
     char *command = xformat("exec sh -c 'GPUFIND_WRAPPER=%s exec sh %s'", relay->id, path);
-    bool started =
-        attach_command(poller_transport(relay->poller), destination, command, relay->with_terminal,
-                       direct ? STDOUT_FILENO : ends[1], &relay->ssh, error);
+    bool started = attach_command(
+        poller_transport(relay->poller), destination, command, relay->with_terminal,
+        (int[]){STDIN_FILENO, direct ? STDOUT_FILENO : ends[1], STDERR_FILENO}, &relay->ssh, error);
     free(command);
     socket_close(&ends[1]);
     relay->fd = ends[0];

@@ -161,8 +161,6 @@ static bool make_plan(const struct snapshot *snapshot, const struct job_queue *q
 const struct executor slurm_executor = {
     .scheduler = "Slurm",
     .add_functions = add_functions,
-    /* The cluster's name may lead to another login node next time, which shares only the home. */
-    .staging_folder = "~",
     .job_index = "${SLURM_ARRAY_TASK_ID:-0}",
     .status_interval = 1,
     .timeout_advice =

@@ -114,7 +114,6 @@ static bool make_plan(const struct snapshot *snapshot, const struct job_queue *q
 
 const struct executor ssh_executor = {
     .add_functions = add_functions,
-    .staging_folder = "/tmp",
     .job_index = "0",
     .status_interval = 0.25,
     .lost_reason = "it was killed, or its host restarted",

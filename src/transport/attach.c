@@ -25,8 +25,8 @@ bool attach_login(struct transport *transport, const struct destination *destina
     return started;
 }
 
-static bool add_ssh(struct transport *transport, const struct destination *destination,
-                    bool with_terminal, struct strings *words, struct error *error)
+bool attach_ssh_command(struct transport *transport, const struct destination *destination,
+                        bool with_terminal, struct strings *words, struct error *error)
 {
     const double bastion_timeout = 15;
     struct route route;
@@ -44,18 +44,20 @@ static bool add_ssh(struct transport *transport, const struct destination *desti
 }
 
 bool attach_command(struct transport *transport, const struct destination *destination,
-                    const char *command, bool with_terminal, int output_fd, struct child *child,
+                    const char *command, bool with_terminal, const int fds[3], struct child *child,
                     struct error *error)
 {
     struct strings words = {0};
     bool local = destination_is_local(destination);
     if (local)
         strings_add_each(&words, "/bin/sh", "-c", NULL);
-    bool started = local || add_ssh(transport, destination, with_terminal, &words, error);
+    bool started =
+        local || attach_ssh_command(transport, destination, with_terminal, &words, error);
     strings_add(&words, command);
-    if (started && !child_start_on(child, &words, (int[]){STDIN_FILENO, output_fd, STDERR_FILENO},
-                                   with_terminal))
+    if (started && !child_start_on(child, &words, fds, with_terminal))
         started = error_set(error, "cannot start ssh: %s", strerror(errno));
+    if (started && with_terminal)
+        child_end_with_us(child);
     strings_free(&words);
     return started;
 }

@@ -116,6 +116,11 @@ bool child_start_on(struct child *child, const struct strings *command, const in
     return failure == 0;
 }
 
+void child_end_with_us(const struct child *child)
+{
+    notify_cleanup('=', child->pid);
+}
+
 bool child_start(struct child *child, const struct strings *command, struct attempt *attempt)
 {
     int io[2];

@@ -80,7 +80,7 @@ enter_example_world() {
         printf 'Host gpu0%d\n HostName %s\n' "$number" "$(lab_address "$number")"
     done | cat - "$LAB/defaults" >ssh_config
     hosts '[high]' 'gpu[01-08]' '[slurm campus]' 'login = gpu01'
-    sed -n '/^# sweep.txt/,/^```/p' "$ROOT/docs/jobs.md" | sed '$d' >sweep.txt
+    sed -n '/^# sweep.txt/,/^```/p' "$ROOT/docs/batch.md" | sed '$d' >sweep.txt
     echo secret >password
     start_server --interval 10s
     wait_for served 'all(.hosts[]; .status == "ok")'

@@ -11,12 +11,5 @@
  */
 int job_start_setup(const struct job_options *options, const struct executor *executor,
                     const struct request *request, bool in_batch, struct job_setup *setup);
-/*
- * Finds where one job will run: acquires a lease on GPUs, or chooses a scheduler's options. With
- * `dry_run`, the place for a lease is printed instead of acquired, and the assignment stays empty.
- */
-int job_start_assign(struct session *session, const struct executor *executor,
-                     const struct claim_spec *lease, const struct job_setup *setup, bool dry_run,
-                     struct assignment *assignment);
 
 #endif

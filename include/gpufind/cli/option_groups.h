@@ -37,6 +37,7 @@ struct job_options {
     struct strings exports, scheduler_options;
     const char *folder;
     const char *on_end;
+    bool sync;
 };
 
 extern const struct option_group job_group;

@@ -48,6 +48,10 @@ struct listed_job {
     char *log;
     char *slurm_id;
     char *nodes; /* Slurm's list of them */
+    /* For a job on several hosts, its share on each, by rank. Each has a record and an id of its
+     * own. */
+    struct listed_job *ranks;
+    size_t rank_count;
 };
 
 struct listed_jobs {
@@ -61,6 +65,9 @@ struct job_usage {
     bool idle;
 };
 
+/* A job has a part on each of its hosts. On one host, that part is the job itself. */
+size_t listed_job_part_count(const struct listed_job *job);
+const struct listed_job *listed_job_part(const struct listed_job *job, size_t rank);
 bool listed_job_is_open(const struct listed_job *job);
 struct job_usage listed_job_usage(const struct listed_job *job, const struct snapshot *snapshot);
 /* The name of the host or cluster that it runs on; NULL while it is pending. */

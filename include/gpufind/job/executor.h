@@ -3,12 +3,14 @@
  * scheduler. Commands and batches reach it only through this struct.
  *
  * Besides its C functions, an executor defines these shell functions:
- *   prepare_job                                  runs in the wrapper, before the job
- *   submit_jobs FOLDER WRAPPER OPTION...         starts a batch's jobs; see job_launch.sh
- *   list_queue RECORDS ID...                     prints the QUEUE that the next two get
- *   is_queued QUEUE ID                           whether a job that has not started still may
- *   is_running QUEUE ID PID STARTED_IN BOOT      whether a job that has started lives
- *   signal_recorded RECORDS BOOT SIGNAL ID...    sends the signal to the jobs
+ *   prepare_job                          runs in the wrapper, before the job
+ *   announce_job RECORD                  runs in the wrapper, once a detached job has its record
+ *   submit_jobs WRAPPER OPTION...        starts a batch's jobs; see job_launch.sh
+ *   owns_record ID KIND MACHINE          whether this host can judge the job
+ *   list_queue ID...                     prints the QUEUE that the next two get
+ *   is_queued QUEUE ID                   whether a job that has not started still may
+ *   is_running QUEUE ID PID STARTED_IN   whether a job that has started lives
+ *   signal_open SIGNAL ID...             sends the signal to jobs that have not ended
  * QUEUE is "unknown" if the scheduler was not asked this time.
  */
 #ifndef GPUFIND_JOB_EXECUTOR_H
@@ -41,7 +43,6 @@ struct executor {
     /* The scheduler's name for messages, or NULL if gpufind places jobs and leases their GPUs. */
     const char *scheduler;
     void (*add_functions)(struct buffer *script);
-    const char *staging_folder; /* where an attached job's wrapper waits for its connection */
     const char *job_index;      /* shell text for a job's position among those submitted together */
     double status_interval;     /* seconds between two looks at the records */
     const char *timeout_advice; /* for a job that ended with the status of a wait that ran out */
@@ -64,12 +65,21 @@ struct executor {
     char *(*build_command)(struct job *job, const struct strings *words,
                            const struct assignment *assignment, bool with_terminal);
 
+    /*
+     * Sets the command of a batch's job so that `words`, which are quoted, run once on each of its
+     * nodes. NULL if a batch's jobs have one host each.
+     */
+    void (*spread_line)(struct job *job, const char *words, const struct request *request);
+
     /* For batches: whether the request could be met if nothing else ran, and what to start now. */
     bool (*could_run)(const struct snapshot *snapshot, const struct request *request,
                       struct error *reason);
     bool (*plan)(const struct snapshot *snapshot, const struct job_queue *queue, struct plan *plan);
 };
 
+/* The job for a line of a batch, without its id and log. */
+struct job executor_job_of_line(const struct executor *executor, const struct job_setup *setup,
+                                const char *line, const struct request *request);
 void plan_free(struct plan *plan);
 
 #endif

@@ -16,9 +16,11 @@ enum { JOB_MAX_NAME = 100 };
 /* What the jobs of one command have in common. */
 struct job_setup {
     char *folder;
-    const char *name;                 /* from --name, or NULL */
-    const char *batch;                /* the job file's path, or NULL */
-    const char *on_end;               /* from --on-end, which overrides the key; or NULL */
+    const char *name;   /* from --name, or NULL */
+    const char *batch;  /* the job file's path, or NULL */
+    const char *on_end; /* from --on-end, which overrides the key; or NULL */
+    bool sync;          /* from --sync: the project is sent first, and the job runs in that copy */
+    struct strings prefix; /* words that go before the job's own, to carry out --setup; or none */
     struct strings variables;         /* NAME=VALUE, from -e */
     struct strings scheduler_options; /* from --slurm-option */
 };

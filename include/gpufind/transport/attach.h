@@ -12,12 +12,12 @@ enum { ATTACH_SSH_FAILED = 255 };
 bool attach_login(struct transport *transport, const struct destination *destination,
                   struct child *child);
 
-/*
- * Runs `command` through the host's login shell. The command gets gpufind's standard input and
- * error, and writes its output to `output_fd`.
- */
+/* Adds the words of an ssh that reaches the host as a probe does; a command may follow them. */
+bool attach_ssh_command(struct transport *transport, const struct destination *destination,
+                        bool with_terminal, struct strings *words, struct error *error);
+/* Runs `command` through the host's login shell. `fds` are as for child_start_on. */
 bool attach_command(struct transport *transport, const struct destination *destination,
-                    const char *command, bool with_terminal, int output_fd, struct child *child,
+                    const char *command, bool with_terminal, const int fds[3], struct child *child,
                     struct error *error);
 /* Stops the child, with SIGTERM first so that ssh can restore the terminal. */
 void attach_hang_up(struct child *child);

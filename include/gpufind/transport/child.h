@@ -27,6 +27,8 @@ bool child_start(struct child *child, const struct strings *command, struct atte
  */
 bool child_start_on(struct child *child, const struct strings *command, const int fds[3],
                     bool on_terminal);
+/* For a child on the terminal: it gets a hang-up if gpufind is killed. */
+void child_end_with_us(const struct child *child);
 bool child_is_running(const struct child *child);
 /* How long the child has waited for a processor so far; 0 where the system does not say. */
 double child_seconds_starved(const struct child *child);

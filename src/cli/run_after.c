@@ -1,0 +1,63 @@
+#include "gpufind/cli/run_after.h"
+
+#include <unistd.h>
+
+#include "gpufind/base/file.h"
+#include "gpufind/base/interrupt.h"
+#include "gpufind/cli/handover.h"
+#include "gpufind/cli/run_start.h"
+#include "gpufind/transport/child.h"
+
+enum { MAX_MESSAGE_BYTES = 1 << 16 };
+
+static int start_after_others(struct run *run)
+{
+    int status = after_await(&run->after);
+    return status == EXIT_MET ? run_start(run) : command_own_status(&command_run, status);
+}
+
+/* In the background. What gpufind says there becomes the log of a job that never starts. */
+static void stay_pending(struct run *run, struct handover *handover)
+{
+    const struct run_options *options = run->options;
+    int status = after_begin(&run->after, &options->session, &options->after);
+    if (status == EXIT_MET)
+        status = after_check(&run->after);
+    if (status == EXIT_MET)
+        status = after_record(&run->after, run->job.id,
+                              job_describe(&run->job, &run->setup, &run->assignment));
+    if (status == EXIT_MET)
+        run_print_detached(run, run->after.description, NULL);
+    interrupt_catch();
+    FILE *messages = tmpfile();
+    status = command_own_status(&command_run, status);
+    handover_finish(handover, status, messages ? fileno(messages) : -1);
+    if (status == EXIT_MET)
+        status = start_after_others(run);
+    struct buffer said = {0};
+    if (messages && lseek(fileno(messages), 0, SEEK_SET) == 0)
+        file_read_descriptor(fileno(messages), MAX_MESSAGE_BYTES, &said, &(struct error){0});
+    after_end(&run->after, status, text_trim(buffer_detach(&said)));
+    child_stop_all();
+    _exit(status);
+}
+
+int run_after(struct run *run)
+{
+    struct run_options *options = run->options;
+    /* A job that has waited for its turn would not want to give up for lack of a GPU. */
+    if (options->session.wait <= 0)
+        options->session.wait = 366.0 * DAY;
+    int status = EXIT_MET;
+    if (options->detach) {
+        struct handover handover;
+        if (handover_start(&handover, "gpufind-after", &status))
+            stay_pending(run, &handover);
+        return command_own_status(&command_run, status);
+    }
+    status = after_begin(&run->after, &options->session, &options->after);
+    status =
+        status == EXIT_MET ? start_after_others(run) : command_own_status(&command_run, status);
+    after_end(&run->after, status, "");
+    return status;
+}
