@@ -54,6 +54,7 @@ static const struct option_spec waiting[] = {
 static const struct option_spec job[] = {
     {"export", 'e', "NAME[=VALUE]", OPTION_LIST, JOB(exports), "give the job this variable"},
     {"chdir", 0, "DIR", OPTION_TEXT, JOB(folder), "run there instead of in the same folder"},
+    {"sync", 0, NULL, OPTION_FLAG, JOB(sync), "send this project's files first"},
     {"on-end", 0, "COMMAND", OPTION_TEXT, JOB(on_end), "run this on the host when the job ends"},
     {"slurm-option", 0, "OPTION", OPTION_LIST, JOB(scheduler_options), "pass this on to srun or sbatch"},
 };
