@@ -178,3 +178,13 @@ const char *account_home(void)
     pthread_once(&account_once, read_account);
     return own_home;
 }
+
+char *file_own_program(const char *called)
+{
+    char *path = realpath("/proc/self/exe", NULL);
+    char *found = path || strchr(called, '/') ? xstrdup(called) : file_find_program(called);
+    if (!path && found)
+        path = realpath(found, NULL);
+    free(found);
+    return path;
+}

@@ -18,9 +18,13 @@ static void drop_jobs_of_other_hosts(const struct session *session, struct liste
     size_t kept = 0;
     config_load(&whole, session->options->selection.path, &(struct error){0});
     for (size_t i = 0; i < jobs->count; i++) {
-        const char *place = jobs->items[i].pending ? NULL : jobs->items[i].description.host;
-        if (place && config_find_target(&whole, place) &&
-            !config_find_target(&session->config, place))
+        bool elsewhere = !jobs->items[i].pending;
+        for (size_t j = 0; j < listed_job_part_count(&jobs->items[i]); j++) {
+            const char *place = listed_job_part(&jobs->items[i], j)->description.host;
+            elsewhere = elsewhere && place && config_find_target(&whole, place) &&
+                        !config_find_target(&session->config, place);
+        }
+        if (elsewhere)
             listed_job_clear(&jobs->items[i]);
         else
             jobs->items[kept++] = jobs->items[i];
@@ -31,11 +35,14 @@ static void drop_jobs_of_other_hosts(const struct session *session, struct liste
 
 static bool awaits_figures(const struct session *session, const struct listed_jobs *jobs)
 {
-    for (size_t i = 0; i < jobs->count; i++)
-        if (jobs->items[i].state == LISTED_RUNNING && jobs->items[i].description.uuids.count > 0 &&
-            poller_is_outstanding(session->poller, jobs->items[i].host))
-            return true;
-    return false;
+    size_t count = 0;
+    const struct listed_job **parts = listed_jobs_parts(jobs, &count);
+    bool awaits = false;
+    for (size_t i = 0; !awaits && i < count; i++)
+        awaits = parts[i]->state == LISTED_RUNNING && parts[i]->description.uuids.count > 0 &&
+                 poller_is_outstanding(session->poller, parts[i]->host);
+    free(parts);
+    return awaits;
 }
 
 /* Only the hosts with a running job have their GPUs waited for. */

@@ -4,35 +4,11 @@
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/job_search.h"
 #include "gpufind/cli/output.h"
-#include "gpufind/job/control.h"
-#include "gpufind/job/pending.h"
 
 static const double MAX_PAUSE = 1;
 static const double GRACE_SECONDS = 10;
 /* Enough for Slurm's own grace period, or for an on-end command. */
 static const double GIVE_UP_SECONDS = 90;
-
-/* Each task is a job's own, so that the hosts work side by side. */
-static void signal_open_jobs(struct session *session, const struct listed_jobs *jobs,
-                             const char *signal)
-{
-    const struct remote *remote = poller_remote(session->poller);
-    struct task *tasks = xcalloc(jobs->count, sizeof *tasks);
-    for (size_t i = 0; i < jobs->count; i++) {
-        struct listed_job *job = &jobs->items[i];
-        if (!listed_job_is_open(job) || (job->state == LISTED_UNKNOWN && !job->pending))
-            tasks[i].done = true;
-        else if (job->pending)
-            pending_kill(&tasks[i], remote, job->host, job->id);
-        else
-            job_signal(&tasks[i], remote, job->host, &(struct strings){&job->id, 1}, signal);
-    }
-    for (size_t i = 0; i < jobs->count; i++) {
-        job_search_await(session, &tasks[i]);
-        task_clear(&tasks[i]);
-    }
-    free(tasks);
-}
 
 static bool any_is_in_sight(const struct listed_jobs *jobs)
 {
@@ -47,13 +23,13 @@ static void stop_jobs(struct session *session, struct listed_jobs *jobs)
     struct job_follower follower = job_follower_new(session, jobs);
     follower.in_a_hurry = true;
     follower.gives_up_on_silence = true;
-    signal_open_jobs(session, jobs, "TERM");
+    job_search_signal(session, jobs, "TERM");
     double kill_at = clock_now() + GRACE_SECONDS;
     while (job_follower_refresh(&follower) && any_is_in_sight(jobs) &&
            clock_now() < follower.began + GIVE_UP_SECONDS) {
         output_progress("waiting for the job%s to end", text_plural((long)jobs->count));
         if (clock_now() >= kill_at)
-            signal_open_jobs(session, jobs, "KILL");
+            job_search_signal(session, jobs, "KILL");
         job_follower_pause(&follower, MAX_PAUSE);
     }
 }
@@ -62,20 +38,27 @@ static void stop_jobs(struct session *session, struct listed_jobs *jobs)
 static void drop_leases(struct session *session, const struct listed_jobs *jobs)
 {
     struct changes changes = {0};
-    for (const struct listed_job *job = jobs->items; job < jobs->items + jobs->count; job++)
-        if (!listed_job_is_open(job) &&
-            text_made_of(job->description.lease, TEXT_ALPHANUMERIC ".-"))
-            changes_send(&changes, poller_remote(session->poller), job->host, "drop_claim",
-                         job->description.lease, NULL);
+    size_t count = 0;
+    const struct listed_job **parts = listed_jobs_parts(jobs, &count);
+    for (size_t i = 0; i < count; i++)
+        if (!listed_job_is_open(parts[i]) &&
+            text_made_of(parts[i]->description.lease, TEXT_ALPHANUMERIC ".-"))
+            changes_send(&changes, poller_remote(session->poller), parts[i]->host, "drop_claim",
+                         parts[i]->description.lease, NULL);
+    free(parts);
     claiming_complete(session, &changes, &(struct error){0});
 }
 
 static int report(const struct listed_job *job, bool was_open)
 {
-    if (job->state == LISTED_UNKNOWN)
+    const struct listed_job *silent = NULL;
+    for (size_t i = 0; i < listed_job_part_count(job); i++)
+        if (listed_job_part(job, i)->state == LISTED_UNKNOWN)
+            silent = listed_job_part(job, i);
+    if (silent)
         return output_fail(EXIT_UNREAD,
                            "job %s may still run, since %s does not answer; try again later",
-                           job->id, text_or(listed_job_place(job), job->host));
+                           job->id, text_or(listed_job_place(silent), silent->host));
     if (listed_job_is_open(job))
         return output_fail(EXIT_UNMET,
                            "job %s has not ended; it may be stuck in the driver or a file system",

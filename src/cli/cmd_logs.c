@@ -2,6 +2,7 @@
 
 #include "gpufind/base/escapes.h"
 #include "gpufind/base/file.h"
+#include "gpufind/base/prefix.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/job_search.h"
 #include "gpufind/cli/output.h"
@@ -19,7 +20,9 @@ enum progress { LOG_AT_END, LOG_MISSING, LOG_NO_ANSWER, LOG_UNWANTED };
 struct reader {
     struct session *session;
     long offset;
-    struct buffer unwritten;
+    struct label prefix; /* for each line; empty unless the job has several ranks */
+    struct buffer unmarked, unwritten;
+    enum progress progress;
     struct error error; /* why there was no answer */
 };
 
@@ -45,9 +48,11 @@ static enum progress read_to_end(struct reader *reader, const struct listed_job 
         job_log_ask(&task, poller_remote(reader->session->poller), job->host, job->id,
                     reader->offset);
         job_search_await(reader->session, &task);
-        size_t before = reader->unwritten.length;
-        long size = job_log_read(&task, &reader->unwritten);
-        long received = (long)(reader->unwritten.length - before);
+        struct buffer *bytes = reader->prefix.text[0] ? &reader->unmarked : &reader->unwritten;
+        size_t before = bytes->length;
+        long size = job_log_read(&task, bytes);
+        long received = (long)(bytes->length - before);
+        prefix_lines(&reader->unmarked, reader->prefix.text, false, &reader->unwritten);
         bool ran = task.ran;
         reader->error = task.error;
         task_clear(&task);
@@ -87,23 +92,52 @@ static int explain(enum progress progress, const struct reader *reader,
                        job->log);
 }
 
+/* Returns whether there is more to wait for. */
+static bool read_parts(struct reader **readers, size_t *count, struct session *session,
+                       const struct listed_job *job, bool skips_silent)
+{
+    /* A pending job turns out to have ranks once it starts. */
+    while (*count < listed_job_part_count(job))
+        *APPEND(*readers, *count) = (struct reader){.session = session};
+    bool wants_more = listed_job_is_open(job);
+    for (size_t i = 0; i < listed_job_part_count(job); i++) {
+        struct reader *reader = &(*readers)[i];
+        const struct listed_job *part = listed_job_part(job, i);
+        if (job->rank_count > 0)
+            reader->prefix = units_label("%zu: ", i);
+        if (!skips_silent || part->state != LISTED_UNKNOWN)
+            reader->progress = read_to_end(reader, part);
+        if (reader->progress == LOG_UNWANTED)
+            return false;
+        wants_more = wants_more || reader->progress == LOG_NO_ANSWER;
+    }
+    return wants_more;
+}
+
 /* The state is taken before the log, so that the last reading comes after the job's end. */
 static int print_log(struct session *session, struct listed_jobs *jobs, bool follow)
 {
     struct job_follower follower = job_follower_new(session, jobs);
-    struct reader reader = {.session = session};
     const struct listed_job *job = &jobs->items[0];
-    enum progress progress = read_to_end(&reader, job);
-    bool refused = false;
-    while (follow && !refused && progress != LOG_UNWANTED &&
-           (listed_job_is_open(job) || progress == LOG_NO_ANSWER)) {
+    struct reader *readers = NULL;
+    size_t count = 0;
+    int status = EXIT_MET;
+    while (status == EXIT_MET &&
+           read_parts(&readers, &count, session, job, follower.told_silence) && follow) {
         job_follower_pause(&follower, MAX_PAUSE);
-        refused = !job_follower_refresh(&follower);
-        if (!refused && !follower.told_silence)
-            progress = read_to_end(&reader, job);
+        status = job_follower_refresh(&follower) ? EXIT_MET : EXIT_UNREAD;
     }
-    buffer_clear(&reader.unwritten);
-    return refused ? EXIT_UNREAD : explain(progress, &reader, job);
+    for (size_t i = 0; i < count; i++) {
+        struct reader *reader = &readers[i];
+        prefix_lines(&reader->unmarked, reader->prefix.text, true, &reader->unwritten);
+        write_out(&reader->unwritten);
+        if (status == EXIT_MET && i < listed_job_part_count(job))
+            status = explain(reader->progress, reader, listed_job_part(job, i));
+        buffer_clear(&reader->unmarked);
+        buffer_clear(&reader->unwritten);
+    }
+    free(readers);
+    return status;
 }
 
 static int run(void *given, const struct operands *operands)

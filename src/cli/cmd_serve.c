@@ -9,21 +9,11 @@
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/serve_options.h"
 
-static char *own_path(const char *called)
-{
-    char *path = realpath("/proc/self/exe", NULL);
-    char *found = path || strchr(called, '/') ? xstrdup(called) : file_find_program(called);
-    if (!path && found)
-        path = realpath(found, NULL);
-    free(found);
-    return path;
-}
-
 static int run(void *options, const struct operands *operands)
 {
     (void)options;
     static const char *const places[] = {"gpufind-serve", "../libexec/gpufind/gpufind-serve"};
-    char *self = own_path(operands->argv[0]);
+    char *self = file_own_program(operands->argv[0]);
     int status = EXIT_MET;
     for (size_t i = 0; self && status == EXIT_MET && i < COUNT_OF(places); i++) {
         char *server = xformat("%.*s/%s", (int)(strrchr(self, '/') - self), self, places[i]);

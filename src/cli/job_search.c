@@ -7,6 +7,8 @@
 #include "gpufind/base/text.h"
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/output.h"
+#include "gpufind/job/control.h"
+#include "gpufind/job/pending.h"
 #include "gpufind/job/remembered.h"
 
 /* A wrapper restores a removed record within a second. */
@@ -22,8 +24,7 @@ int job_search_open(struct session *session, const struct session_options *optio
 
 void job_search_await(struct session *session, const struct task *task)
 {
-    while (!task->done)
-        poller_step(session->poller, INFINITY, -1);
+    poller_await(session->poller, task);
 }
 
 void job_search_pause(struct session *session, double seconds)
@@ -50,7 +51,12 @@ static bool has_every_id(const struct listing *listing)
     bool all = true;
     for (size_t i = 0; all && i < words->count; i++) {
         const struct listed_job *job = listed_jobs_find(&jobs, words->items[i]);
-        all = job && !job->pending && text_equal(job->host, job->description.host);
+        all = job && !job->pending;
+        for (size_t j = 0; all && j < listed_job_part_count(job); j++) {
+            const struct listed_job *part = listed_job_part(job, j);
+            all = text_equal(part->host, part->description.host) &&
+                  listing_has_answer_from(listing, part->host);
+        }
     }
     listed_jobs_free(&jobs);
     return all;
@@ -203,6 +209,30 @@ int job_search_find(struct session *session, const struct strings *words, struct
     return status;
 }
 
+void job_search_signal(struct session *session, const struct listed_jobs *jobs, const char *signal)
+{
+    const struct remote *remote = poller_remote(session->poller);
+    size_t count = 0;
+    const struct listed_job **parts = listed_jobs_parts(jobs, &count);
+    struct task *tasks = xcalloc(count, sizeof *tasks);
+    for (size_t i = 0; i < count; i++) {
+        const struct listed_job *part = parts[i];
+        if (!listed_job_is_open(part) || (part->state == LISTED_UNKNOWN && !part->pending))
+            tasks[i].done = true;
+        else if (part->pending)
+            pending_kill(&tasks[i], remote, part->host, part->id);
+        else
+            job_signal(&tasks[i], remote, part->host,
+                       &(struct strings){(char *[]){part->id, NULL}, 1}, signal);
+    }
+    for (size_t i = 0; i < count; i++) {
+        job_search_await(session, &tasks[i]);
+        task_clear(&tasks[i]);
+    }
+    free(tasks);
+    free(parts);
+}
+
 struct job_follower job_follower_new(struct session *session, struct listed_jobs *jobs)
 {
     return (struct job_follower){.session = session, .jobs = jobs, .began = clock_now()};
@@ -240,32 +270,40 @@ static void note_out_of_sight(struct job_follower *follower, const struct listed
     follower->told_out_of_sight = true;
 }
 
+/* The first host that has a part of a job and did not answer, or NULL. */
+static const char *find_silent_host(struct job_follower *follower, const struct listing *listing)
+{
+    size_t count = 0;
+    const struct listed_job **parts = listed_jobs_parts(follower->jobs, &count);
+    const char *silent = NULL;
+    for (size_t i = 0; !silent && i < count; i++) {
+        const char *name = host_to_ask(follower->session, parts[i]);
+        if (parts[i]->state != LISTED_UNKNOWN || !listing_has_asked(listing, name))
+            continue;
+        if (listing_has_answer_from(listing, name))
+            note_out_of_sight(follower, parts[i]);
+        else
+            silent = name;
+    }
+    free(parts);
+    return silent;
+}
+
 /* Says so once when a host falls silent, and when all answer again. False for a refused login. */
 static bool note_silence(struct job_follower *follower, const struct listing *listing)
 {
-    const struct snapshot *snapshot = poller_snapshot(follower->session->poller);
-    for (size_t i = 0; i < follower->jobs->count; i++) {
-        const struct listed_job *job = &follower->jobs->items[i];
-        const char *name = host_to_ask(follower->session, job);
-        if (job->state != LISTED_UNKNOWN)
-            continue;
-        if (listing_has_answer_from(listing, name)) {
-            note_out_of_sight(follower, job);
-            continue;
-        }
-        const struct host *host = snapshot_find(snapshot, name);
-        if (host && (host->status == HOST_AUTH || host->status == HOST_KEY)) {
-            output_fail(EXIT_UNREAD, "%s: %s", name, host->error);
-            return false;
-        }
-        if (!follower->told_silence)
-            output_note("%s does not answer; waiting for it", name);
-        follower->told_silence = true;
-        return true;
+    const char *name = find_silent_host(follower, listing);
+    const struct host *host =
+        name ? snapshot_find(poller_snapshot(follower->session->poller), name) : NULL;
+    if (host && (host->status == HOST_AUTH || host->status == HOST_KEY)) {
+        output_fail(EXIT_UNREAD, "%s: %s", name, host->error);
+        return false;
     }
-    if (follower->told_silence)
+    if (name && !follower->told_silence)
+        output_note("%s does not answer; waiting for it", name);
+    if (!name && follower->told_silence)
         output_note("the connection is back");
-    follower->told_silence = false;
+    follower->told_silence = name != NULL;
     return true;
 }
 
@@ -287,6 +325,9 @@ static bool take_news(struct job_follower *follower, const struct listing *listi
             *fresh = (struct listed_job){0};
         } else if (!listing_has_answer_from(listing, host_to_ask(follower->session, job))) {
             job->state = LISTED_UNKNOWN;
+            for (size_t j = 0; j < job->rank_count; j++)
+                if (listed_job_is_open(&job->ranks[j]))
+                    job->ranks[j].state = LISTED_UNKNOWN;
         } else if (gives_up) {
             job->state = LISTED_LOST;
         } else {
@@ -294,6 +335,30 @@ static bool take_news(struct job_follower *follower, const struct listing *listi
         }
     }
     return any_missing;
+}
+
+/* A rank that merely has no record just now does not count. */
+static bool has_failed_rank(const struct listed_job *job)
+{
+    for (size_t i = 0; i < job->rank_count; i++)
+        if (!listed_job_is_open(&job->ranks[i]) && job->ranks[i].state != LISTED_SUCCEEDED &&
+            job->ranks[i].log)
+            return true;
+    return false;
+}
+
+/* Hosts that share no home cannot tell each other that a rank has failed. */
+static void stop_ranks_of_failed_jobs(struct job_follower *follower)
+{
+    for (struct listed_job *job = follower->jobs->items;
+         job < follower->jobs->items + follower->jobs->count; job++) {
+        bool has_untold_rank = false;
+        for (size_t i = 0; i < job->rank_count; i++)
+            has_untold_rank = has_untold_rank ||
+                              (job->ranks[i].state == LISTED_RUNNING && !job->ranks[i].stopping);
+        if (has_untold_rank && has_failed_rank(job))
+            job_search_signal(follower->session, &(struct listed_jobs){job, 1}, "TERM");
+    }
 }
 
 bool job_follower_refresh(struct job_follower *follower)
@@ -304,10 +369,11 @@ bool job_follower_refresh(struct job_follower *follower)
         follower->missing_since > 0 ? every_host(follower->session) : (struct strings){0};
     for (size_t i = 0; i < follower->jobs->count; i++) {
         const struct listed_job *job = &follower->jobs->items[i];
-        if (listed_job_is_open(job)) {
-            strings_add(&ids, job->id);
-            strings_add_once(&hosts, host_to_ask(follower->session, job));
-        }
+        if (!listed_job_is_open(job))
+            continue;
+        strings_add(&ids, job->id);
+        for (size_t j = 0; j < listed_job_part_count(job); j++)
+            strings_add_once(&hosts, host_to_ask(follower->session, listed_job_part(job, j)));
     }
     if (hosts.count == 1)
         poller_focus(follower->session->poller, hosts.items[0]);
@@ -319,6 +385,7 @@ bool job_follower_refresh(struct job_follower *follower)
         follower->missing_since = 0;
     else if (follower->missing_since == 0)
         follower->missing_since = clock_now();
+    stop_ranks_of_failed_jobs(follower);
     bool goes_on = follower->gives_up_on_silence || note_silence(follower, &listing);
     listed_jobs_free(&news);
     listing_free(&listing);

@@ -5,6 +5,7 @@
 #include "gpufind/base/file.h"
 #include "gpufind/base/interrupt.h"
 #include "gpufind/cli/handover.h"
+#include "gpufind/cli/run_detach.h"
 #include "gpufind/cli/run_start.h"
 #include "gpufind/transport/child.h"
 
@@ -27,7 +28,7 @@ static void stay_pending(struct run *run, struct handover *handover)
         status = after_record(&run->after, run->job.id,
                               job_describe(&run->job, &run->setup, &run->assignment));
     if (status == EXIT_MET)
-        run_print_detached(run, run->after.description, NULL);
+        run_detach_print_pending(run);
     interrupt_catch();
     FILE *messages = tmpfile();
     status = command_own_status(&command_run, status);

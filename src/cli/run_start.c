@@ -4,83 +4,13 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "gpufind/base/clock.h"
 #include "gpufind/base/interrupt.h"
 #include "gpufind/base/utf8.h"
 #include "gpufind/cli/claiming.h"
 #include "gpufind/cli/job_assign.h"
 #include "gpufind/cli/output.h"
-#include "gpufind/job/relay.h"
-#include "gpufind/job/remembered.h"
-#include "gpufind/view/jobs.h"
-
-enum { EXIT_NOT_FOUND = 127 };
-
-void run_print_detached(const struct run *run, struct job_description description, const char *log)
-{
-    const char *id = run->job.id;
-    if (run->options->json) {
-        bool runs = log && !run->executor->scheduler;
-        struct listed_job job = {.id = (char *)id,
-                                 .host = description.host,
-                                 .description = description,
-                                 .state = runs ? LISTED_RUNNING : LISTED_WAITING,
-                                 .pending = !log,
-                                 .status = UNKNOWN,
-                                 .started = runs ? clock_wall() : 0,
-                                 .log = (char *)log};
-        json_t *document =
-            jobs_write(&(struct listed_jobs){&job, 1}, &(struct snapshot){.time = clock_wall()});
-        json_object_set_new(document, "id", json_text(id));
-        output_json(document);
-        return;
-    }
-    char *place = log ? assignment_describe(&run->assignment) : xstrdup(description.after);
-    output_line("%s %s", log ? "started on" : "waiting for", place);
-    output_line("follow: gpufind logs -f %s", id);
-    output_line("stop: gpufind kill %s", id);
-    output_line("job: %s", id);
-    free(place);
-}
-
-static void remember(const struct run *run, const char *log)
-{
-    struct job_description description = job_describe(&run->job, &run->setup, &run->assignment);
-    remembered_jobs_add(run->job.id, &description);
-    if (!run->after.id)
-        run_print_detached(run, description, log);
-    record_clear(&job_description_schema, &description);
-}
-
-static struct relay_result detach(struct run *run, struct launch *launch)
-{
-    struct relay_result result = {.status = -1};
-    if (interrupt_pending())
-        return (struct relay_result){.status = interrupt_status(interrupt_pending())};
-    run->job.log = xformat(JOB_LOGS "/%s.log", run->job.id);
-    /* The program may exist only on a cluster's nodes, or only once --setup has run. */
-    bool can_tell = !run->executor->scheduler && run->setup.prefix.count == 0;
-    run->job.program = can_tell ? run->words->items[0] : NULL;
-    launch_detached(launch, &run->job);
-    while (!launch->task.done)
-        session_tick(&run->session);
-    struct launch_answer answer;
-    if (launch_finish(launch, &answer, &result.error)) {
-        result = (struct relay_result){.started = true};
-        remember(run, answer.path);
-    } else if (answer.exit_status > 0) {
-        result.status = (int)answer.exit_status;
-        error_set(&result.error, "'%s': %s on %s; add -e PATH, or use sh -c for shell text",
-                  run->job.program, result.status == EXIT_NOT_FOUND ? "not found" : "cannot be run",
-                  run->assignment.host);
-    } else if (result.error.kind == ERROR_NO_ANSWER) {
-        result.started = true; /* for all that is known, so its lease has to stay */
-        error_set(&result.error, "%s; gpufind jobs shows whether job %s has started",
-                  result.error.text, run->job.id);
-    }
-    launch_answer_free(&answer);
-    return result;
-}
+#include "gpufind/cli/run_detach.h"
+#include "gpufind/job/relay_ranks.h"
 
 static void announce(const struct run *run)
 {
@@ -95,16 +25,53 @@ static void announce(const struct run *run)
     free(overrides);
 }
 
-static int start(struct run *run, bool with_terminal)
+static struct relay_result start_on_one_host(struct run *run, bool with_terminal)
 {
-    struct launch launch = {.remote = poller_remote(run->session.poller),
-                            .setup = &run->setup,
-                            .assignment = &run->assignment};
+    struct rank only = {.job = run->job,
+                        .launch = {.remote = poller_remote(run->session.poller),
+                                   .setup = &run->setup,
+                                   .assignment = &run->assignment}};
+    if (!run->options->detach)
+        return relay_run(run->session.poller, &only.launch, &only.job, with_terminal,
+                         (struct relay_tick){0});
+    struct relay_result result = run_detach(run, &(struct ranks){&only, 1});
+    free(only.job.log);
+    return result;
+}
+
+static struct relay_result start_on_several_hosts(struct run *run, const struct strings *words)
+{
+    struct poller *poller = run->session.poller;
+    const struct allocation *lease = &run->assignment.lease;
+    struct relay_result result = {.status = -1};
+    struct rendezvous rendezvous = {0};
+    /* Finding the address may take longer than a tentative lease lasts. */
+    struct changes changes = {0};
+    allocation_confirm(lease, poller_remote(poller), &changes);
+    bool ready = claiming_complete(&run->session, &changes, &result.error) &&
+                 rendezvous_find(&rendezvous, poller, lease, &run->setup, &result.error);
+    if (interrupt_pending()) {
+        result = (struct relay_result){.status = interrupt_status(interrupt_consume())};
+    } else if (ready) {
+        if (output_is_verbose())
+            output_note("the ranks meet at %s, port %s", rendezvous.address, rendezvous.port);
+        struct ranks ranks =
+            ranks_split(&run->job, words, &run->setup, lease, &rendezvous, poller_remote(poller));
+        result = run->options->detach ? run_detach(run, &ranks)
+                                      : relay_ranks_run(poller, &ranks, (struct relay_tick){0});
+        ranks_free(&ranks);
+    }
+    rendezvous_free(&rendezvous);
+    return result;
+}
+
+static int start(struct run *run, const struct strings *words, bool with_terminal)
+{
     interrupt_catch();
     announce(run);
-    struct relay_result result =
-        run->options->detach ? detach(run, &launch)
-                             : relay_run(run->session.poller, &launch, &run->job, with_terminal);
+    struct relay_result result = run->assignment.lease.count > 1
+                                     ? start_on_several_hosts(run, words)
+                                     : start_on_one_host(run, with_terminal);
     run->has_job_status = result.status >= 0;
     if (!run->has_job_status)
         result.status = output_fail(EXIT_USAGE, "%s", result.error.text);
@@ -144,20 +111,21 @@ static int assign_and_start(struct run *run)
     if (!run->assignment.host)
         return status;
 
-    bool with_terminal = !options->detach && isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
+    bool with_terminal = !options->detach && options->request.request.nodes == 1 &&
+                         isatty(STDIN_FILENO) && isatty(STDOUT_FILENO);
     struct strings words = {0};
     strings_extend(&words, &run->setup.prefix);
     strings_extend(&words, run->words);
     char *shown = run->executor->build_command(&run->job, &words, &run->assignment, with_terminal);
-    strings_free(&words);
     if (options->dry_run) {
         output_line("%s%s", run->assignment.host, shown);
     } else if (after_renew(&run->after, true)) {
-        status = start(run, with_terminal);
+        status = start(run, &words, with_terminal);
     } else {
         claiming_withdraw(&run->session, &run->assignment.lease);
         status = EXIT_UNMET;
     }
+    strings_free(&words);
     free(shown);
     return status;
 }
@@ -167,7 +135,13 @@ int run_start(struct run *run)
     int status = claiming_open(&run->session, &run->options->session, 0);
     if (status == EXIT_MET)
         status = assign_and_start(run);
+    struct strings hosts = {0};
+    for (size_t i = 0; i < run->assignment.lease.count; i++)
+        strings_add(&hosts, run->assignment.lease.parts[i].host);
     assignment_free(&run->assignment);
-    return session_close(&run->session,
-                         run->has_job_status ? status : command_own_status(&command_run, status));
+    session_close(&run->session, status);
+    if (status == EXIT_MET && run->options->detach && hosts.count > 1)
+        run_detach_supervise(run, &hosts);
+    strings_free(&hosts);
+    return run->has_job_status ? status : command_own_status(&command_run, status);
 }

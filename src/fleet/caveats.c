@@ -20,6 +20,20 @@ static void note_mixed_models(const struct place *place, struct strings *sentenc
     }
 }
 
+static void note_mixed_hosts(const struct placement *placement, struct strings *sentences)
+{
+    const struct place *first = &placement->places[0];
+    for (const struct place *other = first; other < first + placement->count; other++) {
+        if (device_is_alike(first->devices, other->devices))
+            continue;
+        strings_adopt(sentences,
+                      xformat("the GPUs differ: %s has %s, and %s has %s", first->host->name,
+                              text_or(first->devices->gpu->name, "?"), other->host->name,
+                              text_or(other->devices->gpu->name, "?")));
+        return;
+    }
+}
+
 static void note_exhausted_host(const struct host *host, struct strings *sentences)
 {
     const struct resources *resources = &host->machine.resources;
@@ -121,6 +135,8 @@ void caveats_list(const struct snapshot *snapshot, const struct request *request
             strings_adopt(sentences,
                           xformat("%s: %s", place->host->name, host_claims_warning(place->host)));
     }
+    if (placement->count > 1)
+        note_mixed_hosts(placement, sentences);
     if (placement->count > 0)
         note_ambiguous_model(snapshot, request, &placement->places[0], sentences);
 }

@@ -17,9 +17,15 @@ static const struct field description_fields[] = {
     {FIELD("lease", FIELD_TEXT, struct job_description, lease)},
     {FIELD("after", FIELD_TEXT, struct job_description, after)},
     {FIELD("indices", FIELD_TEXTS, struct job_description, indices)},
+    {FIELD("hosts", FIELD_TEXTS, struct job_description, hosts)},
     {FIELD("uuids", FIELD_TEXTS, struct job_description, uuids)},
 };
 const struct schema job_description_schema = SCHEMA(struct job_description, description_fields);
+
+char *listed_job_rank_id(const char *id, size_t rank)
+{
+    return rank == 0 ? xstrdup(id) : xformat("%sn%zu", id, rank);
+}
 
 size_t listed_job_part_count(const struct listed_job *job)
 {
@@ -143,6 +149,16 @@ const struct listed_job *listed_jobs_select(const struct listed_jobs *jobs, cons
                   "there is no job '%.80s' on the hosts that answered; see gpufind jobs --all",
                   word);
     return latest;
+}
+
+const struct listed_job **listed_jobs_parts(const struct listed_jobs *jobs, size_t *count)
+{
+    const struct listed_job **parts = NULL;
+    *count = 0;
+    for (size_t i = 0; i < jobs->count; i++)
+        for (size_t j = 0; j < listed_job_part_count(&jobs->items[i]); j++)
+            *APPEND(parts, *count) = listed_job_part(&jobs->items[i], j);
+    return parts;
 }
 
 static int by_time(const void *left, const void *right)

@@ -143,22 +143,20 @@ static struct device find_kind(const struct place *place, size_t wanted, likenes
     return found;
 }
 
+/* Keeps only the devices that are `alike` to `model`, unless that is NULL. */
 static struct place offer_of(const struct host *host, const struct request *request,
-                             enum vendor vendor)
+                             const struct device *model, likeness *alike)
 {
     struct place place = place_candidates(host, request);
-    size_t kept = 0;
-    for (size_t i = 0; i < place.count; i++)
-        if (vendor == VENDOR_ANY || gpu_vendor(place.devices[i].gpu) == vendor)
-            place.devices[kept++] = place.devices[i];
-    place.count = kept;
+    if (model)
+        keep_alike(&place, *model, alike);
     if (place.count == 0 || request->gpus == 1)
         return place;
     size_t wanted = (size_t)request->gpus;
     size_t count = 0;
-    struct device model = find_kind(&place, wanted, device_is_alike, &count);
-    if (count == wanted && (model.contention == 0 || place.devices[wanted - 1].contention > 0))
-        keep_alike(&place, model, device_is_alike);
+    struct device best = find_kind(&place, wanted, device_is_alike, &count);
+    if (count == wanted && (best.contention == 0 || place.devices[wanted - 1].contention > 0))
+        keep_alike(&place, best, device_is_alike);
     else
         keep_alike(&place, find_kind(&place, wanted, has_same_vendor, &count), has_same_vendor);
     return place;
@@ -166,7 +164,7 @@ static struct place offer_of(const struct host *host, const struct request *requ
 
 struct place place_offer(const struct host *host, const struct request *request)
 {
-    return offer_of(host, request, VENDOR_ANY);
+    return offer_of(host, request, NULL, NULL);
 }
 
 bool place_is_uniform(const struct place *place, size_t count)
@@ -283,13 +281,13 @@ static bool cannot_be_bettered(const struct placement *best, const struct reques
            demerit(&best->places[best->count - 1], request) == 0;
 }
 
-static bool place_on(enum vendor vendor, const struct snapshot *snapshot,
+static bool place_on(const struct device *model, likeness *alike, const struct snapshot *snapshot,
                      const struct request *request, struct placement *placement)
 {
     *placement = (struct placement){0};
     struct placement best = {0};
     for (size_t i = 0; i < snapshot->count && !cannot_be_bettered(&best, request); i++) {
-        struct place candidates = offer_of(snapshot->hosts[i], request, vendor);
+        struct place candidates = offer_of(snapshot->hosts[i], request, model, alike);
         if (candidates.count > 0 && (long)candidates.count >= request->gpus)
             keep_if_among_best(&best, candidates, request);
         else
@@ -306,24 +304,55 @@ static enum priority worst_priority(const struct placement *placement)
     return placement->places[placement->count - 1].host->priority;
 }
 
+/* One device of each kind that the request could have, the best hosts' first. */
+static struct place list_kinds(const struct snapshot *snapshot, const struct request *request,
+                               likeness *alike)
+{
+    struct place kinds = {0};
+    for (size_t i = 0; i < snapshot->count; i++) {
+        struct place candidates = place_candidates(snapshot->hosts[i], request);
+        for (size_t j = 0; j < candidates.count; j++) {
+            bool known = false;
+            for (size_t k = 0; !known && k < kinds.count; k++)
+                known = alike(&kinds.devices[k], &candidates.devices[j]);
+            if (!known)
+                *APPEND(kinds.devices, kinds.count) = candidates.devices[j];
+        }
+        place_free(&candidates);
+    }
+    return kinds;
+}
+
+/* Replaces the placement if hosts with one kind of device meet the request at a higher priority. */
+static void improve(struct placement *placement, const struct snapshot *snapshot,
+                    const struct request *request, likeness *alike)
+{
+    struct place kinds = list_kinds(snapshot, request, alike);
+    for (size_t i = 0; i < kinds.count; i++) {
+        if (placement->count > 0 && worst_priority(placement) == PRIORITY_HIGH)
+            break;
+        struct placement other;
+        if (place_on(&kinds.devices[i], alike, snapshot, request, &other) &&
+            (placement->count == 0 || worst_priority(&other) < worst_priority(placement))) {
+            placement_free(placement);
+            *placement = other;
+        } else {
+            placement_free(&other);
+        }
+    }
+    place_free(&kinds);
+}
+
 bool place_request(const struct snapshot *snapshot, const struct request *request,
                    struct placement *placement)
 {
     if (request->nodes == 1)
-        return place_on(VENDOR_ANY, snapshot, request, placement);
-    /* One program runs on all the hosts, so they need one vendor. */
-    bool placed = place_on(VENDOR_NVIDIA, snapshot, request, placement);
-    struct placement other;
-    if ((placed && worst_priority(placement) == PRIORITY_HIGH) ||
-        !place_on(VENDOR_AMD, snapshot, request, &other))
-        return placed;
-    if (placed && worst_priority(&other) == PRIORITY_LOW) {
-        placement_free(&other);
-    } else {
-        placement_free(placement);
-        *placement = other;
-    }
-    return true;
+        return place_on(NULL, NULL, snapshot, request, placement);
+    /* One program runs on all the hosts, so they need one vendor, and are best with one model. */
+    *placement = (struct placement){0};
+    improve(placement, snapshot, request, device_is_alike);
+    improve(placement, snapshot, request, has_same_vendor);
+    return placement->count > 0;
 }
 
 bool place_possible(const struct snapshot *snapshot, const struct request *request)

@@ -57,7 +57,7 @@ long device_vram(const struct device *device)
 bool device_is_alike(const struct device *a, const struct device *b)
 {
     return text_equal(text_or(a->gpu->name, ""), text_or(b->gpu->name, "")) &&
-           device_vram(a) == device_vram(b);
+           device_vram(a) == device_vram(b) && gpu_vendor(a->gpu) == gpu_vendor(b->gpu);
 }
 
 struct label device_index(const struct device *device)

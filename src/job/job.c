@@ -38,6 +38,7 @@ struct job_description job_describe(const struct job *job, const struct job_setu
                                           .directory = utf8_clean(setup->folder),
                                           .batch = utf8_clean(setup->batch),
                                           .host = xstrdup(assignment->host)};
+    strings_extend(&description.hosts, &assignment->all_hosts);
     if (assignment->lease.count > 0) {
         const struct allocation_part *part = &assignment->lease.parts[0];
         description.lease = xstrdup(part->file);
@@ -86,15 +87,18 @@ struct assignment assignment_of_lease(struct allocation *lease)
 
 char *assignment_describe(const struct assignment *assignment)
 {
-    return assignment->lease.count > 0
-               ? xformat("%s %s", assignment->host, assignment->lease.parts[0].indices)
-               : xstrdup(assignment->host);
+    struct buffer text = {0};
+    for (size_t i = 0; i < assignment->lease.count; i++)
+        buffer_item(&text, " + ", "%s %s", assignment->lease.parts[i].host,
+                    assignment->lease.parts[i].indices);
+    return text.data ? text.data : xstrdup(assignment->host);
 }
 
 void assignment_free(struct assignment *assignment)
 {
     free(assignment->host);
     allocation_free(&assignment->lease);
+    strings_free(&assignment->all_hosts);
     strings_free(&assignment->options);
     strings_free(&assignment->variables);
     *assignment = (struct assignment){0};

@@ -8,7 +8,7 @@ read_records() {
     local since="$1"
     shift
     if [ $# = 2 ] && [ -f "$gpufind_records/$1.job" ]; then
-        ls -lnd "$gpufind_records/$1".*
+        ls -lnd "$gpufind_records/$1"[.n]*
     else
         ls -ln "$gpufind_records/"
     fi 2>/dev/null | RECORDS=$gpufind_records SELECTORS=$(printf '%s\n' "$@") awk -v since="$since" '

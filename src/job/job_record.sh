@@ -49,7 +49,7 @@ write_description() {
 # with_variable NAME ID [PID]: prints the processes that were started with NAME=ID.
 with_variable() {
     # shellcheck disable=SC2086
-    LC_ALL=C grep -lsE "$1=$2([^0-9]|\$)" /proc/${3:-[0-9]*}/environ | cut -d/ -f3
+    LC_ALL=C grep -lsE "$1=$2([^0-9a-z]|\$)" /proc/${3:-[0-9]*}/environ | cut -d/ -f3
 }
 
 # job_processes ID SESSION: prints the job's live processes, even those that have left its session or
@@ -60,7 +60,7 @@ job_processes() {
     for pid in $(
         {
             with_variable GPUFIND_WRAPPER "$1" | sed 's/^/wrapper /'
-            with_variable GPUFIND_JOB_ID "$1" | sed 's/^/job /'
+            with_variable GPUFIND_RECORD "$1" | sed 's/^/job /'
             printf '%s\n' "$table"
         } | awk -v leader="$2" '
             $1 == "wrapper" { helper[$2]; next }

@@ -1,13 +1,13 @@
 # shellcheck shell=dash disable=SC2154
 # The wrapper runs a job, and keeps its lease, its record and its log. The client supplies the
-# functions set_variables and start_command, gpufind_on_end and gpufind_program; the executor supplies
-# prepare_job and announce_job. Both ways to run take the same arguments:
+# functions set_variables and start_command, and gpufind_on_end, gpufind_program and gpufind_has_peers;
+# the executor supplies prepare_job and announce_job. Both ways to run take the same arguments:
 #   CLAIM_DIR LEASE SECONDS FOLDER ID LOG_OR_GREETING KIND JSON COMMAND PLACE
 # LEASE is empty under a scheduler, and JSON if the description was written at submission.
 
 begin_job() {
     gpufind_claims=$1 gpufind_lease=$2 gpufind_lease_seconds=$3 gpufind_id=$5 gpufind_kind=$7 gpufind_json=$8
-    gpufind_record=$gpufind_records/$5 gpufind_keeper=''
+    gpufind_record=$gpufind_records/$5 gpufind_failure=$gpufind_records/${5%n*}.failed gpufind_keeper=''
     # PIPE too: the client may be gone by the time that the job is announced to it.
     trap : INT QUIT TERM HUP PIPE
     printf 'job-%s' "$5" 2>/dev/null >"/proc/$$/comm" # tells the wrapper from a later process with its id
@@ -57,14 +57,22 @@ write_heading() {
         "$gpufind_id" "$1" "$gpufind_date" "$2" "$gpufind_machine" "$PWD" >>"$gpufind_log"
 }
 
-# watch_job CHECK: restores a record that was removed, and stops the job once the command CHECK fails.
+# watch_job CHECK: restores a record that was removed. Stops the job once the command CHECK fails, or a
+# shared home shows that another of its ranks has. Ten seconds after any TERM it sends KILL.
 watch_job() {
+    local seconds=0
     while sleep 1 4>&- && kill -0 "$$"; do
         restore_record
-        "$1" && continue
-        mark_killed "$gpufind_id"
-        signal_processes HUP "$gpufind_id" "$$"
-        signal_processes TERM "$gpufind_id" "$$"
+        if [ -L "$gpufind_record.kill" ]; then
+            [ "$gpufind_kind" = task ] || [ $((seconds += 1)) -le 10 ] || signal_processes KILL "$gpufind_id" "$$"
+        elif ! "$1"; then
+            mark_killed "$gpufind_id"
+            signal_processes HUP "$gpufind_id" "$$"
+            signal_processes TERM "$gpufind_id" "$$"
+        elif [ -n "$gpufind_has_peers" ] && [ -L "$gpufind_failure" ]; then
+            mark_killed "$gpufind_id"
+            signal_processes TERM "$gpufind_id" "$$"
+        fi
     done
 }
 
@@ -109,6 +117,9 @@ run_command() {
     gpufind_status=$? gpufind_killed=''
     [ ! -L "$gpufind_record.kill" ] || gpufind_killed=yes
     trap '' INT QUIT TERM HUP PIPE # a further signal meant for the job must not cut the tidying short
+    # The first rank to fail gives the status of all.
+    [ -z "$gpufind_has_peers" ] || [ "$gpufind_status" = 0 ] || ln -sT "$gpufind_status" "$gpufind_failure"
+    [ ! -L "$gpufind_failure" ] || [ "$gpufind_status" = 0 ] || gpufind_status=$(readlink "$gpufind_failure")
 }
 
 # A job that was told to stop keeps its GPUs until its last process has gone, which gets ten seconds.
@@ -148,7 +159,7 @@ prune_records() {
         cd "$gpufind_records" || exit
         {
             find . \( -name '*.end' -o -name '*.lost' \) -mtime +30 |
-                sed 's/[a-z]*$//; s/.*/&job\n&start\n&kill\n&slurm\n&lost\n&end/'
+                sed 's/[a-z]*$//; s/.*/&job\n&start\n&kill\n&slurm\n&lost\n&failed\n&end/'
             find . ! -type d \( -mtime +366 -o -name '*.sh*' -mtime +1 \)
         } | grep -E '^\./[a-z0-9.-]+$' | xargs rm -f
     ) &

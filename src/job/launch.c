@@ -43,7 +43,7 @@ static void add_variables_function(struct buffer *script, const struct launch *l
         buffer_add(script, "export ");
         add_assignment(script, "GPUFIND_JOB_NAME", launch->setup->name);
     }
-    buffer_add(script, "export GPUFIND_JOB_ID=\"$1\"\n}\n");
+    buffer_add(script, "export GPUFIND_RECORD=\"$1\" GPUFIND_JOB_ID=\"${1%n*}\"\n}\n");
 }
 
 static struct buffer begin_wrapper(const struct launch *launch, enum manner manner)
@@ -60,6 +60,8 @@ static struct buffer begin_wrapper(const struct launch *launch, enum manner mann
     add_variables_function(&wrapper, launch);
     add_assignment(&wrapper, "gpufind_on_end",
                    launch->setup->on_end ? launch->setup->on_end : text_or(settings->on_end, ""));
+    add_assignment(&wrapper, "gpufind_has_peers",
+                   launch->assignment->all_hosts.count > 1 ? "yes" : "");
     buffer_add(&wrapper, "with_records true\n");
     return wrapper;
 }

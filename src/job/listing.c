@@ -6,6 +6,7 @@
 #include "gpufind/base/text.h"
 #include "gpufind/base/utf8.h"
 #include "gpufind/job/control.h"
+#include "gpufind/job/listing_ranks.h"
 #include "gpufind/job/pending.h"
 
 extern const char embedded_job_list_sh[];
@@ -55,12 +56,23 @@ size_t listing_step(struct listing *listing)
     return done;
 }
 
-bool listing_has_answer_from(const struct listing *listing, const char *host)
+static const struct listing_host *find_host(const struct listing *listing, const char *name)
 {
     for (size_t i = 0; i < listing->count; i++)
-        if (text_equal(listing->hosts[i].name, host))
-            return listing->hosts[i].task.ran;
-    return false;
+        if (text_equal(listing->hosts[i].name, name))
+            return &listing->hosts[i];
+    return NULL;
+}
+
+bool listing_has_asked(const struct listing *listing, const char *host)
+{
+    return find_host(listing, host) != NULL;
+}
+
+bool listing_has_answer_from(const struct listing *listing, const char *host)
+{
+    const struct listing_host *asked = find_host(listing, host);
+    return asked && asked->task.ran;
 }
 
 bool listing_was_cut(const struct listing_host *host)
@@ -145,6 +157,7 @@ static void apply_status(struct listed_job *job, const struct answer *answer, co
                           &status))
         return;
     job->state = state_of(&status);
+    job->stopping = status.killed;
     job->status = status.exit_status;
     job->started = status.started;
     job->ended = status.ended;
@@ -259,11 +272,13 @@ struct listed_jobs listing_collect(const struct listing *listing)
 {
     struct listed_jobs jobs = {0};
     struct lookup positions = {0};
+    struct strings answered = {0};
     double now = listing->remote->wall();
     for (const struct listing_host *host = listing->hosts; host < listing->hosts + listing->count;
          host++) {
         if (!host->task.ran)
             continue;
+        strings_add(&answered, host->name);
         struct answer answer = read_answer(host, host->answered > 0 ? host->answered : now);
         struct strings lines = {0};
         strings_split(&lines, sections_find(&host->task.output, "records"), "\r\n");
@@ -281,6 +296,9 @@ struct listed_jobs listing_collect(const struct listing *listing)
     }
     for (size_t i = 0; i < jobs.count; i++)
         settle_host(listing, &jobs.items[i]);
+    listing_ranks_join(
+        &jobs, (struct rank_witnesses){listing->remote, &answered, listing->query.seconds == 0});
+    strings_free(&answered);
     lookup_free(&positions);
     return jobs;
 }

@@ -7,6 +7,7 @@
 #include "gpufind/source/slurm/slurm.h"
 
 extern const char embedded_slurm_executor_sh[];
+extern const char embedded_slurm_node_sh[];
 
 /* An array's script holds every task's command, so arrays stay this small on any cluster. */
 enum { MAX_TASKS = 1000 };
@@ -54,7 +55,8 @@ static bool choose(const struct snapshot *snapshot, const struct request *reques
 static void assign(struct assignment *assignment, const struct partition_choice *choice,
                    const struct request *request, const struct strings *given)
 {
-    *assignment = (struct assignment){.host = xstrdup(choice->cluster->name)};
+    *assignment = (struct assignment){
+        .host = xstrdup(choice->cluster->name), .nodes = request->nodes, .gpus = request->gpus};
     slurm_options_combine(*choice, request, given, &assignment->options);
 }
 
@@ -99,23 +101,50 @@ static bool schedule(const struct snapshot *snapshot, const struct request *requ
     "command -p ln -sT \"$SLURM_JOB_ID $(command -p date +%%s)000 $SLURM_JOB_NODELIST "            \
     "${SLURM_STEP_GPUS:-$SLURM_JOB_GPUS}\" \"$1.slurm\" 2>/dev/null; shift; exec \"$@\""
 
+/* Each node's lines are marked with its rank, and the first failure stops the others. */
+#define SPREAD_OPTIONS "--label --kill-on-bad-exit=1"
+
+/* The words that run before the job's own on a compute node. $1 is srun, and $2 the record. */
+static char *node_prefix(long nodes, long gpus)
+{
+    if (nodes == 1)
+        return xformat("/bin/sh -c '" ANNOUNCE_AND_RUN "' gpufind \"$2\"");
+    struct buffer words = {0};
+    buffer_add(&words, "/bin/sh -c ");
+    buffer_add_quoted(&words, embedded_slurm_node_sh);
+    buffer_format(&words, " gpufind \"$2\" \"$1\" %ld %ld", nodes, gpus);
+    return buffer_detach(&words);
+}
+
 static char *build_command(struct job *job, const struct strings *words,
                            const struct assignment *assignment, bool with_terminal)
 {
-    struct strings arguments = {0};
-    strings_add(&arguments, with_terminal ? "--pty" : "--quit-on-interrupt");
-    strings_extend(&arguments, &assignment->options);
-    strings_add(&arguments, "--");
-    char *options = strings_join_quoted(&arguments);
+    const char *manner = with_terminal ? "--pty" : "--quit-on-interrupt";
+    char *options = strings_join_quoted(&assignment->options);
+    char *srun =
+        xformat("%s%s %s --", manner, assignment->nodes > 1 ? " " SPREAD_OPTIONS : "", options);
+    char *prefix = node_prefix(assignment->nodes, assignment->gpus);
     char *quoted = strings_join_quoted(words);
     job->launcher = "srun";
-    job->command = xformat("exec \"$1\" %s /bin/sh -c '" ANNOUNCE_AND_RUN "' gpufind \"$2\" %s",
-                           options, quoted);
-    char *shown = xformat(" srun %s %s", options, quoted);
-    free(options);
+    job->command = xformat("exec \"$1\" %s %s %s", srun, prefix, quoted);
+    char *shown = xformat(" srun %s %s", srun, quoted);
     free(quoted);
-    strings_free(&arguments);
+    free(prefix);
+    free(srun);
+    free(options);
     return shown;
+}
+
+/* A line that reaches the other nodes by itself runs once, with the variables of rank 0. */
+static void spread_line(struct job *job, const char *words, const struct request *request)
+{
+    static struct pattern launcher = {.source = "(?<![\\w.-])(?:srun|mpirun|mpiexec)(?:\\s|$)"};
+    char *prefix = node_prefix(request->nodes, request->gpus);
+    job->launcher = "srun";
+    job->command = pattern_match(&launcher, job->text, NULL)
+                       ? xformat("exec %s %s", prefix, words)
+                       : xformat("exec \"$1\" " SPREAD_OPTIONS " -- %s %s", prefix, words);
+    free(prefix);
 }
 
 static bool could_run(const struct snapshot *snapshot, const struct request *request,
@@ -171,6 +200,7 @@ const struct executor slurm_executor = {
     .classify_refusal = classify_refusal,
     .schedule = schedule,
     .build_command = build_command,
+    .spread_line = spread_line,
     .could_run = could_run,
     .plan = make_plan,
 };

@@ -13,10 +13,10 @@ static void add_functions(struct buffer *script)
 
 static bool check_request(const struct request *request, struct error *error)
 {
-    return request->nodes == 1 ||
+    bool in_batch = request->policy != POLICY_BEST;
+    return request->nodes == 1 || !in_batch ||
            error_set(error,
-                     "outside Slurm a job runs on one host; hold several with: gpufind claim "
-                     "--nodes %ld",
+                     "outside Slurm a batch's job runs on one host; use gpufind run --nodes %ld",
                      request->nodes);
 }
 

@@ -188,6 +188,12 @@ bool poller_step(struct poller *poller, double until, int wake_fd)
     return news;
 }
 
+void poller_await(struct poller *poller, const struct task *task)
+{
+    while (!task->done)
+        poller_step(poller, INFINITY, -1);
+}
+
 const struct remote *poller_remote(const struct poller *poller)
 {
     return &poller->remote;

@@ -29,6 +29,22 @@ static const enum style state_styles[] = {
     [LISTED_KILLED] = STYLE_DIM,
 };
 
+/* A job is idle if all its parts are. */
+static struct job_usage usage_of(const struct listed_job *job, const struct snapshot *snapshot)
+{
+    struct job_usage sum = {.idle = true};
+    size_t count = listed_job_part_count(job);
+    for (size_t i = 0; i < count; i++) {
+        struct job_usage part = listed_job_usage(listed_job_part(job, i), snapshot);
+        sum.memory_mib = figure_sum(sum.memory_mib, part.memory_mib);
+        sum.utilization_percent = figure_sum(sum.utilization_percent, part.utilization_percent);
+        sum.idle = sum.idle && part.idle;
+    }
+    if (sum.utilization_percent != UNKNOWN)
+        sum.utilization_percent /= (long)count;
+    return sum;
+}
+
 static void add_place(struct line *cell, const struct listed_job *job)
 {
     const struct strings *indices = &job->description.indices;
@@ -36,8 +52,8 @@ static void add_place(struct line *cell, const struct listed_job *job)
         line_add(cell, STYLE_DIM, "after %s", text_or(job->description.after, "?"));
         return;
     }
-    line_add(cell, STYLE_PLAIN, "%s%s%s", listed_job_place(job), job->nodes ? "/" : "",
-             text_or(job->nodes, ""));
+    line_item(cell, " + ", STYLE_PLAIN, "%s%s%s", listed_job_place(job), job->nodes ? "/" : "",
+              text_or(job->nodes, ""));
     for (size_t i = 0; i < indices->count; i++)
         line_add(cell, STYLE_PLAIN, "%c%s", i == 0 ? ' ' : ',', indices->items[i]);
 }
@@ -50,7 +66,8 @@ static void add_job(struct grid *grid, const struct listed_job *job, struct job_
     line_add(&cells[NAME], STYLE_PLAIN, "%s", text_or(job->description.name, ""));
     line_add(&cells[STATE], usage.idle ? STYLE_NOTICE : state_styles[job->state], "%s%s",
              listed_state_names[job->state], usage.idle ? "!" : "");
-    add_place(&cells[PLACE], job);
+    for (size_t i = 0; i < listed_job_part_count(job); i++)
+        add_place(&cells[PLACE], listed_job_part(job, i));
     double end = job->state == LISTED_RUNNING ? now : job->ended;
     if (job->started > 0 && end > 0)
         line_add(&cells[TIME], STYLE_PLAIN, "%s",
@@ -70,7 +87,7 @@ void jobs_render(const struct listed_jobs *jobs, const struct snapshot *snapshot
     struct grid grid = GRID(columns);
     struct buffer idle = {0};
     for (size_t i = 0; i < jobs->count; i++) {
-        struct job_usage usage = listed_job_usage(&jobs->items[i], snapshot);
+        struct job_usage usage = usage_of(&jobs->items[i], snapshot);
         add_job(&grid, &jobs->items[i], usage, snapshot->time);
         if (usage.idle)
             buffer_item(&idle, " ", "%s", jobs->items[i].id);
@@ -89,12 +106,10 @@ static json_t *write_time(double time)
     return json_text(time > 0 ? clock_format_utc(time).text : NULL);
 }
 
-static json_t *write_hosts(const struct listed_job *job, struct job_usage usage)
+static json_t *write_host(const struct listed_job *job, struct job_usage usage)
 {
-    if (job->pending)
-        return json_array();
-    return json_pack("[{so so so so so so so}]", "name", json_text(listed_job_place(job)),
-                     "indices", json_texts(&job->description.indices), "uuids",
+    return json_pack("{so so so so so so so}", "name", json_text(listed_job_place(job)), "indices",
+                     json_texts(&job->description.indices), "uuids",
                      json_texts(&job->description.uuids), "nodes", json_text(job->nodes), "log",
                      json_text(job->log), "memory_used_mib", json_figure(usage.memory_mib),
                      "utilization_percent", json_figure(usage.utilization_percent));
@@ -103,7 +118,11 @@ static json_t *write_hosts(const struct listed_job *job, struct job_usage usage)
 static json_t *write_job(const struct listed_job *job, const struct snapshot *snapshot)
 {
     const struct job_description *description = &job->description;
-    struct job_usage usage = listed_job_usage(job, snapshot);
+    json_t *hosts = json_array();
+    for (size_t i = 0; !job->pending && i < listed_job_part_count(job); i++) {
+        const struct listed_job *part = listed_job_part(job, i);
+        json_array_append_new(hosts, write_host(part, listed_job_usage(part, snapshot)));
+    }
     // clang-format off
     return json_pack("{so so ss so so so so so so so so sb so}",
                      "id", json_text(job->id),
@@ -117,8 +136,8 @@ static json_t *write_job(const struct listed_job *job, const struct snapshot *sn
                      "after", json_text(description->after),
                      "started", write_time(job->started),
                      "ended", write_time(job->ended),
-                     "idle", usage.idle,
-                     "hosts", write_hosts(job, usage));
+                     "idle", usage_of(job, snapshot).idle,
+                     "hosts", hosts);
     // clang-format on
 }
 

@@ -47,8 +47,7 @@ no_claims() {
     try 124 run -n 3 -- touch started
     try 125 run --chdir /no/such/folder -- touch "$WORK/started"
     has "$stderr" 'gpu1 has no folder /no/such/folder'
-    try 125 run --nodes 2 -- touch started
-    has "$stderr" 'claim .*--nodes 2'
+    try 124 run --nodes 2 -- touch started
     try 125 run touch started
     has "$stderr" "goes after '--'"
     try 125 run --json -- true

@@ -231,3 +231,16 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     try 0 kill "$id"
     same "$(squeue -h -t R,PD)" ''
 }
+
+@test "on a cluster, run and batch start a job once on each node, with the same variables" {
+    local show='echo $NODE_RANK $PET_NODE_RANK $SLURMD_NODENAME $MASTER_ADDR:$((MASTER_PORT >= 20000)) $WORLD_SIZE $PET_NNODES $PET_NPROC_PER_NODE'
+    local expected=$'^0: 0 0 n[1-4] localhost:1 4 2 2\n1: 1 1 n[1-4] localhost:1 4 2 2$'
+    try 0 run --slurm --nodes 2 -n 2 -- sh -c "$show"
+    [[ $(sort <<<"$output") =~ $expected ]] || fail "$output"
+    try 9 run --slurm --nodes 2 -- sh -c '[ "$NODE_RANK" = 0 ] || exit 9; exec sleep 600'
+
+    printf '%s\n' "$show" 'srun echo own' >sweep
+    try 0 batch --slurm --nodes 2 -n 2 sweep
+    [[ $(grep -h '^[01]:' gpufind-logs/sweep-line1-* | sort) =~ $expected ]] || fail "$(cat gpufind-logs/*)"
+    same "$(grep -cx own gpufind-logs/sweep-line2-*)" 2
+}

@@ -31,6 +31,9 @@ char *file_cache_path(const char *kind, const char *key);
 /* Searches $PATH for the program. Returns its path, or NULL. */
 char *file_find_program(const char *name);
 
+/* The real path of this program, which was `called` so; or NULL. */
+char *file_own_program(const char *called);
+
 /* The current user's name and home. As in ssh, the password database comes before $HOME. */
 const char *account_name(void);
 const char *account_home(void);

@@ -17,6 +17,9 @@ int job_search_list(struct session *session, struct listing_query query, struct 
 /* Finds the job for each word, in their order. Prints the reason for any status but EXIT_MET. */
 int job_search_find(struct session *session, const struct strings *words, struct listed_jobs *jobs);
 
+/* Sends the signal to each open part of the jobs that is in sight, and waits for the hosts. */
+void job_search_signal(struct session *session, const struct listed_jobs *jobs, const char *signal);
+
 /* Following jobs through time, and through a network that comes and goes. */
 struct job_follower {
     struct session *session;
@@ -29,7 +32,10 @@ struct job_follower {
 };
 
 struct job_follower job_follower_new(struct session *session, struct listed_jobs *jobs);
-/* Updates the open jobs. Prints the reason and returns false if their host refuses the login. */
+/*
+ * Updates the open jobs, and stops the other ranks of one that has a failed rank. Prints the reason
+ * and returns false if their host refuses the login.
+ */
 bool job_follower_refresh(struct job_follower *follower);
 /* Pauses for a moment that grows as the wait goes on, up to `max_seconds`. */
 void job_follower_pause(struct job_follower *follower, double max_seconds);

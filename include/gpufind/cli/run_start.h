@@ -6,7 +6,5 @@
 
 /* Returns run's exit status. */
 int run_start(struct run *run);
-/* Tells of a job that goes on without its user. `log` is NULL for one that is still pending. */
-void run_print_detached(const struct run *run, struct job_description description, const char *log);
 
 #endif

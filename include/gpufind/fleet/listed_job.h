@@ -31,6 +31,7 @@ struct job_description {
     char *lease; /* the file in claim-dir */
     char *after; /* the id of the job that it waits for */
     struct strings indices, uuids;
+    struct strings hosts; /* of every rank, if the job has several */
 };
 
 extern const struct schema job_description_schema;
@@ -42,6 +43,7 @@ struct listed_job {
     char *renamed; /* this client's name for the job's host, if the description has another's */
     enum listed_state state;
     bool pending;          /* it waits on its user's machine, and `host` only keeps its record */
+    bool stopping;         /* it has been told to end */
     long status;           /* UNKNOWN unless it has ended */
     double made;           /* wall time at which the record was written, or 0 */
     double started, ended; /* wall times, or 0 */
@@ -65,6 +67,8 @@ struct job_usage {
     bool idle;
 };
 
+/* The id of a rank's record: the job's own for rank 0, and then IDn1, IDn2 and so on. */
+char *listed_job_rank_id(const char *id, size_t rank);
 /* A job has a part on each of its hosts. On one host, that part is the job itself. */
 size_t listed_job_part_count(const struct listed_job *job);
 const struct listed_job *listed_job_part(const struct listed_job *job, size_t rank);
@@ -85,6 +89,8 @@ struct listed_job *listed_jobs_find(const struct listed_jobs *jobs, const char *
  */
 const struct listed_job *listed_jobs_select(const struct listed_jobs *jobs, const char *word,
                                             struct error *error);
+/* Every part of every job, in an array that the caller frees. */
+const struct listed_job **listed_jobs_parts(const struct listed_jobs *jobs, size_t *count);
 /* Ended jobs first, and each kind from the oldest on, so that the open ones stay on the screen. */
 void listed_jobs_sort(struct listed_jobs *jobs);
 void listed_jobs_free(struct listed_jobs *jobs);

@@ -29,6 +29,8 @@ struct job_setup {
 struct assignment {
     char *host;
     struct allocation lease;  /* empty under a scheduler */
+    struct strings all_hosts; /* for a rank of a job on several hosts: those of every rank */
+    long nodes, gpus;         /* under a scheduler: how many nodes, and how many GPUs on each */
     struct strings options;   /* for the scheduler, the user's own included */
     struct strings variables; /* NAME=VALUE that gpufind sets, even against the user's -e */
 };
@@ -62,9 +64,9 @@ void job_setup_free(struct job_setup *setup);
 char *job_setup_describe_overrides(const struct job_setup *setup,
                                    const struct assignment *assignment);
 
-/* The assignment to a lease on one host. Takes the allocation over. */
+/* The assignment to a lease, whose first host it names. Takes the allocation over. */
 struct assignment assignment_of_lease(struct allocation *lease);
-/* "gpu01 0,1", or the cluster's name. */
+/* "gpu01 0,1", "gpu01 0,1 + gpu02 2,3", or the cluster's name. */
 char *assignment_describe(const struct assignment *assignment);
 /* Frees memory alone: the lease stays on the host. */
 void assignment_free(struct assignment *assignment);

@@ -31,6 +31,7 @@ void listing_start(struct listing *listing, const struct remote *remote,
                    const struct strings *hosts, struct listing_query query);
 /* Call it after each step of the poller. Returns how many hosts are done. */
 size_t listing_step(struct listing *listing);
+bool listing_has_asked(const struct listing *listing, const char *host);
 bool listing_has_answer_from(const struct listing *listing, const char *host);
 /* Whether the host has more records than it listed. */
 bool listing_was_cut(const struct listing_host *host);
