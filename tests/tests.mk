@@ -15,7 +15,7 @@ PYTHON_FILES := $(wildcard tests/*/*.py)
 E2E ?= tests/e2e
 RELEASES := $(patsubst tests/compat/%/commit,%,$(wildcard tests/compat/*/commit))
 
-.PHONY: demo test test-unit test-e2e test-threads test-browser test-programs run-unit-tests lint format bench fuzz \
+.PHONY: demo test test-unit test-e2e test-threads test-browser test-torch test-programs run-unit-tests lint format bench fuzz \
         releases
 
 demo:
@@ -45,6 +45,17 @@ test-browser:
 	@tests/packages browser
 	@$(ASAN) all
 	PROGRAMS=$(abspath $(BUILD)/asan) SHOTS=$(abspath $(BUILD))/screenshots bats --timing tests/browser
+
+# PyTorch is a large download, so this is no part of `make test`. TORCH may name an environment that has it.
+TORCH ?= $(BUILD)/torch
+test-torch:
+	@tests/packages test
+	@$(AGAIN) all $(TORCH)/bin/torchrun
+	PROGRAMS=$(abspath $(BUILD)) TORCH=$(abspath $(TORCH)) bats tests/torch
+
+$(TORCH)/bin/torchrun:
+	@command -v micromamba >/dev/null || { echo 'Install micromamba, or set TORCH to an environment with PyTorch.' >&2; exit 1; }
+	micromamba create -q -y -p $(abspath $(TORCH)) -c conda-forge pytorch-cpu
 
 test-programs: all $(UNIT_TESTS) $(FUZZ:%=$(BUILD)/replay/%) $(BUILD)/slow_dns.so
 

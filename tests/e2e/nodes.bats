@@ -76,6 +76,19 @@ END
     same "$(sort <<<"$output" | xargs)" '0: 7 0: fast0 1: 7 1: fast0'
 }
 
+@test "an address that leads back to the asking host is passed over, unless that is rank 0's own machine" {
+    # shellcheck disable=SC2317
+    reaches() {
+        [ "$(sh -c '. "$0"; section() { echo "$1"; }; own_addresses() { echo 10.0.0.2 172.17.0.1; }
+            timeout() { echo refused; }; try_meeting_place "$1" 1 "${2:-$(network_identity)}"' \
+            "$ROOT/src/job/job_rendezvous.sh" "$@")" = reached ]
+    }
+    reaches 10.0.0.1 elsewhere
+    reaches 127.0.0.1
+    run ! reaches 127.0.1.1 elsewhere
+    run ! reaches 172.17.0.1 elsewhere
+}
+
 @test "attached, one rank's failure stops the others and is the job's, and Ctrl-C stops all" {
     hosts "bash-user@gpu1" gpu2
     env --default-signal "$GPUFIND" -F ssh_config run --nodes 2 -- sh fails 3>&- &

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Against a real Slurm, read through a real sshd.
+# shellcheck disable=SC2016
 # shellcheck source=tests/e2e/slurm_helpers.bash
 . "$BATS_TEST_DIRNAME/slurm_helpers.bash"
 

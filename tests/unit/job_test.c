@@ -1,0 +1,152 @@
+#include "gpufind/base/escapes.h"
+#include "gpufind/base/prefix.h"
+#include "gpufind/job/job.h"
+#include "gpufind/job/listing.h"
+
+#include "support.h"
+
+#define OPEN(id, kind) "99999999999999 " id " " kind " 1800000000000 m\t-\t-\t/log\t"
+#define ENDED(id, status)                                                                          \
+    "1 " id " process 1 m\t" id " ended 1799999000000 1799999900000 " status "\t-\t/log\t"
+
+static const struct target *find_target(void *context, const char *host)
+{
+    static const struct target target;
+    (void)context;
+    return text_equal(host, "a") || text_equal(host, "b") ? &target : NULL;
+}
+
+static double fixed_time(void)
+{
+    return 1800000060;
+}
+
+struct answer {
+    const char *records, *statuses; /* NULL for a host that does not answer */
+};
+
+/* "ID STATE STATUS PLACE" for each job that the hosts a and b list. */
+static char *listed(struct answer a, struct answer b)
+{
+    struct listing_host hosts[] = {{.name = (char *)"a"}, {.name = (char *)"b"}};
+    const struct answer answers[] = {a, b};
+    for (size_t i = 0; i < COUNT_OF(hosts); i++) {
+        struct task *task = &hosts[i].task;
+        task->ran = answers[i].records != NULL;
+        const char *const texts[][2] = {{"now", "1800000060000"},
+                                        {"records", text_or(answers[i].records, "")},
+                                        {"jobs", text_or(answers[i].statuses, "")}};
+        for (size_t j = 0; j < COUNT_OF(texts); j++)
+            sections_add(&task->output, texts[j][0], texts[j][1], strlen(texts[j][1]));
+    }
+    struct remote remote = {.target = find_target, .wall = fixed_time};
+    struct listed_jobs jobs =
+        listing_collect(&(struct listing){.remote = &remote, .hosts = hosts, .count = 2});
+    struct buffer text = {0};
+    for (size_t i = 0; i < jobs.count; i++) {
+        const struct listed_job *job = &jobs.items[i];
+        buffer_item(&text, "; ", "%s %s %s %s", job->id, listed_state_names[job->state],
+                    units_number(job->status, "").text, text_or(listed_job_place(job), "-"));
+    }
+    listed_jobs_free(&jobs);
+    sections_free(&hosts[0].task.output);
+    sections_free(&hosts[1].task.output);
+    return buffer_detach(&text);
+}
+
+TEST(of_hosts_that_share_a_home_the_one_that_can_judge_a_job_is_believed)
+{
+    const char *on_b = OPEN("ab", "process") "{\"host\":\"b\"}";
+    const struct answer silent = {0};
+    assert_owned_equal(listed((struct answer){on_b}, (struct answer){on_b, "ab running"}),
+                       "ab running ? b");
+    assert_owned_equal(listed((struct answer){on_b}, silent), "ab unknown ? b");
+    /* Two machines may have one host name. */
+    assert_owned_equal(listed((struct answer){on_b, "ab lost"}, silent), "ab unknown ? b");
+    assert_owned_equal(
+        listed((struct answer){on_b, "ab lost"}, (struct answer){on_b, "ab running"}),
+        "ab running ? b");
+    const char *by_alias = OPEN("ab", "process") "{\"host\":\"b.example.org\"}";
+    assert_owned_equal(listed((struct answer){by_alias}, (struct answer){by_alias, "ab running"}),
+                       "ab running ? b");
+}
+
+TEST(a_started_job_replaces_its_pending_record)
+{
+    struct answer pending = {OPEN("ab", "pending") "{\"host\":\"a\"}"};
+    assert_owned_equal(listed(pending, (struct answer){""}), "ab waiting ? -");
+    assert_owned_equal(listed(pending, (struct answer){ENDED("ab", "3") "{\"host\":\"b\"}"}),
+                       "ab failed 3 b");
+}
+
+TEST(a_record_of_the_first_release_is_listed_by_its_own_host)
+{
+    const char *old = "99999999999999 ab - 0 -\t-\t-\t-\t-";
+    assert_owned_equal(listed((struct answer){old}, (struct answer){0}), "");
+    assert_owned_equal(listed((struct answer){old}, (struct answer){old, "ab running 17"}),
+                       "ab running ? b");
+}
+
+TEST(ranks_make_one_job_with_the_status_of_the_one_that_failed)
+{
+#define RANK(host) "{\"host\":\"" host "\",\"hosts\":[\"a\",\"b\"]}"
+    struct answer killed = {ENDED("ab", "143 killed") RANK("a")};
+    struct answer fine = {ENDED("ab", "0") RANK("a")};
+    assert_owned_equal(listed(killed, (struct answer){ENDED("abn1", "9") RANK("b")}),
+                       "ab failed 9 a");
+    assert_owned_equal(listed(fine, (struct answer){ENDED("abn1", "0") RANK("b")}),
+                       "ab succeeded 0 a");
+    assert_owned_equal(listed(fine, (struct answer){0}), "ab unknown ? a");
+    assert_owned_equal(listed(fine, (struct answer){""}), "ab lost ? a");
+}
+
+TEST(only_an_assignment_of_other_devices_is_pointed_out)
+{
+    assert_true(job_sets_devices("CUDA_VISIBLE_DEVICES=0 python x"));
+    assert_true(job_sets_devices("cd x; export HIP_VISIBLE_DEVICES='1'; y"));
+    assert_false(job_sets_devices("echo $CUDA_VISIBLE_DEVICES"));
+    assert_false(job_sets_devices("docker run -e CUDA_VISIBLE_DEVICES=$GPUFIND_GPU_UUIDS x"));
+}
+
+/* Feeds the text a byte at a time, as a slow network might. */
+static char *filtered(const char *text, const char *prefix)
+{
+    struct buffer raw = {0};
+    struct buffer out = {0};
+    for (; *text; text++) {
+        buffer_add_bytes(&raw, text, 1);
+        if (prefix)
+            prefix_lines(&raw, prefix, !text[1], &out);
+        else
+            escapes_filter(&raw, &out);
+    }
+    buffer_clear(&raw);
+    return buffer_detach(&out);
+}
+
+TEST(a_log_may_draw_on_a_terminal_and_no_more)
+{
+    const char *drawing = "\033[1;31m\xe2\x96\x88\033[0m\r\033[K\033[2A\t\n";
+    assert_owned_equal(filtered(drawing, NULL), drawing);
+    assert_owned_equal(filtered("a\033]52;c;x\007\033[6n\033[?1049h\033c\xc2\x9b!", NULL),
+                       "a]52;c;xc!");
+}
+
+TEST(each_line_and_each_redraw_gets_its_rank)
+{
+    assert_owned_equal(filtered("a\n\n1%\r2%\rend", "1: "), "1: a\n1: \n1: 1%\r1: 2%\r1: end\n");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(of_hosts_that_share_a_home_the_one_that_can_judge_a_job_is_believed),
+        cmocka_unit_test(a_started_job_replaces_its_pending_record),
+        cmocka_unit_test(a_record_of_the_first_release_is_listed_by_its_own_host),
+        cmocka_unit_test(ranks_make_one_job_with_the_status_of_the_one_that_failed),
+        cmocka_unit_test(only_an_assignment_of_other_devices_is_pointed_out),
+        cmocka_unit_test(a_log_may_draw_on_a_terminal_and_no_more),
+        cmocka_unit_test(each_line_and_each_redraw_gets_its_rank),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
