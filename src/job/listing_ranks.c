@@ -84,6 +84,18 @@ static void sum_up(struct listed_job *whole, struct rank_witnesses witnesses)
     alloc_replace(&whole->host, xstrdup(whole->ranks[0].host));
 }
 
+static struct listed_job *find_whole(struct listed_jobs *jobs, struct lookup *wholes,
+                                     const char *id, const struct listed_job *rank)
+{
+    size_t at = 0;
+    if (jobs->items && lookup_find(wholes, id, &at))
+        return &jobs->items[at];
+    lookup_add(wholes, id, jobs->count);
+    struct listed_job *whole = APPEND(jobs->items, jobs->count);
+    *whole = new_whole(id, rank);
+    return whole;
+}
+
 void listing_ranks_join(struct listed_jobs *jobs, struct rank_witnesses witnesses)
 {
     struct listed_jobs joined = {0};
@@ -98,12 +110,7 @@ void listing_ranks_join(struct listed_jobs *jobs, struct rank_witnesses witnesse
         size_t length = strcspn(job->id, "n");
         struct label id = units_label("%.*s", (int)length, job->id);
         long number = job->id[length] ? units_leading_number(job->id + length + 1) : 0;
-        size_t at = joined.count;
-        if (!lookup_find(&wholes, id.text, &at)) {
-            lookup_add(&wholes, id.text, at);
-            *APPEND(joined.items, joined.count) = new_whole(id.text, job);
-        }
-        struct listed_job *whole = &joined.items[at];
+        struct listed_job *whole = find_whole(&joined, &wholes, id.text, job);
         if (number >= 0 && (size_t)number < whole->rank_count && !whole->ranks[number].id)
             whole->ranks[number] = *job;
         else

@@ -41,7 +41,7 @@ static struct job_usage usage_of(const struct listed_job *job, const struct snap
         sum.idle = sum.idle && part.idle;
     }
     if (sum.utilization_percent != UNKNOWN)
-        sum.utilization_percent /= (long)count;
+        sum.utilization_percent /= (long)MAX(count, 1);
     return sum;
 }
 

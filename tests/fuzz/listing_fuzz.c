@@ -1,4 +1,5 @@
 #include "gpufind/base/escapes.h"
+#include "gpufind/base/text.h"
 #include "gpufind/job/listing.h"
 #include "gpufind/view/jobs.h"
 
