@@ -3,72 +3,8 @@
 #include "gpufind/base/buffer.h"
 #include "gpufind/fleet/headroom.h"
 #include "gpufind/fleet/judge.h"
+#include "gpufind/fleet/preference.h"
 #include "gpufind/fleet/share.h"
-
-static int by_index(const void *left, const void *right)
-{
-    const struct device *a = left;
-    const struct device *b = right;
-    if (a->gpu != b->gpu || !a->instance)
-        return COMPARE(a->gpu->index, b->gpu->index);
-    return COMPARE(a->instance->index, b->instance->index);
-}
-
-/* What every policy avoids first: ECC errors, then other work, then a display. */
-static int by_risk(const struct device *a, const struct device *b)
-{
-    bool has_errors = a->drawback == DRAWBACK_ECC_ERRORS || b->drawback == DRAWBACK_ECC_ERRORS;
-    if (a->drawback != b->drawback && (has_errors || a->contention == b->contention))
-        return COMPARE(a->drawback, b->drawback);
-    return COMPARE(a->contention, b->contention);
-}
-
-static int by_merit(const void *left, const void *right)
-{
-    const struct device *a = left;
-    const struct device *b = right;
-    if (by_risk(a, b) != 0)
-        return by_risk(a, b);
-    if (a->has_work != b->has_work)
-        return COMPARE(a->has_work, b->has_work);
-    if (a->is_booked != b->is_booked)
-        return COMPARE(a->is_booked, b->is_booked);
-    if (a->free_mib != b->free_mib)
-        return COMPARE(b->free_mib, a->free_mib);
-    return by_index(a, b);
-}
-
-static int by_fullness(const void *left, const void *right)
-{
-    const struct device *a = left;
-    const struct device *b = right;
-    if (by_risk(a, b) != 0)
-        return by_risk(a, b);
-    if ((a->shared_jobs > 0) != (b->shared_jobs > 0))
-        return COMPARE(b->shared_jobs, a->shared_jobs);
-    return a->free_mib != b->free_mib ? COMPARE(a->free_mib, b->free_mib) : by_index(a, b);
-}
-
-static int by_lightness(const void *left, const void *right)
-{
-    const struct device *a = left;
-    const struct device *b = right;
-    if (by_risk(a, b) != 0)
-        return by_risk(a, b);
-    if (a->load_percent != b->load_percent)
-        return COMPARE(a->load_percent, b->load_percent);
-    return a->shared_jobs != b->shared_jobs ? COMPARE(a->shared_jobs, b->shared_jobs)
-                                            : by_merit(a, b);
-}
-
-typedef int comparison(const void *, const void *);
-
-static comparison *order_of(const struct request *request)
-{
-    if (!request_joins(request))
-        return by_merit;
-    return request->policy == POLICY_PACK ? by_fullness : by_lightness;
-}
 
 static bool has_same_gpu_instance(const struct place *place, const struct device *device)
 {
@@ -102,7 +38,7 @@ struct place place_candidates(const struct host *host, const struct request *req
             consider(&place, request, share_device(request, host, gpu, &gpu->mig_devices[j]));
     }
     free(shortage);
-    sort_items(place.devices, place.count, sizeof *place.devices, order_of(request));
+    sort_items(place.devices, place.count, sizeof *place.devices, preference_of(request));
     return place;
 }
 
@@ -230,13 +166,14 @@ static struct place choose_devices(const struct place *candidates, const struct 
 {
     const struct device *last = last_needed(candidates, request);
     size_t equals = (size_t)request->gpus;
-    while (equals < candidates->count && by_risk(&candidates->devices[equals], last) == 0)
+    while (equals < candidates->count &&
+           preference_by_risk(&candidates->devices[equals], last) == 0)
         equals++;
-    size_t first = by_risk(&candidates->devices[0], last) == 0 ? request->rotation : 0;
+    size_t first = preference_by_risk(&candidates->devices[0], last) == 0 ? request->rotation : 0;
     struct place place = {.host = candidates->host};
     for (size_t i = 0; i < (size_t)request->gpus; i++)
         *APPEND(place.devices, place.count) = candidates->devices[(first + i) % equals];
-    sort_items(place.devices, place.count, sizeof *place.devices, by_index);
+    sort_items(place.devices, place.count, sizeof *place.devices, preference_by_index);
     return place;
 }
 
@@ -257,7 +194,7 @@ static bool suits_better(const struct place *a, const struct place *b,
     struct device first = a->devices[request->gpus - 1];
     first.gpu = b->devices[request->gpus - 1].gpu; /* so that indices on different hosts tie */
     first.instance = b->devices[request->gpus - 1].instance;
-    return order_of(request)(&first, &b->devices[request->gpus - 1]) < 0;
+    return preference_of(request)(&first, &b->devices[request->gpus - 1]) < 0;
 }
 
 /* Inserts a host's candidates into `best`, which keeps as many as the request has nodes. */
