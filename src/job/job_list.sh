@@ -19,6 +19,8 @@ read_records() {
             return !count
         }
         BEGIN { count = split(ENVIRON["SELECTORS"], selectors, "\n") }
+        # Some versions of ls put quotation marks around a target with spaces.
+        { gsub("[\047\"]", "") }
         match($0, /[ \/][a-z0-9-]+\.(job$|(start|end|kill|lost|slurm) -> [^\/]*$)/) {
             name = substr($0, RSTART + 1)
             id = substr(name, 1, index(name, ".") - 1)

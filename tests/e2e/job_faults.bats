@@ -95,13 +95,18 @@ home_can_fill() {
     has "$stderr" 'is lost'
 }
 
-@test "jobs succeed where date rejects, mispads or lacks %N, and with BusyBox" {
+@test "jobs succeed where date rejects or mispads %N and ls quotes, as with uutils, and with BusyBox" {
     local tools id
     echo true >sweep
     for tools in 'case $1 in *N*) exit 1 ;; esac; exec /usr/bin/date "$@"' \
         'exec /usr/bin/date "$(printf %s "$1" | sed "s/%3*N/42/")"' busybox; do
         lab_usual_tools
-        if [ "$tools" = busybox ]; then lab_busybox; else lab_tool date "$tools"; fi
+        if [ "$tools" = busybox ]; then
+            lab_busybox
+        else
+            lab_tool date "$tools"
+            lab_tool ls 'exec /usr/bin/ls --quoting-style=shell "$@"'
+        fi
         try 0 batch sweep --fresh
         try 3 run -- sh -c 'exit 3'
         id=$(start_job -- sh hold)
