@@ -28,28 +28,38 @@ struct bastions {
     size_t count;
 };
 
-static bool start_master(struct bastions *bastions, struct bastion *bastion, struct route *route,
-                         struct attempt *attempt)
+static bool start_master(struct bastions *bastions, struct route *route, char **socket,
+                         struct stream *master, struct attempt *attempt)
 {
     if (!child_folder())
         return attempt_fail(attempt, FAULT_OTHER,
                             "cannot make a folder for its socket; set TMPDIR");
-    bastion->socket = xformat("%s/%s", child_folder(), text_random().text);
+    *socket = xformat("%s/%s", child_folder(), text_random().text);
     struct strings options = {0};
     struct strings command = {0};
-    strings_add_each(&options, "-N", "-S", bastion->socket, "-o", "ServerAliveInterval=5", "-o",
+    strings_add_each(&options, "-N", "-S", *socket, "-o", "ServerAliveInterval=5", "-o",
                      "ServerAliveCountMax=3", NULL);
     bool open =
         penalty_allows_login(route, attempt) &&
         bastions_ssh_command(bastions, route, OPENSSH_MASTER, &options, &command, attempt) &&
-        child_stream_open(&bastion->master, &command, attempt) &&
-        openssh_log_await_login(route, &bastion->master, attempt);
+        child_stream_open(master, &command, attempt) &&
+        openssh_log_await_login(route, master, attempt);
     penalty_record_login(route, &attempt->trace);
     if (open) /* nobody reads the master's log from now on, and a full pipe would block it */
-        socket_close(&((struct child *)bastion->master.state)->error_fd);
+        socket_close(&((struct child *)master->state)->error_fd);
     strings_free(&command);
     strings_free(&options);
     return open;
+}
+
+bool bastions_share_login(struct bastions *bastions, struct route *route, char **socket,
+                          struct stream *master, struct attempt *attempt)
+{
+    if (!route_prepare_login(route, attempt))
+        return false;
+    if (route->has_master)
+        *socket = xstrdup(route_setting(route, "controlpath"));
+    return route->has_master || start_master(bastions, route, socket, master, attempt);
 }
 
 static void close_bastion(struct bastion *bastion)
@@ -64,12 +74,8 @@ static void open_bastion(struct bastions *bastions, struct bastion *bastion,
     close_bastion(bastion);
     enum step step = attempt->trace.step;
     struct route route;
-    bool open =
-        route_resolve_bastion(&route, behind, attempt) && route_prepare_login(&route, attempt);
-    if (open && route.has_master)
-        bastion->socket = xstrdup(route_setting(&route, "controlpath"));
-    else
-        open = open && start_master(bastions, bastion, &route, attempt);
+    bool open = route_resolve_bastion(&route, behind, attempt) &&
+                bastions_share_login(bastions, &route, &bastion->socket, &bastion->master, attempt);
     if (open) {
         attempt_step(attempt, step);
     } else {
@@ -146,9 +152,8 @@ bool bastions_tunnel_command(struct bastions *bastions, const struct route *rout
     char *socket = control_socket(bastions, route, attempt);
     if (!socket)
         return false;
-    /* ProxyCommand=false keeps ssh from logging in by itself if the master is gone. */
-    strings_add_each(command, resolver_ssh(route->context.resolver), "-F", "/dev/null", "-o",
-                     "ProxyCommand=false", "-S", socket, "-W", NULL);
+    openssh_command_through_master(resolver_ssh(route->context.resolver), socket, command);
+    strings_add(command, "-W");
     strings_adopt(command, xformat("[%s]:%s", route_setting(route, "hostname"),
                                    route_setting(route, "port")));
     strings_add(command, "bastion");

@@ -116,3 +116,10 @@ void openssh_command_add_proxy(const struct strings *proxy, struct strings *comm
     add_option(command, "ControlPath=none");
     free(words);
 }
+
+void openssh_command_through_master(const char *ssh, const char *socket, struct strings *command)
+{
+    /* ProxyCommand=false keeps ssh from logging in by itself if the master is gone. */
+    strings_add_each(command, ssh, "-F", "/dev/null", "-o", "ProxyCommand=false", "-S", socket,
+                     NULL);
+}

@@ -4,6 +4,7 @@
 
 #include "gpufind/transport/openssh/command.h"
 #include "gpufind/transport/route.h"
+#include "gpufind/transport/stream.h"
 
 struct bastions;
 
@@ -14,6 +15,13 @@ void bastions_disconnect(struct bastions *bastions);
 /* Allows new logins. Until then a bastion that refused a login is not tried a second time. */
 void bastions_clear_failures(struct bastions *bastions);
 
+/*
+ * Gets a login to the route's own host that several ssh can share, and sets `socket` to its
+ * ControlPath. That is the user's ControlMaster if there is one, and otherwise a new `master`. The
+ * caller frees both, even after a failure.
+ */
+bool bastions_share_login(struct bastions *bastions, struct route *route, char **socket,
+                          struct stream *master, struct attempt *attempt);
 /*
  * Logs in to the route's bastion where needed, and builds a command whose standard input and
  * output lead to the SSH port of the route's host.

@@ -1,0 +1,90 @@
+#include "gpufind/transport/listener.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
+#include <string.h>
+#include <strings.h>
+#include <sys/socket.h>
+#include <unistd.h>
+
+#include "gpufind/transport/socket.h"
+
+#ifndef SOCK_CLOEXEC
+#define SOCK_CLOEXEC 0
+#define accept4(fd, address, length, flags) accept(fd, address, length)
+#endif
+
+static int bind_to(const void *address, socklen_t length)
+{
+    int fd = socket(((const struct sockaddr *)address)->sa_family, SOCK_STREAM | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return -1;
+    setsockopt(fd, SOL_SOCKET, SO_REUSEADDR, &(int){1}, sizeof(int));
+    if (bind(fd, address, length) == 0)
+        return fd;
+    int cause = errno;
+    close(fd);
+    errno = cause;
+    return -1;
+}
+
+bool listener_open(struct listener *listener, long port)
+{
+    struct sockaddr_in four = {.sin_family = AF_INET,
+                               .sin_port = htons((uint16_t)port),
+                               .sin_addr = {htonl(INADDR_LOOPBACK)}};
+    *listener = (struct listener){.fds = {bind_to(&four, sizeof four), -1}};
+    if (listener->fds[0] < 0)
+        return false;
+    bool open = getsockname(listener->fds[0], (void *)&four, &(socklen_t){sizeof four}) == 0;
+    struct sockaddr_in6 six = {
+        .sin6_family = AF_INET6, .sin6_port = four.sin_port, .sin6_addr = in6addr_loopback};
+    listener->port = ntohs(four.sin_port);
+    listener->fds[1] = bind_to(&six, sizeof six);
+    open = open && (listener->fds[1] >= 0 || errno != EADDRINUSE);
+    for (size_t i = 0; open && i < LISTENER_FAMILIES && listener->fds[i] >= 0; i++) {
+        socket_set_blocking(listener->fds[i], false);
+        open = listen(listener->fds[i], SOMAXCONN) == 0;
+    }
+    int cause = errno;
+    if (!open)
+        listener_close(listener);
+    errno = cause;
+    return open;
+}
+
+int listener_accept(int fd)
+{
+    int connection = accept4(fd, NULL, NULL, SOCK_CLOEXEC);
+    if (connection >= 0)
+        setsockopt(connection, IPPROTO_TCP, TCP_NODELAY, &(int){1}, sizeof(int));
+    return connection;
+}
+
+void listener_close(struct listener *listener)
+{
+    for (size_t i = 0; i < LISTENER_FAMILIES; i++)
+        socket_close(&listener->fds[i]);
+}
+
+bool listener_is_own_address(const char *name, bool may_look_up)
+{
+    char own[256] = "";
+    gethostname(own, sizeof own - 1);
+    size_t length = strcspn(name, ".");
+    bool is_own = length == strcspn(own, ".") && strncasecmp(name, own, length) == 0;
+    struct addrinfo hints = {.ai_socktype = SOCK_STREAM,
+                             .ai_flags = may_look_up ? 0 : AI_NUMERICHOST};
+    struct addrinfo *addresses = NULL;
+    if (is_own || getaddrinfo(name, NULL, &hints, &addresses) != 0)
+        return is_own;
+    for (const struct addrinfo *address = addresses; address; address = address->ai_next) {
+        int fd = bind_to(address->ai_addr, address->ai_addrlen);
+        is_own = is_own || fd >= 0;
+        socket_close(&fd);
+    }
+    freeaddrinfo(addresses);
+    return is_own;
+}
