@@ -14,17 +14,11 @@
 
 enum { OPERAND = 1, FIRST_LONG_ONLY = 256 };
 
-struct given_option {
-    const struct option_spec *spec;
-    const char *value; /* NULL for none */
-};
-
 struct parser {
     int count;
     char **words;
     struct option_list known;
-    struct given_option *given;
-    size_t given_count;
+    struct given_options *given;
     struct arguments *arguments;
     struct error *error;
     bool failed;
@@ -51,15 +45,21 @@ static const struct option_spec *spec_of(const struct option_list *known, int co
     return NULL;
 }
 
+/* A flag that a project's file can turn on also takes =yes or =no. */
+static int argument_rule(const struct option_spec *spec)
+{
+    if (spec->value)
+        return spec->bare ? optional_argument : required_argument;
+    return project_find_key(spec->name, &(struct error){0}) ? optional_argument : no_argument;
+}
+
 static struct option *build_tables(const struct option_list *known, struct buffer *letters)
 {
     struct option *names = xcalloc(known->count + 1, sizeof *names);
     buffer_add(letters, "-:"); /* operands in their order, and no messages from getopt */
     for (size_t i = 0; i < known->count; i++) {
         const struct option_spec *spec = known->specs[i];
-        int with_value = spec->bare ? optional_argument : required_argument;
-        names[i] = (struct option){spec->name, spec->value ? with_value : no_argument, NULL,
-                                   code_of(known, i)};
+        names[i] = (struct option){spec->name, argument_rule(spec), NULL, code_of(known, i)};
         if (spec->letter)
             buffer_format(letters, "%c%s", spec->letter, spec->value ? ":" : "");
     }
@@ -96,12 +96,13 @@ static bool read_option(struct parser *parser, int code, struct error *error)
     if (code == ':')
         return error_set(error, "--%s needs a value: --%s %s", spec->name, spec->name, spec->value);
     if (optarg && !*optarg)
-        return error_set(error, "--%s is empty; give it a %s", spec->name, spec->value);
+        return error_set(error, "--%s is empty; give it a %s", spec->name,
+                         text_or(spec->value, "yes or a no"));
     const char *next = optind < parser->count ? parser->words[optind] : "";
     if (spec->kind == OPTION_TIME && !optarg && units_parse_time(next, &(double){0}, error))
         return error_set(error, "a time follows --%s after '='; write --%s=%s", spec->name,
                          spec->name, next);
-    *APPEND(parser->given, parser->given_count) = (struct given_option){spec, optarg};
+    *APPEND(parser->given->items, parser->given->count) = (struct given_option){spec, optarg};
     return true;
 }
 
@@ -142,37 +143,22 @@ static void split_words(struct parser *parser)
     }
 }
 
-/* The last use of the option with this name, or NULL. */
-static const struct given_option *find_given(const struct parser *parser, const char *name)
-{
-    for (size_t i = parser->given_count; i > 0; i--)
-        if (text_equal(parser->given[i - 1].spec->name, name))
-            return &parser->given[i - 1];
-    return NULL;
-}
-
-static const char *given_value(const struct parser *parser, const char *name)
-{
-    const struct given_option *given = find_given(parser, name);
-    return given ? given->value : NULL;
-}
-
 static struct hints options_for_hints(const struct parser *parser)
 {
-    const char *from = given_value(parser, "from");
-    return (struct hints){.config = given_value(parser, "config"),
-                          .ssh_config = given_value(parser, "ssh-config"),
-                          .transport = given_value(parser, "transport"),
+    const char *from = given_value(parser->given, "from");
+    return (struct hints){.config = given_value(parser->given, "config"),
+                          .ssh_config = given_value(parser->given, "ssh-config"),
+                          .transport = given_value(parser->given, "transport"),
                           .from = text_equal(from, "-") ? NULL : from,
-                          .max_age = given_value(parser, "max-age")};
+                          .max_age = given_value(parser->given, "max-age")};
 }
 
 static bool is_host(const struct parser *parser, const char *name)
 {
     struct config config;
-    config_load(&config, given_value(parser, "config"), &(struct error){0});
+    config_load(&config, given_value(parser->given, "config"), &(struct error){0});
     bool known = config_find_target(&config, name) ||
-                 transport_knows_alias(given_value(parser, "ssh-config"), name);
+                 transport_knows_alias(given_value(parser->given, "ssh-config"), name);
     config_free(&config);
     return known;
 }
@@ -181,7 +167,7 @@ static void yield_to_host(const struct parser *parser)
 {
     struct arguments *arguments = parser->arguments;
     const struct command *command = arguments->command;
-    if (!command || !command->yields_to_host || find_given(parser, "command") ||
+    if (!command || !command->yields_to_host || given_find(parser->given, "command") ||
         !is_host(parser, command->name))
         return;
     strings_add(&arguments->operands.words, command->name);
@@ -196,7 +182,7 @@ static void choose_command(const struct parser *parser)
     arguments->operands.command_was_named = arguments->command != NULL;
     if (!arguments->command)
         arguments->command = commands[0];
-    if (arguments->command == commands[0] && find_given(parser, "watch"))
+    if (arguments->command == commands[0] && given_find(parser->given, "watch"))
         arguments->command = commands_find("watch");
 }
 
@@ -234,6 +220,21 @@ static void refuse_misplaced(struct parser *parser, const char *name)
     buffer_clear(&takers);
 }
 
+static void fill_defaults(struct parser *parser)
+{
+    struct arguments *arguments = parser->arguments;
+    const struct command *command = arguments->command;
+    if (!command->reads_project || parser->failed || given_find(parser->given, "help") ||
+        given_find(parser->given, "version"))
+        return;
+    struct error error;
+    arguments->has_defaults =
+        defaults_load(&arguments->defaults, command, parser->given, &error) &&
+        defaults_apply(&arguments->defaults, command, arguments->options, &error);
+    if (!arguments->has_defaults)
+        fail(parser, &error);
+}
+
 static void fill_options(struct parser *parser)
 {
     struct arguments *arguments = parser->arguments;
@@ -242,11 +243,13 @@ static void fill_options(struct parser *parser)
     for (const struct command_options *entry = command->options; entry && entry->group; entry++)
         if (entry->group->init)
             entry->group->init(values_of(arguments, entry));
+    fill_defaults(parser);
 
     const char *misplaced = NULL;
-    for (size_t i = 0; i < parser->given_count; i++)
-        if (!store(parser, parser->given[i].spec->name, parser->given[i].value) && !misplaced)
-            misplaced = parser->given[i].spec->name;
+    for (size_t i = 0; i < parser->given->count; i++)
+        if (!store(parser, parser->given->items[i].spec->name, parser->given->items[i].value) &&
+            !misplaced)
+            misplaced = parser->given->items[i].spec->name;
     if (misplaced && !arguments->general.help)
         refuse_misplaced(parser, misplaced);
     for (size_t i = 0; command->operands != OPERANDS_OWN && i < arguments->operands.words.count;
@@ -265,6 +268,7 @@ bool arguments_parse(int count, char **words, struct arguments *arguments, struc
     struct parser parser = {.count = count,
                             .words = words,
                             .known = commands_options(NULL),
+                            .given = &arguments->given,
                             .arguments = arguments,
                             .error = error};
     split_words(&parser);
@@ -272,7 +276,6 @@ bool arguments_parse(int count, char **words, struct arguments *arguments, struc
     choose_command(&parser);
     fill_options(&parser);
     arguments->hints = options_for_hints(&parser);
-    free(parser.given);
     free(parser.known.specs);
     return !parser.failed;
 }
@@ -283,6 +286,8 @@ void arguments_free(struct arguments *arguments)
     for (; entry && entry->group; entry++)
         option_group_free(entry->group, values_of(arguments, entry));
     free(arguments->options);
+    free(arguments->given.items);
+    defaults_free(&arguments->defaults);
     strings_free(&arguments->operands.words);
     strings_free(&arguments->operands.job);
 }

@@ -394,6 +394,7 @@ const struct command command_batch = {
     .examples = "gpufind batch sweep.txt --max-gpus 8 --retries 1\n"
                 "gpufind batch sweep.txt --fresh --policy pack -m 8G --util 30\n",
     .operands = OPERANDS_OWN,
+    .reads_project = true,
     .options_size = sizeof(struct batch_options),
     .options = groups,
     .run = run,

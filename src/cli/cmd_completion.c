@@ -6,6 +6,7 @@
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/commands.h"
 #include "gpufind/cli/output.h"
+#include "gpufind/config/project.h"
 
 extern const char embedded_complete_bash[];
 extern const char embedded_complete_zsh[];
@@ -112,6 +113,9 @@ static void complete(char *const *words, size_t count)
         return;
     if (context.awaiting && context.awaiting->kind == OPTION_CHOICE) {
         suggest_choices(&context, context.awaiting->value);
+    } else if (context.awaiting && text_equal(context.awaiting->name, "no-project")) {
+        for (const struct project_key *key = project_keys; key->name; key++)
+            suggest(&context, "", key->name, NULL);
     } else if (context.awaiting) {
         suggest_names(&context, context.awaiting->name);
     } else if (context.typed[0] != '-') {

@@ -6,12 +6,14 @@
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/job_search.h"
 #include "gpufind/cli/output.h"
+#include "gpufind/cli/ports.h"
 #include "gpufind/job/log.h"
 
 static const double MAX_PAUSE = 1;
 
 struct logs_options {
     struct session_options session;
+    struct port_list ports;
     bool follow;
 };
 
@@ -114,19 +116,37 @@ static bool read_parts(struct reader **readers, size_t *count, struct session *s
     return wants_more;
 }
 
+/* A job that waits for another has no host yet. Returns whether the ports have been opened. */
+static bool open_ports(struct ports *ports, const struct port_list *wanted, struct session *session,
+                       const struct listed_job *job)
+{
+    if (job->pending || !listed_job_is_open(job))
+        return false;
+    const struct listed_job *first = listed_job_part(job, 0);
+    ports_open(ports, wanted, session, first->host, first->id);
+    return true;
+}
+
 /* The state is taken before the log, so that the last reading comes after the job's end. */
-static int print_log(struct session *session, struct listed_jobs *jobs, bool follow)
+static int print_log(struct session *session, struct listed_jobs *jobs,
+                     const struct logs_options *options)
 {
     struct job_follower follower = job_follower_new(session, jobs);
     const struct listed_job *job = &jobs->items[0];
     struct reader *readers = NULL;
     size_t count = 0;
     int status = EXIT_MET;
+    struct ports ports = {0};
+    bool forwards = open_ports(&ports, &options->ports, session, job);
     while (status == EXIT_MET &&
-           read_parts(&readers, &count, session, job, follower.told_silence) && follow) {
+           read_parts(&readers, &count, session, job, follower.told_silence) && options->follow) {
         job_follower_pause(&follower, MAX_PAUSE);
         status = job_follower_refresh(&follower) ? EXIT_MET : EXIT_UNREAD;
+        forwards = forwards || open_ports(&ports, &options->ports, session, job);
     }
+    ports_close(&ports);
+    if (!forwards && options->ports.count > 0)
+        output_note("job %s is not running, so no port was forwarded", job->id);
     for (size_t i = 0; i < count; i++) {
         struct reader *reader = &readers[i];
         prefix_lines(&reader->unmarked, reader->prefix.text, true, &reader->unwritten);
@@ -145,13 +165,16 @@ static int run(void *given, const struct operands *operands)
     const struct logs_options *options = given;
     if (operands->words.count > 1)
         return output_fail(EXIT_USAGE, "logs shows one job; give one id or name");
+    if (options->ports.count > 0 && !options->follow)
+        return output_fail(EXIT_USAGE,
+                           "a port is forwarded only while the log is followed; add -f");
     struct session session;
     struct listed_jobs jobs = {0};
     int status = job_search_open(&session, &options->session);
     if (status == EXIT_MET)
         status = job_search_find(&session, &operands->words, &jobs);
     if (status == EXIT_MET)
-        status = print_log(&session, &jobs, options->follow);
+        status = print_log(&session, &jobs, options);
     listed_jobs_free(&jobs);
     return session_close(&session, status);
 }
@@ -164,6 +187,7 @@ static const struct option_spec specs[] = {
 
 static const struct command_options groups[] = {
     {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
+    {&port_group, AT(ports), HELP_EXPLAINS},
     {&hosts_group, AT(session), HELP_EXPLAINS},
     {NULL},
 };

@@ -18,6 +18,9 @@ static int check(const struct run *run)
     if (options->json && (!options->detach || options->dry_run))
         return output_fail(EXIT_USAGE, "--json describes a detached job; add --detach, without "
                                        "--dry-run");
+    if (options->ports.count > 0 && options->detach)
+        return output_fail(EXIT_USAGE, "a port is forwarded only while attached; leave out --port, "
+                                       "and later give it to gpufind logs -f");
     if (options->name && !job_name_is_valid(options->name))
         return output_fail(EXIT_USAGE, "--name needs 1 to %d printable characters", JOB_MAX_NAME);
     if (job_sets_devices(run->job.text))
@@ -68,6 +71,7 @@ static const struct command_options groups[] = {
     {&dry_run_group, AT(dry_run), HELP_EXPLAINS},
     {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
     {&job_group, AT(job), HELP_EXPLAINS},
+    {&port_group, AT(ports), HELP_EXPLAINS},
     {&json_group, AT(json), HELP_NAMES},
     {&device_ids_group, AT(session), HELP_NAMES},
     {&persist_group, AT(session), HELP_NAMES},
@@ -83,6 +87,7 @@ const struct command command_run = {
     .examples = "gpufind run -n 2 -m 20G -e PATH -- python train.py\n"
                 "gpufind run --wait --detach -- python train.py\n",
     .operands = OPERANDS_JOB,
+    .reads_project = true,
     .passes_job_status = true,
     .options_size = sizeof(struct run_options),
     .options = groups,

@@ -1,27 +1,17 @@
 #include "gpufind/cli/job_start.h"
 
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/exports.h"
 #include "gpufind/cli/output.h"
+#include "gpufind/config/project_load.h"
 
-/* Returns the path as the shell spells it, since hosts may share only a link or an automount. */
-static char *current_folder(void)
-{
-    const char *spelt = getenv("PWD");
-    struct stat named;
-    struct stat real;
-    if (spelt && spelt[0] == '/' && stat(spelt, &named) == 0 && stat(".", &real) == 0 &&
-        named.st_dev == real.st_dev && named.st_ino == real.st_ino)
-        return xstrdup(spelt);
-    return getcwd(NULL, 0);
-}
+extern const char embedded_job_setup_sh[];
 
 static bool choose_folder(const char *chosen, struct job_setup *setup, struct error *error)
 {
-    char *here = current_folder();
+    char *here = project_current_folder();
     if (chosen && strchr("/~", chosen[0]))
         setup->folder = xstrdup(chosen);
     else if (here)
@@ -30,21 +20,26 @@ static bool choose_folder(const char *chosen, struct job_setup *setup, struct er
     return setup->folder || error_set(error, "the current folder is gone; choose one with --chdir");
 }
 
-static bool add_variable(const char *given, struct strings *variables, struct error *error)
+static void add_setup_steps(const struct strings *steps, bool in_batch, struct job_setup *setup)
 {
-    char *name = xstrndup(given, strcspn(given, "="));
-    const char *value = strchr(given, '=') ? strchr(given, '=') + 1 : getenv(name);
-    size_t before = variables->count;
-    if (!text_made_of(name, TEXT_ALPHANUMERIC "_") || strchr(TEXT_DIGITS, name[0]))
-        error_set(error, "'%s' is not a variable's name; write -e NAME or -e NAME=VALUE", name);
-    else if (text_equal(name, "CUDA_VISIBLE_DEVICES"))
-        error_set(error, "gpufind sets CUDA_VISIBLE_DEVICES itself; leave it out");
-    else if (!value)
-        error_set(error, "%s is not set here; write -e %s=VALUE", name, name);
-    else
-        strings_adopt(variables, xformat("%s=%s", name, value));
-    free(name);
-    return variables->count > before;
+    struct buffer script = {0};
+    buffer_format(&script, "GPUFIND_SETUP=%sgpufind_steps() {\n", embedded_job_setup_sh);
+    for (size_t i = 0; i < steps->count; i++)
+        buffer_add_call(&script, "gpufind_step", steps->items[i], NULL);
+    buffer_format(&script, "}\ngpufind_start %s \"$@\"\n", in_batch ? "batch" : "run");
+    strings_adopt(&setup->variables, buffer_detach(&script));
+    strings_add_each(&setup->prefix, "/bin/sh", "-c",
+                     "eval \"${GPUFIND_SETUP?was not exported to the job}\"", "gpufind", NULL);
+}
+
+static void warn_of_unmatched_patterns(const struct strings *exports)
+{
+    for (size_t i = 0; i < exports->count; i++) {
+        struct strings names = exports_matching(exports->items[i]);
+        if (exports_is_pattern(exports->items[i]) && names.count == 0)
+            output_note("no variable here matches '%s'; is it exported?", exports->items[i]);
+        strings_free(&names);
+    }
 }
 
 static void warn_of_python_environment(const struct strings *variables)
@@ -67,11 +62,14 @@ int job_start_setup(const struct job_options *options, const struct executor *ex
     for (size_t i = 0; valid && i < options->scheduler_options.count; i++)
         valid = executor->check_option(options->scheduler_options.items[i], in_batch, &error);
     valid = valid && choose_folder(options->folder, setup, &error);
-    for (size_t i = 0; valid && i < options->exports.count; i++)
-        valid = add_variable(options->exports.items[i], &setup->variables, &error);
+    valid = valid && exports_expand(&options->exports, &setup->variables, &error);
     if (!valid)
         return output_fail(EXIT_USAGE, "%s", error.text);
     strings_extend(&setup->scheduler_options, &options->scheduler_options);
-    warn_of_python_environment(&setup->variables);
+    warn_of_unmatched_patterns(&options->exports);
+    if (options->setup.count > 0)
+        add_setup_steps(&options->setup, in_batch, setup);
+    else
+        warn_of_python_environment(&setup->variables);
     return EXIT_MET;
 }

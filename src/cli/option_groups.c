@@ -52,17 +52,22 @@ static const struct option_spec waiting[] = {
     {"wait", 0, "TIME", OPTION_TIME, SESSION(wait), "keep asking until the request can be met", .bare = "366d"},
 };
 static const struct option_spec job[] = {
-    {"export", 'e', "NAME[=VALUE]", OPTION_LIST, JOB(exports), "give the job this variable"},
-    {"chdir", 0, "DIR", OPTION_TEXT, JOB(folder), "run there instead of in the same folder"},
     {"sync", 0, NULL, OPTION_FLAG, JOB(sync), "send this project's files first"},
+    {"setup", 0, "COMMAND", OPTION_LIST, JOB(setup), "run this in the job's shell first"},
+    {"export", 'e', "NAME[=VALUE]", OPTION_LIST, JOB(exports), "give the job this variable, or all like 'X_*'"},
+    {"chdir", 0, "DIR", OPTION_TEXT, JOB(folder), "run there instead of in the same folder"},
     {"on-end", 0, "COMMAND", OPTION_TEXT, JOB(on_end), "run this on the host when the job ends"},
     {"slurm-option", 0, "OPTION", OPTION_LIST, JOB(scheduler_options), "pass this on to srun or sbatch"},
+    {"no-project", 0, "KEYS", OPTION_LIST, JOB(unwanted_keys), "ignore .gpufind.conf, or these keys of it", .bare = NO_PROJECT_ALL},
 };
 static const struct option_spec json[] = {
     {"json", 0, NULL, OPTION_FLAG, 0, "print JSON"},
 };
 static const struct option_spec dry_run[] = {
     {"dry-run", 0, NULL, OPTION_FLAG, 0, "show the place, and do nothing"},
+};
+static const struct option_spec port[] = {
+    {"port", 0, "[LOCAL:]REMOTE", OPTION_PORTS, 0, "forward this port to the job while attached"},
 };
 static const struct option_spec interval[] = {
     {"interval", 0, "TIME", OPTION_TIME, 0, "how often each host is asked"},
@@ -94,5 +99,6 @@ const struct option_group wait_group = {OPTION_SPECS(waiting)};
 const struct option_group job_group = {OPTION_SPECS(job)};
 const struct option_group json_group = {OPTION_SPECS(json)};
 const struct option_group dry_run_group = {OPTION_SPECS(dry_run)};
+const struct option_group port_group = {OPTION_SPECS(port)};
 const struct option_group interval_group = {OPTION_SPECS(interval)};
 const struct option_group duration_group = {OPTION_SPECS(duration), .check = check_duration};

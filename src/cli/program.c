@@ -9,6 +9,7 @@
 
 #include "gpufind/base/text.h"
 #include "gpufind/cli/arguments.h"
+#include "gpufind/cli/defaults_report.h"
 #include "gpufind/cli/help.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/session.h"
@@ -65,6 +66,8 @@ int program_run(int count, char **words,
     if (arguments.hidden_command)
         output_note("%s is one of your hosts; for the command, write: gpufind --command %s",
                     arguments.hidden_command, arguments.hidden_command);
+    if (arguments.has_defaults)
+        defaults_report(&arguments.defaults, &arguments.given);
     int status =
         valid ? dispatch(&arguments, serve)
               : command_own_status(arguments.command, output_fail(EXIT_USAGE, "%s", error.text));

@@ -9,6 +9,7 @@
 #include "gpufind/cli/claiming.h"
 #include "gpufind/cli/job_assign.h"
 #include "gpufind/cli/output.h"
+#include "gpufind/cli/ports.h"
 #include "gpufind/cli/run_detach.h"
 #include "gpufind/job/relay_ranks.h"
 
@@ -69,9 +70,12 @@ static int start(struct run *run, const struct strings *words, bool with_termina
 {
     interrupt_catch();
     announce(run);
+    struct ports ports = {0};
+    ports_open(&ports, &run->options->ports, &run->session, run->assignment.host, run->job.id);
     struct relay_result result = run->assignment.lease.count > 1
                                      ? start_on_several_hosts(run, words)
                                      : start_on_one_host(run, with_terminal);
+    ports_close(&ports);
     run->has_job_status = result.status >= 0;
     if (!run->has_job_status)
         result.status = output_fail(EXIT_USAGE, "%s", result.error.text);

@@ -2,6 +2,7 @@
 
 #include "gpufind/base/text.h"
 #include "gpufind/config/config.h"
+#include "gpufind/config/port.h"
 
 const struct option_spec *option_find(const struct option_group *group, const char *name)
 {
@@ -65,6 +66,8 @@ static bool store(const struct option_spec *spec, const char *value, void *targe
                 error_set(error, "give a time above zero, or leave the option out"));
     case OPTION_PATTERN:
         return store_pattern(value, target, error);
+    case OPTION_PORTS:
+        return port_list_add(target, value, error);
     default:
         return layer_set(target, spec->key, value, error);
     }
@@ -89,6 +92,8 @@ void option_group_free(const struct option_group *group, void *values)
             strings_free(target);
         if (group->specs[i].kind == OPTION_SETTING)
             layer_free(target);
+        if (group->specs[i].kind == OPTION_PORTS)
+            free(((struct port_list *)target)->items);
         if (group->specs[i].kind == OPTION_PATTERN)
             regex_free(*(struct regex **)target);
     }

@@ -17,14 +17,14 @@ struct parser {
     size_t names_written;
 };
 
-/* Text pasted from word processors and web pages may hold no-break and zero-width spaces. */
-static void blank_odd_spaces(char *line)
+char *config_blank_odd_spaces(char *line)
 {
     static const char *const odd[] = {"\xc2\xa0",     "\xe2\x80\x8b", "\xe2\x80\xaf",
                                       "\xef\xbb\xbf", "\f",           "\x1a"};
     for (size_t i = 0; i < COUNT_OF(odd); i++)
         for (char *at = line; (at = strstr(at, odd[i]));)
             memset(at, ' ', strlen(odd[i]));
+    return line;
 }
 
 /* A value such as a regular expression may hold '#', so a comment there needs a blank first. */
@@ -132,7 +132,7 @@ static bool read_hosts(struct parser *parser, const char *line, struct error *er
 
 static bool read_line(struct parser *parser, char *line, struct error *error)
 {
-    blank_odd_spaces(line);
+    config_blank_odd_spaces(line);
     cut_comment(line);
     line = text_trim(line);
     if (!*line)

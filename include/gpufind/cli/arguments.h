@@ -3,6 +3,7 @@
 #define GPUFIND_CLI_ARGUMENTS_H
 
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/defaults.h"
 #include "gpufind/cli/hints.h"
 #include "gpufind/cli/option_groups.h"
 
@@ -10,6 +11,9 @@ struct arguments {
     const char *hidden_command; /* a command's name that was taken for a host's, or NULL */
     const struct command *command;
     void *options; /* the command's own struct */
+    struct given_options given;
+    struct defaults defaults;
+    bool has_defaults; /* the command reads a project's file, and nothing was wrong with it */
     struct general_options general;
     struct operands operands;
     struct hints hints; /* the options that hints repeat; it holds nothing to free */

@@ -39,6 +39,7 @@ struct command {
     const char *summary;
     const char *examples;
     enum operand_kind operands;
+    bool reads_project;     /* .gpufind.conf gives its defaults */
     bool passes_job_status; /* it exits with a job's status; see command_own_status */
     /* The command is newer than release 0.1.0, so a host with its name keeps meaning the host. */
     bool yields_to_host;

@@ -6,7 +6,7 @@
 #include "gpufind/job/executor.h"
 
 /*
- * Makes the setup from --chdir, --export and --slurm-option, after checking the request and those
+ * Makes the setup from the job options, after checking the request and those
  * options against the executor. `setup` needs job_setup_free even after a failure.
  */
 int job_start_setup(const struct job_options *options, const struct executor *executor,

@@ -32,9 +32,12 @@ struct session_options {
 extern const struct option_group hosts_group, rules_group, slurm_group, from_group, max_age_group,
     cached_group, persist_group, device_ids_group, wait_group;
 
+#define NO_PROJECT_ALL "all"
+
 /* What run and batch give their jobs. */
 struct job_options {
-    struct strings exports, scheduler_options;
+    struct strings exports, setup, scheduler_options;
+    struct strings unwanted_keys; /* from --no-project */
     const char *folder;
     const char *on_end;
     bool sync;
@@ -53,5 +56,6 @@ extern const struct option_group duration_group;
 /* Each of these fills a single value. A time is 0 if it was not given. */
 extern const struct option_group json_group, dry_run_group; /* a bool */
 extern const struct option_group interval_group;            /* a double */
+extern const struct option_group port_group;                /* a struct port_list */
 
 #endif

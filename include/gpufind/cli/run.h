@@ -4,6 +4,7 @@
 
 #include "gpufind/cli/after.h"
 #include "gpufind/cli/command.h"
+#include "gpufind/config/port.h"
 #include "gpufind/config/request_options.h"
 #include "gpufind/job/executor.h"
 
@@ -15,6 +16,7 @@ struct run_options {
     struct job_options job;
     const char *claim, *name;
     struct strings after;
+    struct port_list ports;
     bool detach, dry_run, json;
 };
 

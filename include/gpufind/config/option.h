@@ -20,6 +20,7 @@ enum option_kind {
     OPTION_TIME,    /* double, above zero */
     OPTION_AGE,     /* double, which may be zero */
     OPTION_PATTERN, /* struct regex * */
+    OPTION_PORTS,   /* struct port_list, to which each use adds */
     OPTION_SETTING, /* struct layer; the value overrides the hosts.conf key `key` */
 };
 

@@ -1,0 +1,23 @@
+/* --port, for run and logs. */
+#ifndef GPUFIND_CLI_PORTS_H
+#define GPUFIND_CLI_PORTS_H
+
+#include "gpufind/cli/session.h"
+#include "gpufind/config/port.h"
+
+/* Zeroed, nothing is forwarded. */
+struct ports {
+    struct forward *forward;
+    char *node_script;
+};
+
+/*
+ * Forwards the ports to the job `id` on the configured `host`, or on its first node if that is a
+ * cluster, and prints their addresses. A port that cannot be had is reported, and stops nothing.
+ */
+void ports_open(struct ports *ports, const struct port_list *wanted, struct session *session,
+                const char *host, const char *id);
+/* Call this before session_close. */
+void ports_close(struct ports *ports);
+
+#endif

@@ -1,0 +1,124 @@
+#include "gpufind/cli/ports.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "gpufind/base/file.h"
+#include "gpufind/base/utf8.h"
+#include "gpufind/cli/output.h"
+#include "gpufind/job/job.h"
+#include "gpufind/source/slurm/slurm.h"
+#include "gpufind/transport/forward.h"
+
+extern const char embedded_ports_node_sh[];
+
+enum { NEIGHBOURS = 20 }; /* the ports after a taken one that are tried before any free one */
+
+/* On the forwarding thread, while ssh may have the terminal in raw mode. */
+static void tell(const char *sentence)
+{
+    char *line = utf8_clean(sentence);
+    alloc_replace(&line, xformat("gpufind: %s%s\n", line, isatty(STDERR_FILENO) ? "\r" : ""));
+    if (!output_is_quiet())
+        file_write_all(STDERR_FILENO, line, strlen(line));
+    free(line);
+}
+
+static char *node_script(const char *id)
+{
+    struct buffer script = {0};
+    char *record = xformat(JOB_RECORDS "/%s", id);
+    slurm_add_find_function(&script);
+    buffer_add(&script, embedded_ports_node_sh);
+    buffer_add_call(&script, "print_node", record, NULL);
+    free(record);
+    return buffer_detach(&script);
+}
+
+static bool is_jobs_port(const struct port_list *wanted, long port)
+{
+    for (size_t i = 0; i < wanted->count; i++)
+        if (wanted->items[i].remote == port)
+            return true;
+    return false;
+}
+
+static bool is_asked_for(const struct port_list *wanted, long port)
+{
+    for (size_t i = 0; i < wanted->count; i++)
+        if (wanted->items[i].local == port)
+            return true;
+    return is_jobs_port(wanted, port);
+}
+
+/* Returns why the listener has another port than `port`, or NULL. Its port is 0 if it has none. */
+static const char *listen_near(struct listener *listener, long port, const struct port_list *wanted,
+                               bool shares_machine)
+{
+    bool is_needed = shares_machine && is_jobs_port(wanted, port);
+    if (!is_needed && listener_open(listener, port))
+        return NULL;
+    const char *reason = is_needed         ? "is the job's own on this machine"
+                         : errno == EACCES ? "needs root here"
+                                           : "is in use here";
+    for (long next = port + 1; next <= MIN(port + NEIGHBOURS, MAX_PORT); next++)
+        if (!is_asked_for(wanted, next) && listener_open(listener, next))
+            return reason;
+    if (!listener_open(listener, 0))
+        listener->port = 0;
+    return reason;
+}
+
+static void announce(long local, long remote, const struct tunnel_target *target)
+{
+    output_note("http://localhost:%ld leads to port %ld of %s%s", local, remote,
+                target->node_script ? "the job's node on " : "", target->name);
+}
+
+static bool open_port(struct forwarded_port *port, struct port_pair pair,
+                      const struct port_list *wanted, bool shares_machine)
+{
+    port->remote = pair.remote;
+    const char *reason = listen_near(&port->listener, pair.local, wanted, shares_machine);
+    if (port->listener.port == 0)
+        output_note("port %ld is not forwarded: %s", pair.remote, strerror(errno));
+    else if (reason)
+        output_note("port %ld %s; taking %ld instead", pair.local, reason, port->listener.port);
+    return port->listener.port != 0;
+}
+
+void ports_open(struct ports *ports, const struct port_list *wanted, struct session *session,
+                const char *host, const char *id)
+{
+    const struct target *entry = config_find_target(&session->config, host);
+    if (wanted->count > 0 && !entry)
+        output_note("no port is forwarded, since %s is not among the hosts; add it to hosts.conf",
+                    host);
+    if (wanted->count == 0 || !entry)
+        return;
+    ports->node_script = entry->group->kind == HOST_KIND_SLURM ? node_script(id) : NULL;
+    struct tunnel_target target = {poller_transport(session->poller), entry->name,
+                                   &entry->destination, ports->node_script};
+    bool is_here = destination_is_local(target.destination) && !target.node_script;
+    bool shares_machine = tunnel_may_lead_back(&target);
+    struct forwarded_port *opened = xcalloc(wanted->count, sizeof *opened);
+    size_t count = 0;
+    for (size_t i = 0; i < wanted->count; i++) {
+        struct port_pair pair = wanted->items[i];
+        if (is_here && pair.local == pair.remote)
+            announce(pair.local, pair.remote, &target);
+        else if (open_port(&opened[count], pair, wanted, shares_machine))
+            announce(opened[count++].listener.port, pair.remote, &target);
+    }
+    if (count > 0 && !(ports->forward = forward_start(&target, opened, count, tell)))
+        output_note("no port is forwarded after all, for lack of a thread; check ulimit -u");
+    free(opened);
+}
+
+void ports_close(struct ports *ports)
+{
+    forward_stop(ports->forward);
+    free(ports->node_script);
+    *ports = (struct ports){0};
+}
