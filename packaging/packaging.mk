@@ -13,7 +13,8 @@ BASH_COMPLETION := share/bash-completion/completions/gpufind
 ZSH_COMPLETION  ?= share/zsh/site-functions/_gpufind
 FISH_COMPLETION := share/fish/vendor_completions.d/gpufind.fish
 INSTALLED := bin/gpufind libexec/gpufind/gpufind-serve share/man/man1/gpufind.1 \
-             share/man/man5/gpufind-hosts.conf.5 $(BASH_COMPLETION) $(ZSH_COMPLETION) $(FISH_COMPLETION) \
+             share/man/man5/gpufind-hosts.conf.5 share/man/man5/gpufind.conf.5 \
+             $(BASH_COMPLETION) $(ZSH_COMPLETION) $(FISH_COMPLETION) \
              $(addprefix share/doc/gpufind/,hosts.conf gpufind.service README.md $(wildcard docs/*))
 
 # $(call put,MODE,FILE,PLACE)
@@ -27,6 +28,7 @@ install: all
 	@$(if $(HAS_SERVER),$(call put,755,$(BUILD)/gpufind-serve,libexec/gpufind/gpufind-serve))
 	@$(call put,644,man/gpufind.1,share/man/man1/gpufind.1)
 	@$(call put,644,man/gpufind-hosts.conf.5,share/man/man5/gpufind-hosts.conf.5)
+	@$(call put,644,man/gpufind.conf.5,share/man/man5/gpufind.conf.5)
 	@$(call put,644,src/cli/complete.bash,$(BASH_COMPLETION))
 	@$(call put,644,src/cli/complete.zsh,$(ZSH_COMPLETION))
 	@$(call put,644,src/cli/complete.fish,$(FISH_COMPLETION))

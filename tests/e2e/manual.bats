@@ -34,6 +34,8 @@ long_options() {
         "$("$GPUFIND" help options | sed -E 's/^ *(-(.), )?(--[a-z-]+).*/\2\3/' | sort)"
     same "$(sed -n 's/^.It Cm //p' "$ROOT/man/gpufind-hosts.conf.5" | sort)" \
         "$(sed -n 's/^ *\[KEY_[A-Z_]*\] = {"\([a-z-]*\)".*/\1/p' "$ROOT/src/config/settings.c" | sort)"
+    same "$(sed -n 's/^.It Cm //p' "$ROOT/man/gpufind.conf.5" | sort)" \
+        "$(sed -n 's/^ *{.name = "\([a-z-]*\)".*/\1/p; $a version' "$ROOT/src/config/project.c" | sort)"
     same "$("$GPUFIND" completion words -- -c "$ROOT/hosts.conf" list gpu0 | xargs)" 'gpu01 gpu02 gpu03 gpu04 gpu07'
 }
 
