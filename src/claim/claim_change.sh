@@ -35,12 +35,14 @@ hold_claim() {
 
 # update_claim DIR NOW ACTION FILE NEW_FILE [SECONDS]: rewrites the claim in FILE as NEW_FILE.
 #   extend   a tentative copy that lasts SECONDS longer
+#   renew    confirmed, and lasting SECONDS from now; refused once it has lapsed
 #   confirm  no longer tentative; refused once it has lapsed, since another claim may have its place
 update_claim() {
     local start end expires fields
     [ -L "$1/$4" ] && fields=$(readlink "$1/$4") && split_claim "$fields" || return
     case $3 in
     extend) [ "$expires" -gt "$2" ] && link_claim "$1/$5" "$start" $((end + $6)) "$fields" "$2" ;;
+    renew) [ "$expires" -gt "$2" ] && replace_claim "$1" "$5" "$start" $(($2 + $6)) "$fields" ;;
     confirm)
         [ "$expires" -gt "$2" ] && replace_claim "$1" "$5" "$start" "$end" "$fields" &&
             { [ "$4" = "$5" ] || rm -f "$1/$4"; }
