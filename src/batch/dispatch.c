@@ -87,9 +87,10 @@ static void step_starts(struct dispatcher *dispatcher, bool wanted)
 static void add_leasing(struct holdings *holdings, const struct start *start)
 {
     size_t before = holdings->uuids.count;
-    if (start->stage == START_LEASING)
+    if (start->stage == START_LEASING || start->stage == START_SENDING)
         holdings_add(holdings, &start->uuids, request_joins(&start->jobs[0]->line.request));
-    holdings->unlisted += (long)(holdings->uuids.count - before);
+    if (start->stage == START_LEASING)
+        holdings->unlisted += (long)(holdings->uuids.count - before);
 }
 
 /*

@@ -27,6 +27,17 @@ static void record(struct start *start)
     start->stage = START_RECORDED;
 }
 
+/* The jobs have their place. */
+static void prepare(struct start *start)
+{
+    if (!start->batch->settings->upload) {
+        record(start);
+        return;
+    }
+    renewal_start(&start->renewal, start->batch->remote, &start->plan.assignment.lease);
+    start->stage = START_SENDING;
+}
+
 static void begin_lease(struct start *start)
 {
     const struct place *place = &start->plan.placement.places[0];
@@ -58,7 +69,7 @@ struct start *start_new(struct batch *batch, struct plan *plan)
         begin_lease(start);
     } else {
         start->host = xstrdup(start->plan.assignment.host);
-        record(start);
+        prepare(start);
     }
     return start;
 }
@@ -102,7 +113,7 @@ static void finish_lease(struct start *start, bool wanted)
         strings_add(&start->plan.ids, acquire->allocation.id.text);
         start->plan.assignment = assignment_of_lease(&acquire->allocation);
         if (wanted && start->jobs[0]->in_file)
-            record(start);
+            prepare(start);
         else
             undo(start, START_UNDONE);
         return;
@@ -113,6 +124,24 @@ static void finish_lease(struct start *start, bool wanted)
         remote_probe(start->batch->remote, start->host);
     release_jobs(start, failed && start->error.kind == ERROR_HOST_UNUSABLE ? START_HOST_FAILED
                                                                            : START_UNDONE);
+}
+
+static void step_sending(struct start *start, bool wanted)
+{
+    for (size_t i = 0; i < start->count; i++)
+        wanted = wanted && start->jobs[i]->in_file;
+    enum renewal_state lease = renewal_step(&start->renewal, &start->error);
+    enum upload_state upload = UPLOAD_FAILED;
+    if (wanted && lease != RENEWAL_LOST)
+        upload = upload_step(start->batch->settings->upload, start->host, &start->error);
+    if (upload == UPLOAD_RUNS || (upload == UPLOAD_READY && lease == RENEWAL_UNSURE))
+        return;
+    renewal_stop(&start->renewal);
+    if (upload == UPLOAD_READY)
+        record(start);
+    else
+        undo(start,
+             wanted && start->error.kind == ERROR_HOST_UNUSABLE ? START_HOST_FAILED : START_UNDONE);
 }
 
 void start_launch(struct start *start, bool on_disk)
@@ -180,6 +209,8 @@ void start_step(struct start *start, bool wanted)
 {
     if (start->stage == START_LEASING && acquire_step(&start->acquire))
         finish_lease(start, wanted);
+    if (start->stage == START_SENDING)
+        step_sending(start, wanted);
     if (start->stage == START_LAUNCHING && start->launch.task.done)
         finish_launch(start);
     while (start->stage == START_WITHDRAWING && changes_done(&start->withdrawal))
@@ -190,6 +221,7 @@ void start_free(struct start *start)
 {
     const struct remote *remote = start->batch->remote;
     changes_clear(&start->acquire.changes, remote);
+    renewal_stop(&start->renewal);
     allocation_free(&start->acquire.allocation);
     strings_free(&start->acquire.failed_hosts);
     remote_discard(remote, start->host, &start->launch.task);

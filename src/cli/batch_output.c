@@ -38,7 +38,10 @@ static char *describe_progress(const struct batch *batch)
 
 void batch_output_progress(const struct batch *batch)
 {
-    char *progress = describe_progress(batch);
+    const struct upload *upload = batch->settings->upload;
+    char *progress = upload ? upload_describe_progress(upload) : NULL;
+    if (!progress)
+        progress = describe_progress(batch);
     output_progress("%s; %s so far", progress,
                     units_time((double)(long)(clock_wall() - batch->began)).text);
     free(progress);

@@ -24,6 +24,7 @@
     ROW(logs, RUN, "a job's output", "log tail follow output attach")                              \
     ROW(wait, RUN, "wait for jobs to end", "await join")                                           \
     ROW(kill, RUN, "stop jobs", "stop abort terminate scancel")                                    \
+    ROW(fetch, RUN, "copy results back", "download pull results copy")                             \
     ROW(init, SET_UP, "write hosts.conf", "setup config configure add")                            \
     ROW(doctor, SET_UP, "find out why a host fails", "check debug diagnose test ping")             \
     ROW(disconnect, SET_UP, "close kept connections", "close logout")                              \

@@ -7,6 +7,7 @@
 #include "gpufind/batch/jobfile.h"
 #include "gpufind/batch/journal.h"
 #include "gpufind/job/executor.h"
+#include "gpufind/sync/upload.h"
 
 enum job_state {
     JOB_WAITING,
@@ -51,6 +52,7 @@ struct batch_settings {
     const char *name; /* the job file's name, from which the logs are named */
     const struct executor *executor;
     struct job_setup setup;
+    struct upload *upload; /* under --sync, what gives a host the project; otherwise NULL */
     enum batch_purpose purpose;
     const char *claim; /* the id of the claim that the jobs run in, or NULL */
     long retries;

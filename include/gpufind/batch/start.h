@@ -1,13 +1,15 @@
-/* Carries out one plan: lease the GPUs, write the journal, launch. */
+/* Carries out one plan: lease the GPUs, send the project, write the journal, launch. */
 #ifndef GPUFIND_BATCH_START_H
 #define GPUFIND_BATCH_START_H
 
 #include "gpufind/batch/batch.h"
 #include "gpufind/claim/acquire.h"
+#include "gpufind/claim/renewal.h"
 #include "gpufind/job/launch.h"
 
 enum start_stage {
     START_LEASING,
+    START_SENDING,
     START_RECORDED, /* the attempts are in the journal; sync it, and call start_launch */
     START_LAUNCHING,
     START_WITHDRAWING,
@@ -34,6 +36,7 @@ struct start {
     struct plan plan;
     struct label note;
     struct acquire acquire;
+    struct renewal renewal;
     struct job *launched; /* one for each of `jobs` */
     struct launch launch;
     struct changes withdrawal;

@@ -1,0 +1,31 @@
+/* Makes one snapshot of a project, at the same path on each host that is asked for. Nothing waits.
+ */
+#ifndef GPUFIND_SYNC_UPLOAD_H
+#define GPUFIND_SYNC_UPLOAD_H
+
+#include "gpufind/poll/poller.h"
+#include "gpufind/sync/project.h"
+
+/* Where a host keeps the snapshots, below the home: UPLOAD_STORE/PROJECT/ID/files/NAME. */
+#define UPLOAD_STORE ".local/state/gpufind/snapshots"
+
+struct upload;
+
+enum upload_state { UPLOAD_RUNS, UPLOAD_READY, UPLOAD_FAILED };
+
+/* `project` must outlive the upload. `tell` is told what was sent to each host. */
+struct upload *upload_new(const struct project *project, struct poller *poller,
+                          void (*tell)(const char *sentence));
+/* The folder in which the jobs run. It begins with ~. */
+char *upload_folder(const struct upload *upload);
+/*
+ * Begins or goes on with the copy to `host`. A failure is reported for
+ * a few seconds, and after that a call tries again. Its kind is ERROR_NO_ANSWER if that may help.
+ */
+enum upload_state upload_step(struct upload *upload, const char *host, struct error *error);
+/* How far the copies have got; NULL if none is under way. */
+char *upload_describe_progress(const struct upload *upload);
+/* Stops the copies that are under way. `upload` may be NULL. */
+void upload_free(struct upload *upload);
+
+#endif

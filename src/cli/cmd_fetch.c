@@ -1,0 +1,166 @@
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "gpufind/base/interrupt.h"
+#include "gpufind/cli/command.h"
+#include "gpufind/cli/job_search.h"
+#include "gpufind/cli/output.h"
+#include "gpufind/sync/download.h"
+#include "gpufind/sync/project.h"
+
+struct fetch_options {
+    struct session_options session;
+    const char *into;
+    bool overwrite;
+};
+
+/* Returns the folder's path. On failure errno says why it cannot be opened. */
+static char *make_folder(const struct fetch_options *options, const char *id, bool *is_new)
+{
+    char *path = options->into ? xstrdup(options->into) : xformat(PROJECT_RESULTS "/%s", id);
+    for (char *slash = path + 1; (slash = strchr(slash, '/')) && slash[1]; slash++) {
+        *slash = '\0';
+        mkdir(path, 0777);
+        *slash = '/';
+    }
+    *is_new = mkdir(path, 0777) == 0;
+    for (long n = 2; !*is_new && errno == EEXIST && !options->into && !options->overwrite; n++) {
+        alloc_replace(&path, xformat(PROJECT_RESULTS "/%s.%ld", id, n));
+        *is_new = mkdir(path, 0777) == 0;
+    }
+    return path;
+}
+
+static void show_progress(const struct unpacker *unpacker)
+{
+    output_progress("fetched %s so far", project_amount(unpacker->files, unpacker->bytes).text);
+}
+
+/* A host that fails does not keep the others' results away. */
+static int fetch_parts(struct session *session, const struct listed_job *job,
+                       const struct strings *paths, struct unpacker *unpacker)
+{
+    int status = EXIT_MET;
+    size_t count = listed_job_part_count(job);
+    for (size_t rank = 0; rank < count && !interrupt_pending(); rank++) {
+        const struct listed_job *part = listed_job_part(job, rank);
+        struct label prefix = count > 1 ? units_label("rank%zu", rank) : (struct label){""};
+        struct error error;
+        unpacker->prefix = prefix.text;
+        if (!download_results(session->poller, part, paths, unpacker, show_progress, &error))
+            status = output_fail(error.kind == ERROR_NO_ANSWER ? EXIT_UNREAD : EXIT_UNMET, "%s: %s",
+                                 part->host, error.text);
+        unpacker->prefix = "";
+    }
+    output_progress_end();
+    return interrupt_pending() ? interrupt_status(interrupt_pending()) : status;
+}
+
+static int tell_omissions(const struct unpacker *unpacker, int status)
+{
+    const struct omissions *unsafe = &unpacker->unsafe;
+    const struct omissions *existing = &unpacker->existing;
+    if (unsafe->count > 0)
+        output_note("left out %ld that would lead outside the folder or %s no file, such as '%s'",
+                    unsafe->count, unsafe->count == 1 ? "is" : "are", unsafe->first);
+    if (existing->count == 0)
+        return status;
+    return output_fail(status == EXIT_MET ? EXIT_UNMET : status,
+                       "kept %ld file%s already there, such as '%s'; --overwrite replaces files",
+                       existing->count, text_plural(existing->count), existing->first);
+}
+
+static int check_job(const struct listed_job *job, const struct strings *paths)
+{
+    struct error error;
+    if (job->pending || job->state == LISTED_WAITING)
+        return output_fail(EXIT_UNMET, "job %s has not started, so it has made nothing", job->id);
+    if (!job->description.directory)
+        return output_fail(EXIT_UNMET, "the record of job %s does not name its folder; use scp",
+                           job->id);
+    if (!download_check_paths(job, paths, &error))
+        return output_fail(EXIT_USAGE, "%s", error.text);
+    if (job->state == LISTED_RUNNING)
+        output_note("job %s is still running, so its files may be unfinished", job->id);
+    return EXIT_MET;
+}
+
+static int fetch(struct session *session, const struct fetch_options *options,
+                 const struct listed_job *job, const struct strings *paths)
+{
+    bool is_new = false;
+    char *folder = make_folder(options, job->id, &is_new);
+    int top = is_new || errno == EEXIST ? open(folder, O_RDONLY | O_DIRECTORY | O_CLOEXEC) : -1;
+    if (top < 0) {
+        int status = output_fail(EXIT_USAGE, "cannot make '%s': %s; choose another with --into",
+                                 folder, strerror(errno));
+        free(folder);
+        return status;
+    }
+    struct unpacker unpacker = {.top = top, .prefix = "", .overwrites = options->overwrite};
+    interrupt_catch();
+    int status = tell_omissions(&unpacker, fetch_parts(session, job, paths, &unpacker));
+    close(top);
+    if (unpacker.files > 0 || status == EXIT_MET) {
+        output_note("fetched %s", project_amount(unpacker.files, unpacker.bytes).text);
+        output_line("%s", folder);
+    } else if (is_new && rmdir(folder) == 0 && !options->into) {
+        rmdir(PROJECT_RESULTS);
+    }
+    unpack_free(&unpacker);
+    free(folder);
+    return status;
+}
+
+static int run(void *given, const struct operands *operands)
+{
+    const struct fetch_options *options = given;
+    const struct strings *words = &operands->words;
+    if (options->into && !*options->into)
+        return output_fail(EXIT_USAGE, "--into needs a folder's name");
+    struct strings name = {0};
+    struct strings paths = {0};
+    for (size_t i = 0; i < words->count; i++)
+        strings_add_once(i == 0 ? &name : &paths, words->items[i]);
+    struct session session;
+    struct listed_jobs jobs = {0};
+    int status = job_search_open(&session, &options->session);
+    if (status == EXIT_MET)
+        status = job_search_find(&session, &name, &jobs);
+    if (status == EXIT_MET)
+        status = check_job(&jobs.items[0], &paths);
+    if (status == EXIT_MET)
+        status = fetch(&session, options, &jobs.items[0], &paths);
+    listed_jobs_free(&jobs);
+    strings_free(&paths);
+    strings_free(&name);
+    return session_close(&session, status);
+}
+
+#define AT(member) offsetof(struct fetch_options, member)
+
+static const struct option_spec specs[] = {
+    {"into", 0, "DIR", OPTION_TEXT, AT(into), "write there, and not to a new folder"},
+    {"overwrite", 0, NULL, OPTION_FLAG, AT(overwrite), "replace the files that are there"},
+};
+
+static const struct command_options groups[] = {
+    {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
+    {&hosts_group, AT(session), HELP_EXPLAINS},
+    {NULL},
+};
+
+const struct command command_fetch = {
+    .name = "fetch",
+    .usage = "[OPTION...] JOB [PATH...]",
+    .summary = "copy what a job made, and its log, into a new folder",
+    .examples = "gpufind run --sync --name trial -- python train.py\n"
+                "gpufind fetch trial\n",
+    .operands = OPERANDS_OWN,
+    .yields_to_host = true,
+    .options_size = sizeof(struct fetch_options),
+    .options = groups,
+    .run = run,
+};

@@ -1,0 +1,301 @@
+#include "gpufind/sync/upload.h"
+
+#include <string.h>
+#include <time.h>
+#include <unistd.h>
+
+#include "gpufind/base/clock.h"
+#include "gpufind/sync/transfer.h"
+
+extern const char embedded_sync_snapshot_sh[];
+
+static const double OWNER_POLL_INTERVAL = 0.25;
+static const double RETRY_PAUSE = 5;
+static const double ASSEMBLY_TIMEOUT = 30 * MINUTE;
+enum { MAX_TRIES = 3, MAX_NAME_LENGTH = 40 };
+
+enum stage {
+    STAGE_IDLE, /* the host is asked at `due` */
+    STAGE_ASKING,
+    STAGE_COPYING,
+    STAGE_ASSEMBLING,
+    STAGE_READY, /* until `due`, when the host is reminded that the snapshot is in use */
+    STAGE_FAILED,
+};
+
+/* The snapshot on one host. */
+struct delivery {
+    char *host;
+    enum stage stage;
+    double due, stepped;
+    int failures;
+    char *failed_owner; /* a host with the same home, whose work this one is to take over */
+    struct task task;
+    struct token base; /* the digest of the files that the host has already; may be empty */
+    struct manifest_difference difference;
+    struct transfer transfer;
+    struct error error;
+};
+
+struct upload {
+    const struct project *project;
+    struct poller *poller;
+    void (*tell)(const char *sentence);
+    struct token digest;
+    char *name;
+    char *store; /* the project's folder, below the home */
+    struct label id;
+    struct delivery **deliveries;
+    size_t count;
+};
+
+/* The project's name, as far as it needs no quoting. */
+static char *plain_name(const char *root)
+{
+    const char *last = text_or(strrchr(root, '/') + 1, "project");
+    char *name = xstrndup(last, MAX_NAME_LENGTH);
+    for (char *at = name; *(at += strspn(at, TEXT_ALPHANUMERIC "._-"));)
+        *at = '_';
+    if (!strchr(TEXT_ALPHANUMERIC, name[0]))
+        name[0] = '_';
+    return name;
+}
+
+struct upload *upload_new(const struct project *project, struct poller *poller,
+                          void (*tell)(const char *sentence))
+{
+    struct upload *upload = xcalloc(1, sizeof *upload);
+    *upload = (struct upload){.project = project,
+                              .poller = poller,
+                              .tell = tell,
+                              .digest = manifest_save(&project->manifest),
+                              .name = plain_name(project->root)};
+    char machine[256] = "";
+    gethostname(machine, sizeof machine - 1);
+    char *origin = xformat("%s:%s", machine, project->root);
+    upload->store = xformat(UPLOAD_STORE "/%s-%.8s", upload->name, text_digest(origin).text);
+    free(origin);
+    char date[16];
+    strftime(date, sizeof date, "%Y%m%d", localtime_r(&(time_t){time(NULL)}, &(struct tm){0}));
+    upload->id = units_label("%s-%.8s", date, text_random().text);
+    return upload;
+}
+
+char *upload_folder(const struct upload *upload)
+{
+    return xformat("~/%s/%s/files/%s%s", upload->store, upload->id.text, upload->name,
+                   upload->project->subfolder);
+}
+
+static struct delivery *find(const struct upload *upload, const char *host)
+{
+    for (size_t i = 0; i < upload->count; i++)
+        if (text_equal(upload->deliveries[i]->host, host))
+            return upload->deliveries[i];
+    return NULL;
+}
+
+/* Begins a call of a function of sync_snapshot.sh. Add the arguments after ID, and send it. */
+static struct strings *begin_call(const struct upload *upload, struct delivery *delivery,
+                                  const char *function)
+{
+    struct task *task = &delivery->task;
+    task_clear(task);
+    buffer_add(&task->functions, "gpufind_script=");
+    buffer_add_quoted(&task->functions, embedded_sync_snapshot_sh);
+    buffer_add(&task->functions, "\neval \"$gpufind_script\"\n");
+    strings_add_each(&task->call, "in_store", upload->store, function, upload->id.text, NULL);
+    return &task->call;
+}
+
+static void send_call(const struct upload *upload, struct delivery *delivery, enum stage stage)
+{
+    remote_send(poller_remote(upload->poller), delivery->host, &delivery->task);
+    delivery->stage = stage;
+}
+
+/* The reason is in the delivery's `error`. */
+static void fail(struct delivery *delivery, bool may_pass)
+{
+    transfer_clear(&delivery->transfer);
+    error_prefix(&delivery->error, "cannot send the project to %s", delivery->host);
+    delivery->error.kind =
+        may_pass && ++delivery->failures < MAX_TRIES ? ERROR_NO_ANSWER : ERROR_HOST_UNUSABLE;
+    alloc_replace(&delivery->failed_owner, xstrdup(delivery->host));
+    delivery->stage = STAGE_FAILED;
+    delivery->due = clock_now() + RETRY_PAUSE;
+}
+
+static void ask(const struct upload *upload, struct delivery *delivery)
+{
+    strings_add_each(begin_call(upload, delivery, "begin"), delivery->host, upload->digest.text,
+                     text_or(delivery->failed_owner, ""), NULL);
+    send_call(upload, delivery, STAGE_ASKING);
+}
+
+static void assemble(const struct upload *upload, struct delivery *delivery)
+{
+    struct strings *call = begin_call(upload, delivery, "finish");
+    strings_add_each(call, upload->name, delivery->base.text, upload->digest.text, NULL);
+    strings_extend(call, &delivery->difference.removed);
+    send_call(upload, delivery, STAGE_ASSEMBLING);
+    delivery->due = clock_now() + ASSEMBLY_TIMEOUT;
+}
+
+/* `offer` is "PROGRAM DIGEST". Only a digest of this machine's own making is used. */
+static void copy(const struct upload *upload, struct delivery *delivery, const char *offer)
+{
+    const char *digest = strchr(offer, ' ') ? strchr(offer, ' ') + 1 : "";
+    const struct manifest *wanted = &upload->project->manifest;
+    struct manifest old = {0};
+    bool same = text_equal(digest, upload->digest.text);
+    delivery->base = (struct token){0};
+    if (same || (strlen(digest) == strlen(upload->digest.text) &&
+                 text_made_of(digest, TEXT_DIGITS "abcdef") && manifest_load(digest, &old)))
+        memcpy(delivery->base.text, digest, strlen(digest));
+    manifest_difference_free(&delivery->difference);
+    delivery->difference = manifest_compare(same ? wanted : &old, wanted);
+    manifest_free(&old);
+    if (delivery->difference.added.count == 0) {
+        assemble(upload, delivery);
+        return;
+    }
+    char *target = xformat("%s/%s/incoming", upload->store, upload->id.text);
+    struct label basis = units_label("../../base-%s", delivery->base.text);
+    struct transfer_order order = {.source = upload->project->source,
+                                   .paths = &delivery->difference.added,
+                                   .target = target,
+                                   .basis = *delivery->base.text ? basis.text : NULL,
+                                   .host_has_rsync = text_starts(offer, "rsync")};
+    delivery->stage = STAGE_COPYING;
+    if (!transfer_start(&delivery->transfer, upload->poller, delivery->host, &order,
+                        &delivery->error))
+        fail(delivery, true);
+    free(target);
+}
+
+static void tell_sent(const struct upload *upload, const struct delivery *delivery)
+{
+    const struct manifest_difference *sent = &delivery->difference;
+    long unchanged = upload->project->files - sent->files;
+    struct buffer sentence = {0};
+    buffer_format(&sentence, "sent %s to %s", project_amount(sent->files, sent->bytes).text,
+                  delivery->host);
+    if (unchanged > 0)
+        buffer_format(&sentence, "; %ld unchanged", unchanged);
+    upload->tell(sentence.data);
+    buffer_clear(&sentence);
+}
+
+/* The owner's copy also stands still once no job wants that host any more. */
+static void await_owner(const struct upload *upload, struct delivery *delivery, const char *name)
+{
+    struct delivery *owner = find(upload, name);
+    if (owner && owner->stage == STAGE_COPYING && clock_now() > owner->stepped + RETRY_PAUSE) {
+        error_set(&owner->error, "%s took over", delivery->host);
+        fail(owner, true);
+    }
+    bool has_failed =
+        !owner || owner->stage == STAGE_FAILED || clock_now() > owner->stepped + RETRY_PAUSE;
+    alloc_replace(&delivery->failed_owner, has_failed ? xstrdup(name) : NULL);
+    delivery->stage = STAGE_IDLE;
+    delivery->due = clock_now() + OWNER_POLL_INTERVAL;
+}
+
+static void read_answer(const struct upload *upload, struct delivery *delivery)
+{
+    char *text = xstrdup(text_or(sections_find(&delivery->task.output, "snapshot"), "no answer"));
+    const char *answer = text_trim(text);
+    bool assembling = delivery->stage == STAGE_ASSEMBLING;
+    if (!delivery->task.ran) {
+        delivery->error = delivery->task.error;
+        fail(delivery, true);
+    } else if (text_equal(answer, "ready")) {
+        if (assembling)
+            tell_sent(upload, delivery);
+        delivery->stage = STAGE_READY;
+        delivery->due = clock_now() + DAY;
+    } else if (assembling && text_equal(answer, "busy") && clock_now() < delivery->due) {
+        begin_call(upload, delivery, "await");
+        send_call(upload, delivery, STAGE_ASSEMBLING);
+    } else if (!assembling && text_starts(answer, "owner ")) {
+        await_owner(upload, delivery, answer + strlen("owner "));
+    } else if (!assembling && text_starts(answer, "has ")) {
+        copy(upload, delivery, answer + strlen("has "));
+    } else {
+        error_set(&delivery->error, "'%.300s'", answer);
+        fail(delivery, false);
+    }
+    free(text);
+}
+
+static void step(const struct upload *upload, struct delivery *delivery)
+{
+    if (delivery->stage == STAGE_IDLE && clock_now() >= delivery->due) {
+        ask(upload, delivery);
+    } else if (delivery->stage == STAGE_COPYING) {
+        enum transfer_state state = transfer_step(&delivery->transfer, &delivery->error);
+        if (state == TRANSFER_FAILED) {
+            fail(delivery, true);
+        } else if (state == TRANSFER_DONE) {
+            transfer_clear(&delivery->transfer);
+            assemble(upload, delivery);
+        }
+    } else if ((delivery->stage == STAGE_ASKING || delivery->stage == STAGE_ASSEMBLING) &&
+               delivery->task.done) {
+        read_answer(upload, delivery);
+    }
+}
+
+enum upload_state upload_step(struct upload *upload, const char *host, struct error *error)
+{
+    struct delivery *delivery = find(upload, host);
+    if (!delivery) {
+        delivery = xcalloc(1, sizeof *delivery);
+        delivery->host = xstrdup(host);
+        *APPEND(upload->deliveries, upload->count) = delivery;
+    }
+    if (delivery->stage >= STAGE_READY && clock_now() >= delivery->due)
+        delivery->stage = STAGE_IDLE;
+    step(upload, delivery);
+    delivery->stepped = clock_now();
+    if (delivery->stage != STAGE_FAILED)
+        return delivery->stage == STAGE_READY ? UPLOAD_READY : UPLOAD_RUNS;
+    *error = delivery->error;
+    return UPLOAD_FAILED;
+}
+
+char *upload_describe_progress(const struct upload *upload)
+{
+    struct buffer text = {0};
+    for (size_t i = 0; i < upload->count; i++) {
+        const struct delivery *delivery = upload->deliveries[i];
+        const struct manifest_difference *sent = &delivery->difference;
+        if (delivery->stage == STAGE_COPYING)
+            buffer_item(&text, "; ", "sending to %s: %ld of %s", delivery->host,
+                        MIN(delivery->transfer.files_done, sent->files),
+                        project_amount(sent->files, sent->bytes).text);
+        else if (delivery->stage == STAGE_ASSEMBLING)
+            buffer_item(&text, "; ", "making the snapshot on %s", delivery->host);
+    }
+    return text.data;
+}
+
+void upload_free(struct upload *upload)
+{
+    if (!upload)
+        return;
+    for (size_t i = 0; i < upload->count; i++) {
+        struct delivery *delivery = upload->deliveries[i];
+        remote_discard(poller_remote(upload->poller), delivery->host, &delivery->task);
+        transfer_clear(&delivery->transfer);
+        manifest_difference_free(&delivery->difference);
+        free(delivery->failed_owner);
+        free(delivery->host);
+        free(delivery);
+    }
+    free(upload->deliveries);
+    free(upload->name);
+    free(upload->store);
+    free(upload);
+}
