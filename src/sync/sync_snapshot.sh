@@ -26,7 +26,7 @@ report() {
 begin() {
     local base owner
     owner=$(readlink "$1/owner")
-    if [ -e "$1/ready" ]; then
+    if [ -e "$1/ready" ] || { [ -d "$1/working" ] && [ ! -e "$1/failed" ]; }; then
         report "$1"
         return
     fi
@@ -40,7 +40,8 @@ begin() {
     base=base-$3
     # shellcheck disable=SC2012
     [ -d "$base" ] || base=$(ls -dt base-* 2>/dev/null | head -n 1)
-    mkdir -p "$1/incoming" && echo "$base" >"$1/base" && touch "$1/used" || return
+    mkdir -p "$1/incoming" && printf '%s\n' "$base" "base-$3" >"$1/base" && touch "$1/used" || return
+    [ -d "$base" ] || base='' # it was pruned before that note was there
     echo "has $(command -v rsync >/dev/null && echo rsync || echo tar) ${base#base-}"
 }
 
@@ -182,5 +183,6 @@ work() {
         rm -rf "$1/incoming"
         find "$1/files" -name gpufind-logs -prune -o ! -type d -exec rm -f {} +
         mv "$1/complaints" "$1/failed" || touch "$1/failed"
+        rm -rf "$1/working" "$1/base"
     fi
 }

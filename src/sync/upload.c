@@ -29,6 +29,7 @@ struct delivery {
     enum stage stage;
     double due, stepped;
     int failures;
+    bool is_owner; /* this host makes the snapshot, and not another with the same home */
     char *failed_owner; /* a host with the same home, whose work this one is to take over */
     struct task task;
     struct token base; /* the digest of the files that the host has already; may be empty */
@@ -149,6 +150,7 @@ static void copy(const struct upload *upload, struct delivery *delivery, const c
     const struct manifest *wanted = &upload->project->manifest;
     struct manifest old = {0};
     bool same = text_equal(digest, upload->digest.text);
+    delivery->is_owner = true;
     delivery->base = (struct token){0};
     if (same || (strlen(digest) == strlen(upload->digest.text) &&
                  text_made_of(digest, TEXT_DIGITS "abcdef") && manifest_load(digest, &old)))
@@ -191,15 +193,29 @@ static void tell_sent(const struct upload *upload, const struct delivery *delive
 static void await_owner(const struct upload *upload, struct delivery *delivery, const char *name)
 {
     struct delivery *owner = find(upload, name);
-    if (owner && owner->stage == STAGE_COPYING && clock_now() > owner->stepped + RETRY_PAUSE) {
+    bool is_abandoned = !owner || delivery->stepped > owner->stepped + RETRY_PAUSE;
+    if (owner && is_abandoned && owner->stage == STAGE_COPYING) {
         error_set(&owner->error, "%s took over", delivery->host);
         fail(owner, true);
     }
-    bool has_failed =
-        !owner || owner->stage == STAGE_FAILED || clock_now() > owner->stepped + RETRY_PAUSE;
+    bool has_failed = is_abandoned || owner->stage == STAGE_FAILED;
     alloc_replace(&delivery->failed_owner, has_failed ? xstrdup(name) : NULL);
     delivery->stage = STAGE_IDLE;
     delivery->due = clock_now() + OWNER_POLL_INTERVAL;
+}
+
+static void await_assembly(const struct upload *upload, struct delivery *delivery)
+{
+    if (delivery->stage != STAGE_ASSEMBLING)
+        delivery->due = clock_now() + ASSEMBLY_TIMEOUT;
+    if (clock_now() < delivery->due) {
+        begin_call(upload, delivery, "await");
+        send_call(upload, delivery, STAGE_ASSEMBLING);
+    } else {
+        error_set(&delivery->error, "the snapshot is unfinished after %s; is the home slow?",
+                  units_time(ASSEMBLY_TIMEOUT).text);
+        fail(delivery, false);
+    }
 }
 
 static void read_answer(const struct upload *upload, struct delivery *delivery)
@@ -211,13 +227,12 @@ static void read_answer(const struct upload *upload, struct delivery *delivery)
         delivery->error = delivery->task.error;
         fail(delivery, true);
     } else if (text_equal(answer, "ready")) {
-        if (assembling)
+        if (assembling && delivery->is_owner)
             tell_sent(upload, delivery);
         delivery->stage = STAGE_READY;
         delivery->due = clock_now() + DAY;
-    } else if (assembling && text_equal(answer, "busy") && clock_now() < delivery->due) {
-        begin_call(upload, delivery, "await");
-        send_call(upload, delivery, STAGE_ASSEMBLING);
+    } else if (text_equal(answer, "busy")) {
+        await_assembly(upload, delivery);
     } else if (!assembling && text_starts(answer, "owner ")) {
         await_owner(upload, delivery, answer + strlen("owner "));
     } else if (!assembling && text_starts(answer, "has ")) {

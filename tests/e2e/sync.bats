@@ -32,6 +32,7 @@ teardown() {
     wait_for is_at_rest
     close_terminal
     lab_usual_tools
+    rm -f "$LAB/home/.bashrc"
 }
 
 is_at_rest() {
@@ -46,6 +47,12 @@ files() {
 # holds_back PROGRAM ADDRESS: on that host, the program waits for the file "go".
 holds_back() {
     lab_tool "$1" "case \$SSH_CONNECTION in *' $2 '*) touch '$WORK/copying'; sh '$WORK/hold' >/dev/null ;; esac; exec /usr/bin/$1 \"\$@\""
+}
+
+# The second host gets a home of its own. Every login prints a line, which rsync cannot bear.
+second_home() {
+    mkdir -p "$LAB/home2"
+    printf 'case $SSH_CONNECTION in *" %s "*) HOME=%s ;; esac; echo welcome\n' "$(lab_address 2)" "$LAB/home2" >"$LAB/home/.bashrc"
 }
 
 snapshots_follow_the_project() {
@@ -129,9 +136,7 @@ is_renewed() {
 }
 
 @test "a batch runs one version on all hosts, and a slow host holds up only its own jobs" {
-    # The second host gets a home of its own.
-    mkdir -p "$LAB/home2"
-    printf 'case $SSH_CONNECTION in *" %s "*) HOME=%s ;; esac; echo welcome\n' "$(lab_address 2)" "$LAB/home2" >"$LAB/home/.bashrc"
+    second_home
     holds_back tar "$(lab_address 2)"
     hosts gpu1 gpu2
     for n in 1 2 3; do echo "cat src/code >>$WORK/seen # $n"; done >"$WORK/sweep"
@@ -140,7 +145,6 @@ is_renewed() {
     echo two >src/code
     touch "$WORK/go"
     ends_with 0 $!
-    rm "$LAB/home/.bashrc"
     same "$(xargs <"$WORK/seen") $(grep -c 'sent 4 files' "$WORK/said")" 'one one one 2'
 }
 
@@ -154,6 +158,16 @@ is_renewed() {
     try 0 batch --slurm --sync --fresh "$WORK/sweep"
     try 0 run --slurm --sync --name last -- cp src/code out
     same "$(cat "$(gpufind fetch last out)/out" "$STORE"/*/*/files/*/result? | xargs)" 'one one one one one'
+}
+
+@test "a job on two hosts has the snapshot in both homes, and fetch keeps the ranks apart" {
+    second_home
+    hosts gpu1 gpu2
+    try 0 run --sync --nodes 2 --name both -- sh -c 'echo "$(cat src/code) $NODE_RANK" >out'
+    same "$(grep -c 'sent 4 files' <<<"$stderr")" 2
+    try 0 fetch both
+    same "$(cat "$output"/rank{0,1}/out | xargs)" 'one 0 one 1'
+    has "$(files "$output")" '^(\./rank[01]/[^ ]+\.log \./rank[01]/out ){2}$'
 }
 
 @test "old snapshots go, unless they have results or a job" {
