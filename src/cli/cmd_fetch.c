@@ -8,7 +8,7 @@
 #include "gpufind/cli/job_search.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/sync/download.h"
-#include "gpufind/sync/project.h"
+#include "gpufind/sync/tree.h"
 
 struct fetch_options {
     struct session_options session;
@@ -19,7 +19,7 @@ struct fetch_options {
 /* Returns the folder's path. On failure errno says why it cannot be opened. */
 static char *make_folder(const struct fetch_options *options, const char *id, bool *is_new)
 {
-    char *path = options->into ? xstrdup(options->into) : xformat(PROJECT_RESULTS "/%s", id);
+    char *path = options->into ? xstrdup(options->into) : xformat(TREE_RESULTS "/%s", id);
     for (char *slash = path + 1; (slash = strchr(slash, '/')) && slash[1]; slash++) {
         *slash = '\0';
         mkdir(path, 0777);
@@ -27,7 +27,7 @@ static char *make_folder(const struct fetch_options *options, const char *id, bo
     }
     *is_new = mkdir(path, 0777) == 0;
     for (long n = 2; !*is_new && errno == EEXIST && !options->into && !options->overwrite; n++) {
-        alloc_replace(&path, xformat(PROJECT_RESULTS "/%s.%ld", id, n));
+        alloc_replace(&path, xformat(TREE_RESULTS "/%s.%ld", id, n));
         *is_new = mkdir(path, 0777) == 0;
     }
     return path;
@@ -35,7 +35,7 @@ static char *make_folder(const struct fetch_options *options, const char *id, bo
 
 static void show_progress(const struct unpacker *unpacker)
 {
-    output_progress("fetched %s so far", project_amount(unpacker->files, unpacker->bytes).text);
+    output_progress("fetched %s so far", tree_amount(unpacker->files, unpacker->bytes).text);
 }
 
 /* A host that fails does not keep the others' results away. */
@@ -104,10 +104,10 @@ static int fetch(struct session *session, const struct fetch_options *options,
     int status = tell_omissions(&unpacker, fetch_parts(session, job, paths, &unpacker));
     close(top);
     if (unpacker.files > 0 || status == EXIT_MET) {
-        output_note("fetched %s", project_amount(unpacker.files, unpacker.bytes).text);
+        output_note("fetched %s", tree_amount(unpacker.files, unpacker.bytes).text);
         output_line("%s", folder);
     } else if (is_new && rmdir(folder) == 0 && !options->into) {
-        rmdir(PROJECT_RESULTS);
+        rmdir(TREE_RESULTS);
     }
     unpack_free(&unpacker);
     free(folder);

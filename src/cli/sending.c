@@ -9,7 +9,7 @@
 static const double TICK = 0.01;
 static const double PROGRESS_INTERVAL = 0.2;
 
-static struct project project;
+static struct tree tree;
 
 static void tell(const char *sentence)
 {
@@ -18,20 +18,20 @@ static void tell(const char *sentence)
 
 int sending_read_project(const struct job_setup *setup, bool sent_later)
 {
-    if (!setup->sync || project.root)
+    if (!setup->sync || tree.root)
         return EXIT_MET;
     struct error error;
-    long max_mib = PROJECT_MAX_MIB;
+    long max_mib = TREE_MAX_MIB;
     const char *given = text_or(getenv("GPUFIND_SYNC_MAX"), NULL);
     if (given && !units_parse_size(given, &max_mib, &error))
         return output_fail(EXIT_USAGE, "GPUFIND_SYNC_MAX: %s", error.text);
     output_progress("listing the project's files");
-    bool read = project_read(&project, setup->folder, max_mib, &error) &&
-                (!sent_later || project_freeze(&project, &error));
+    bool read = tree_read(&tree, setup->folder, max_mib, &error) &&
+                (!sent_later || tree_freeze(&tree, &error));
     output_progress_end();
     if (read)
         return EXIT_MET;
-    project_free(&project);
+    tree_free(&tree);
     return output_fail(EXIT_USAGE, "%s", error.text);
 }
 
@@ -40,7 +40,7 @@ int sending_preview(const struct job_setup *setup)
     int status = sending_read_project(setup, false);
     if (setup->sync && status == EXIT_MET)
         output_note("the snapshot would have %s from '%s'",
-                    project_amount(project.files, project.bytes).text, project.root);
+                    tree_amount(tree.files, tree.bytes).text, tree.root);
     return status;
 }
 
@@ -96,7 +96,7 @@ int sending_deliver(struct session *session, struct job_setup *setup,
 {
     struct renewal renewal;
     renewal_start(&renewal, poller_remote(session->poller), &assignment->lease);
-    struct upload *upload = upload_new(&project, session->poller, tell);
+    struct upload *upload = upload_new(&tree, session->poller, tell);
     alloc_replace(&setup->folder, upload_folder(upload));
     interrupt_catch();
     int status = await_hosts(session, upload, &renewal, assignment);
@@ -114,7 +114,7 @@ int sending_prepare_batch(struct session *session, struct batch_settings *settin
         return sending_preview(&settings->setup);
     int status = sending_read_project(&settings->setup, true);
     if (status == EXIT_MET) {
-        settings->upload = upload_new(&project, session->poller, settings->tell);
+        settings->upload = upload_new(&tree, session->poller, settings->tell);
         alloc_replace(&settings->setup.folder, upload_folder(settings->upload));
     }
     return status;

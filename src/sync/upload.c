@@ -29,7 +29,7 @@ struct delivery {
     enum stage stage;
     double due, stepped;
     int failures;
-    bool is_owner; /* this host makes the snapshot, and not another with the same home */
+    bool is_owner;      /* this host makes the snapshot, and not another with the same home */
     char *failed_owner; /* a host with the same home, whose work this one is to take over */
     struct task task;
     struct token base; /* the digest of the files that the host has already; may be empty */
@@ -39,7 +39,7 @@ struct delivery {
 };
 
 struct upload {
-    const struct project *project;
+    const struct tree *tree;
     struct poller *poller;
     void (*tell)(const char *sentence);
     struct token digest;
@@ -62,18 +62,18 @@ static char *plain_name(const char *root)
     return name;
 }
 
-struct upload *upload_new(const struct project *project, struct poller *poller,
+struct upload *upload_new(const struct tree *tree, struct poller *poller,
                           void (*tell)(const char *sentence))
 {
     struct upload *upload = xcalloc(1, sizeof *upload);
-    *upload = (struct upload){.project = project,
+    *upload = (struct upload){.tree = tree,
                               .poller = poller,
                               .tell = tell,
-                              .digest = manifest_save(&project->manifest),
-                              .name = plain_name(project->root)};
+                              .digest = manifest_save(&tree->manifest),
+                              .name = plain_name(tree->root)};
     char machine[256] = "";
     gethostname(machine, sizeof machine - 1);
-    char *origin = xformat("%s:%s", machine, project->root);
+    char *origin = xformat("%s:%s", machine, tree->root);
     upload->store = xformat(UPLOAD_STORE "/%s-%.8s", upload->name, text_digest(origin).text);
     free(origin);
     char date[16];
@@ -85,7 +85,7 @@ struct upload *upload_new(const struct project *project, struct poller *poller,
 char *upload_folder(const struct upload *upload)
 {
     return xformat("~/%s/%s/files/%s%s", upload->store, upload->id.text, upload->name,
-                   upload->project->subfolder);
+                   upload->tree->subfolder);
 }
 
 static struct delivery *find(const struct upload *upload, const char *host)
@@ -147,7 +147,7 @@ static void assemble(const struct upload *upload, struct delivery *delivery)
 static void copy(const struct upload *upload, struct delivery *delivery, const char *offer)
 {
     const char *digest = strchr(offer, ' ') ? strchr(offer, ' ') + 1 : "";
-    const struct manifest *wanted = &upload->project->manifest;
+    const struct manifest *wanted = &upload->tree->manifest;
     struct manifest old = {0};
     bool same = text_equal(digest, upload->digest.text);
     delivery->is_owner = true;
@@ -164,7 +164,7 @@ static void copy(const struct upload *upload, struct delivery *delivery, const c
     }
     char *target = xformat("%s/%s/incoming", upload->store, upload->id.text);
     struct label basis = units_label("../../base-%s", delivery->base.text);
-    struct transfer_order order = {.source = upload->project->source,
+    struct transfer_order order = {.source = upload->tree->source,
                                    .paths = &delivery->difference.added,
                                    .target = target,
                                    .basis = *delivery->base.text ? basis.text : NULL,
@@ -179,9 +179,9 @@ static void copy(const struct upload *upload, struct delivery *delivery, const c
 static void tell_sent(const struct upload *upload, const struct delivery *delivery)
 {
     const struct manifest_difference *sent = &delivery->difference;
-    long unchanged = upload->project->files - sent->files;
+    long unchanged = upload->tree->files - sent->files;
     struct buffer sentence = {0};
-    buffer_format(&sentence, "sent %s to %s", project_amount(sent->files, sent->bytes).text,
+    buffer_format(&sentence, "sent %s to %s", tree_amount(sent->files, sent->bytes).text,
                   delivery->host);
     if (unchanged > 0)
         buffer_format(&sentence, "; %ld unchanged", unchanged);
@@ -289,7 +289,7 @@ char *upload_describe_progress(const struct upload *upload)
         if (delivery->stage == STAGE_COPYING)
             buffer_item(&text, "; ", "sending to %s: %ld of %s", delivery->host,
                         MIN(delivery->transfer.files_done, sent->files),
-                        project_amount(sent->files, sent->bytes).text);
+                        tree_amount(sent->files, sent->bytes).text);
         else if (delivery->stage == STAGE_ASSEMBLING)
             buffer_item(&text, "; ", "making the snapshot on %s", delivery->host);
     }

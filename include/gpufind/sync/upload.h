@@ -4,7 +4,7 @@
 #define GPUFIND_SYNC_UPLOAD_H
 
 #include "gpufind/poll/poller.h"
-#include "gpufind/sync/project.h"
+#include "gpufind/sync/tree.h"
 
 /* Where a host keeps the snapshots, below the home: UPLOAD_STORE/PROJECT/ID/files/NAME. */
 #define UPLOAD_STORE ".local/state/gpufind/snapshots"
@@ -13,8 +13,8 @@ struct upload;
 
 enum upload_state { UPLOAD_RUNS, UPLOAD_READY, UPLOAD_FAILED };
 
-/* `project` must outlive the upload. `tell` is told what was sent to each host. */
-struct upload *upload_new(const struct project *project, struct poller *poller,
+/* `tree` must outlive the upload. `tell` is told what was sent to each host. */
+struct upload *upload_new(const struct tree *tree, struct poller *poller,
                           void (*tell)(const char *sentence));
 /* The folder in which the jobs run. It begins with ~. */
 char *upload_folder(const struct upload *upload);

@@ -1,4 +1,4 @@
-#include "gpufind/sync/project.h"
+#include "gpufind/sync/tree.h"
 
 #include <dirent.h>
 #include <errno.h>
@@ -18,7 +18,7 @@ static struct label describe_bytes(long bytes)
     return bytes >= KIB ? units_label("%ldK", bytes / KIB) : units_label("%ldB", bytes);
 }
 
-struct label project_amount(long files, long bytes)
+struct label tree_amount(long files, long bytes)
 {
     return units_label("%ld file%s (%s)", files, text_plural(files), describe_bytes(bytes).text);
 }
@@ -44,11 +44,11 @@ static char *find_work_tree(const char *here)
 enum addition { ADDED_FILE, ADDED_FOLDER, LEFT_OUT, UNREADABLE };
 
 /* Sockets, devices and files that git tracks but that have been deleted are left out. */
-static enum addition add_path(struct project *project, const char *path, struct error *error)
+static enum addition add_path(struct tree *tree, const char *path, struct error *error)
 {
-    if (text_ends(path, "/" JOB_LOGS) || text_ends(path, "/" PROJECT_RESULTS))
+    if (text_ends(path, "/" JOB_LOGS) || text_ends(path, "/" TREE_RESULTS))
         return LEFT_OUT;
-    char *whole = xformat("%s/%s", project->root, path);
+    char *whole = xformat("%s/%s", tree->root, path);
     struct stat status;
     int failure = lstat(whole, &status) == 0 ? 0 : errno;
     free(whole);
@@ -59,21 +59,21 @@ static enum addition add_path(struct project *project, const char *path, struct 
     if (failure != 0 ||
         !(S_ISREG(status.st_mode) || S_ISLNK(status.st_mode) || S_ISDIR(status.st_mode)))
         return LEFT_OUT;
-    manifest_add(&project->manifest, path, &status);
+    manifest_add(&tree->manifest, path, &status);
     return S_ISDIR(status.st_mode) ? ADDED_FOLDER : ADDED_FILE;
 }
 
-static bool list_plain(struct project *project, const char *folder, struct strings *pending,
+static bool list_plain(struct tree *tree, const char *folder, struct strings *pending,
                        struct error *error)
 {
-    char *whole = xformat("%s/%s", project->root, folder);
+    char *whole = xformat("%s/%s", tree->root, folder);
     DIR *listing = opendir(whole);
     bool listed = listing || error_set(error, "cannot read '%s': %s", folder, strerror(errno));
     for (const struct dirent *entry; listing && listed && (entry = readdir(listing));) {
         if (text_equal(entry->d_name, ".") || text_equal(entry->d_name, ".."))
             continue;
         char *path = xformat("%s/%s", folder, entry->d_name);
-        enum addition addition = add_path(project, path, error);
+        enum addition addition = add_path(tree, path, error);
         if (addition == ADDED_FOLDER)
             strings_add(pending, path);
         listed = addition != UNREADABLE;
@@ -85,11 +85,11 @@ static bool list_plain(struct project *project, const char *folder, struct strin
     return listed;
 }
 
-static bool ask_git(const struct project *project, const char *folder, struct buffer *names,
+static bool ask_git(const struct tree *tree, const char *folder, struct buffer *names,
                     struct error *error)
 {
     struct buffer script = {0};
-    char *whole = xformat("%s/%s", project->root, folder);
+    char *whole = xformat("%s/%s", tree->root, folder);
     buffer_add(&script, "unset GIT_DIR GIT_WORK_TREE GIT_INDEX_FILE\n");
     buffer_add_call(&script, "exec git -C", whole, "ls-files", "-z", "--cached", "--others",
                     "--exclude-standard", NULL);
@@ -106,36 +106,36 @@ static bool ask_git(const struct project *project, const char *folder, struct bu
  * Adds the path after its folders, from the one that ends at or after `from`. `known` is the last
  * folder that was added. A file is left out if one of its folders has become a link.
  */
-static enum addition add_with_folders(struct project *project, char *path, size_t from,
-                                      char **known, struct error *error)
+static enum addition add_with_folders(struct tree *tree, char *path, size_t from, char **known,
+                                      struct error *error)
 {
     for (char *slash = path + from; (slash = strchr(slash, '/')); slash++) {
         size_t length = (size_t)(slash - path) + 1;
         if (strncmp(path, *known, length) == 0)
             continue;
         *slash = '\0';
-        enum addition addition = add_path(project, path, error);
+        enum addition addition = add_path(tree, path, error);
         *slash = '/';
         if (addition != ADDED_FOLDER)
             return addition == UNREADABLE ? UNREADABLE : LEFT_OUT;
         alloc_replace(known, xstrndup(path, length));
     }
-    return add_path(project, path, error);
+    return add_path(tree, path, error);
 }
 
 /* git names a submodule or a nested repository as a whole, and is asked again inside it. */
-static bool list_tracked(struct project *project, const char *folder, struct strings *pending,
+static bool list_tracked(struct tree *tree, const char *folder, struct strings *pending,
                          struct error *error)
 {
     struct buffer names = {0};
-    bool listed = ask_git(project, folder, &names, error);
+    bool listed = ask_git(tree, folder, &names, error);
     char *known = xstrdup("");
     for (size_t at = 0; listed && at < names.length; at += strlen(names.data + at) + 1) {
         char *path = xformat("%s/%s", folder, names.data + at);
         if (text_ends(path, "/"))
             path[strlen(path) - 1] = '\0';
-        enum addition addition = add_with_folders(project, path, strlen(folder) + 1, &known, error);
-        if (addition == ADDED_FOLDER && has_git(project->root, path))
+        enum addition addition = add_with_folders(tree, path, strlen(folder) + 1, &known, error);
+        if (addition == ADDED_FOLDER && has_git(tree->root, path))
             strings_add_once(pending, path);
         listed = addition != UNREADABLE;
         free(path);
@@ -145,21 +145,20 @@ static bool list_tracked(struct project *project, const char *folder, struct str
     return listed;
 }
 
-static bool list_files(struct project *project, struct error *error)
+static bool list_files(struct tree *tree, struct error *error)
 {
     struct strings pending = {0};
     strings_add(&pending, ".");
     bool listed = true;
-    for (size_t i = 0; listed && i < pending.count && project->manifest.count <= PROJECT_MAX_FILES;
-         i++)
-        listed = (project->in_git || (i > 0 && has_git(project->root, pending.items[i]))
+    for (size_t i = 0; listed && i < pending.count && tree->manifest.count <= TREE_MAX_FILES; i++)
+        listed = (tree->in_git || (i > 0 && has_git(tree->root, pending.items[i]))
                       ? list_tracked
-                      : list_plain)(project, pending.items[i], &pending, error);
+                      : list_plain)(tree, pending.items[i], &pending, error);
     strings_free(&pending);
-    manifest_sort(&project->manifest);
-    for (size_t i = 0; i < project->manifest.count; i++) {
-        project->files += !project->manifest.entries[i].is_folder;
-        project->bytes += project->manifest.entries[i].bytes;
+    manifest_sort(&tree->manifest);
+    for (size_t i = 0; i < tree->manifest.count; i++) {
+        tree->files += !tree->manifest.entries[i].is_folder;
+        tree->bytes += tree->manifest.entries[i].bytes;
     }
     return listed;
 }
@@ -203,78 +202,78 @@ static char *describe_largest(const struct manifest *manifest, bool by_count)
     return buffer_detach(&text);
 }
 
-static bool check_size(const struct project *project, long max_mib, struct error *error)
+static bool check_size(const struct tree *tree, long max_mib, struct error *error)
 {
-    bool too_many = project->manifest.count > PROJECT_MAX_FILES;
-    if (!too_many && project->bytes <= max_mib * MIB)
+    bool too_many = tree->manifest.count > TREE_MAX_FILES;
+    if (!too_many && tree->bytes <= max_mib * MIB)
         return true;
-    char *largest = describe_largest(&project->manifest, too_many);
-    const char *advice = project->in_git ? "List what is not needed in .gitignore"
-                                         : "Run git init and write a .gitignore";
+    char *largest = describe_largest(&tree->manifest, too_many);
+    const char *advice = tree->in_git ? "List what is not needed in .gitignore"
+                                      : "Run git init and write a .gitignore";
     if (too_many)
-        error_set(error, "--sync sends at most %d files. The most are in %s. %s", PROJECT_MAX_FILES,
+        error_set(error, "--sync sends at most %d files. The most are in %s. %s", TREE_MAX_FILES,
                   largest, advice);
     else
         error_set(error,
                   "the project has %s, and --sync sends at most %s. The largest: %s. %s, or set "
                   "GPUFIND_SYNC_MAX to a larger size",
-                  describe_bytes(project->bytes).text, units_size(max_mib).text, largest, advice);
+                  describe_bytes(tree->bytes).text, units_size(max_mib).text, largest, advice);
     free(largest);
     return false;
 }
 
-static bool find_subfolder(struct project *project, const char *folder, struct error *error)
+static bool find_subfolder(struct tree *tree, const char *folder, struct error *error)
 {
     char *real = realpath(folder, NULL);
-    size_t length = strlen(project->root);
-    if (text_starts(real, project->root) && (real[length] == '/' || !real[length]))
-        project->subfolder = xstrdup(real + length);
+    size_t length = strlen(tree->root);
+    if (text_starts(real, tree->root) && (real[length] == '/' || !real[length]))
+        tree->subfolder = xstrdup(real + length);
     free(real);
-    return project->subfolder ||
+    return tree->subfolder ||
            error_set(error, "with --sync, --chdir must name a folder in '%s', and '%s' is none",
-                     project->root, folder);
+                     tree->root, folder);
 }
 
-static bool check_subfolder(const struct project *project, struct error *error)
+static bool check_subfolder(const struct tree *tree, struct error *error)
 {
-    char *path = xformat(".%s", project->subfolder);
-    bool is_sent = !*project->subfolder || manifest_has_folder(&project->manifest, path);
+    char *path = xformat(".%s", tree->subfolder);
+    bool is_sent = !*tree->subfolder || manifest_has_folder(&tree->manifest, path);
     free(path);
     return is_sent || error_set(error,
                                 "the job would run in '%s', of which --sync sends nothing, since "
                                 "it is empty or ignored; choose another folder with --chdir",
-                                project->subfolder + 1);
+                                tree->subfolder + 1);
 }
 
-bool project_read(struct project *project, const char *folder, long max_mib, struct error *error)
+bool tree_read(struct tree *tree, const char *folder, long max_mib, struct error *error)
 {
-    *project = (struct project){0};
+    *tree = (struct tree){0};
     char *here = getcwd(NULL, 0);
     if (!here)
         return error_set(error, "the current folder is gone, so there is nothing to send");
     char *work_tree = find_work_tree(here);
-    project->in_git = work_tree != NULL;
-    project->root = xstrdup(text_or(work_tree, here));
-    project->source = xstrdup(project->root);
+    tree->in_git = work_tree != NULL;
+    tree->root = xstrdup(text_or(work_tree, here));
+    tree->source = xstrdup(tree->root);
     free(work_tree);
     free(here);
-    return find_subfolder(project, folder, error) && list_files(project, error) &&
-           check_size(project, max_mib, error) && check_subfolder(project, error);
+    return find_subfolder(tree, folder, error) && list_files(tree, error) &&
+           check_size(tree, max_mib, error) && check_subfolder(tree, error);
 }
 
-bool project_freeze(struct project *project, struct error *error)
+bool tree_freeze(struct tree *tree, struct error *error)
 {
     struct buffer names = {0};
-    for (size_t i = 0; i < project->manifest.count; i++)
-        buffer_add_bytes(&names, project->manifest.entries[i].path,
-                         strlen(project->manifest.entries[i].path) + 1);
+    for (size_t i = 0; i < tree->manifest.count; i++)
+        buffer_add_bytes(&names, tree->manifest.entries[i].path,
+                         strlen(tree->manifest.entries[i].path) + 1);
     char *list = tool_scratch_file(&names, error);
     buffer_clear(&names);
     if (!list)
         return false;
-    alloc_replace(&project->source, tool_scratch_path());
+    alloc_replace(&tree->source, tool_scratch_path());
     struct buffer script = {0};
-    buffer_add_call(&script, "set -e --", project->root, list, project->source, NULL);
+    buffer_add_call(&script, "set -e --", tree->root, list, tree->source, NULL);
     buffer_add(&script, "cd \"$1\"; mkdir \"$3\"; " TOOL_PACK "\"$2\" >\"$3.tar\"\n"
                         "tar -xpf \"$3.tar\" -C \"$3\"; rm \"$2\" \"$3.tar\"");
     struct tool tar;
@@ -285,11 +284,11 @@ bool project_freeze(struct project *project, struct error *error)
     return copied || error_prefix(error, "cannot copy the project to the temporary folder");
 }
 
-void project_free(struct project *project)
+void tree_free(struct tree *tree)
 {
-    free(project->root);
-    free(project->source);
-    free(project->subfolder);
-    manifest_free(&project->manifest);
-    *project = (struct project){0};
+    free(tree->root);
+    free(tree->source);
+    free(tree->subfolder);
+    manifest_free(&tree->manifest);
+    *tree = (struct tree){0};
 }
