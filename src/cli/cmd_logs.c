@@ -99,10 +99,11 @@ static bool read_parts(struct reader **readers, size_t *count, struct session *s
                        const struct listed_job *job, bool skips_silent)
 {
     /* A pending job turns out to have ranks once it starts. */
-    while (*count < listed_job_part_count(job))
+    size_t part_count = listed_job_part_count(job);
+    while (*count < part_count)
         *APPEND(*readers, *count) = (struct reader){.session = session};
     bool wants_more = listed_job_is_open(job);
-    for (size_t i = 0; i < listed_job_part_count(job); i++) {
+    for (size_t i = 0; i < part_count; i++) {
         struct reader *reader = &(*readers)[i];
         const struct listed_job *part = listed_job_part(job, i);
         if (job->rank_count > 0)

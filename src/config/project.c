@@ -113,14 +113,27 @@ static char *folder_from_file(const char *path, const char *folder)
     return xformat("%.*s/%s", (int)(slash - path), path, folder);
 }
 
+/* A model pasted from a web page may have a no-break space, which no GPU's name has. */
+static char *with_plain_spaces(const char *value)
+{
+    char *plain = config_blank_odd_spaces(xstrdup(value));
+    char *out = plain;
+    for (size_t i = 0; value[i]; i++)
+        if (i == 0 || plain[i] == value[i] || out[-1] != ' ')
+            *out++ = plain[i];
+    *out = '\0';
+    return plain;
+}
+
 static bool add(struct parser *parser, const struct project_key *key, const char *value,
                 struct error *error)
 {
     struct project *project = parser->project;
     if (project->count >= MAX_ENTRIES)
         return error_set(error, "there are over %d settings; is it the right file?", MAX_ENTRIES);
-    char *kept =
-        text_equal(key->name, "chdir") ? folder_from_file(project->path, value) : xstrdup(value);
+    char *kept = text_equal(key->name, "chdir") ? folder_from_file(project->path, value)
+                 : key->is_request              ? with_plain_spaces(value)
+                                                : xstrdup(value);
     for (size_t i = 0; key->value == PROJECT_ONE && i < project->count; i++) {
         const struct project_entry *earlier = &project->entries[i];
         if (earlier->key != key)

@@ -1,3 +1,4 @@
+#include "gpufind/base/text.h"
 #include "gpufind/config/project.h"
 #include "gpufind/config/request_options.h"
 

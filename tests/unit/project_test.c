@@ -34,6 +34,9 @@ TEST(values_are_read_as_people_write_them)
         {"version = 1\n\n# a\n; b\nGPUs=2 # two\ngpus = 2", "5 gpus=2"},
         {"\xef\xbb\xbf\xc2\xa0--memory\xc2\xa0=\t'20G' # a\r\n", "1 memory=20G"},
         {"model = \"a #b\"\nOn_End = a ; b # c", "1 model=a #b|2 on-end=a ; b # c"},
+        {"model = RTX\xc2\xa0"
+         "3090",
+         "1 model=RTX 3090"},
         {"setup = \"conda activate x\" # a", "1 setup=conda activate x"},
         {"setup = \"$A\" b \"$C\"", "1 setup=\"$A\" b \"$C\""},
         {"setup = a &&\\\n  b\nsetup = \xff\xc2\xa0x", "1 setup=a && b|3 setup=\xff\xc2\xa0x"},
