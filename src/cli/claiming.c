@@ -336,8 +336,10 @@ static int find_whole_claim(const struct snapshot *snapshot, const char *id,
     size_t count = 0;
     int status = find_begun_claim(snapshot, id, &parts, &count);
     if (status == EXIT_MET && count > 1)
-        status = output_fail(EXIT_USAGE, "claim %s spans %zu hosts; choose one, as in -H %s", id,
-                             count, parts[0].host->name);
+        status = output_fail(
+            EXIT_USAGE,
+            "claim %s spans %zu hosts; choose one, as in -H %s, or add --nodes %zu -n %zu", id,
+            count, parts[0].host->name, count, parts[0].claim->uuids.count);
     if (status == EXIT_MET && parts)
         *part = parts[0];
     free(parts);

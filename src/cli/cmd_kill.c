@@ -4,6 +4,7 @@
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/job_search.h"
 #include "gpufind/cli/output.h"
+#include "gpufind/job/control.h"
 
 static const double MAX_PAUSE = 1;
 static const double GRACE_SECONDS = 10;
@@ -49,16 +50,38 @@ static void drop_leases(struct session *session, const struct listed_jobs *jobs)
     claiming_complete(session, &changes, &(struct error){0});
 }
 
-static int report(const struct listed_job *job, bool was_open)
+/* Returns whether the job, which has ended, had left any. */
+static bool stop_leftovers(struct session *session, const struct listed_job *job)
+{
+    bool stopped = false;
+    for (size_t i = 0; i < listed_job_part_count(job); i++) {
+        const struct listed_job *part = listed_job_part(job, i);
+        struct task task = {0};
+        job_begin_call(&task, poller_remote(session->poller), part->host, "stop_leftovers");
+        strings_add(&task.call, part->id);
+        remote_send(poller_remote(session->poller), part->host, &task);
+        poller_await(session->poller, &task);
+        stopped = stopped || sections_find(&task.output, "stopped");
+        task_clear(&task);
+    }
+    return stopped;
+}
+
+static int report(struct session *session, const struct listed_job *job, bool was_open)
 {
     const struct listed_job *silent = NULL;
     for (size_t i = 0; i < listed_job_part_count(job); i++)
         if (listed_job_part(job, i)->state == LISTED_UNKNOWN)
             silent = listed_job_part(job, i);
-    if (silent)
+    const char *place = silent ? text_or(listed_job_place(silent), silent->host) : NULL;
+    if (place && !config_find_target(&session->config, place))
+        return output_fail(EXIT_UNREAD,
+                           "job %s may still run on a host that was not asked; add -H %s", job->id,
+                           place);
+    if (place)
         return output_fail(EXIT_UNREAD,
                            "job %s may still run, since %s does not answer; try again later",
-                           job->id, text_or(listed_job_place(silent), silent->host));
+                           job->id, place);
     if (listed_job_is_open(job))
         return output_fail(EXIT_UNMET,
                            "job %s has not ended; it may be stuck in the driver or a file system",
@@ -66,7 +89,8 @@ static int report(const struct listed_job *job, bool was_open)
     if (was_open && job->state == LISTED_KILLED)
         output_line("killed %s", job->id);
     else
-        output_note("job %s had already ended (%s)", job->id, listed_state_names[job->state]);
+        output_note("job %s had already ended (%s)%s", job->id, listed_state_names[job->state],
+                    stop_leftovers(session, job) ? "; stopped what it had left running" : "");
     return EXIT_MET;
 }
 
@@ -79,7 +103,7 @@ static int kill_jobs(struct session *session, struct listed_jobs *jobs)
     drop_leases(session, jobs);
     int worst = EXIT_MET;
     for (size_t i = 0; i < jobs->count; i++) {
-        int status = report(&jobs->items[i], was_open[i]);
+        int status = report(session, &jobs->items[i], was_open[i]);
         worst = MAX(worst, status);
     }
     free(was_open);

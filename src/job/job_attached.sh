@@ -61,9 +61,10 @@ run_attached() {
     start_helpers client_is_there
     run_command
     exec >/dev/null 3>&-
-    release_gpus
+    # As under ssh, the job lasts for as long as any of its processes has the output open.
     # shellcheck disable=SC2086
     [ -z "$gpufind_copiers" ] || wait $gpufind_copiers
+    release_gpus
     finish_job
     exit "$gpufind_status"
 }

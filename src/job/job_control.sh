@@ -19,7 +19,7 @@ show_status() {
 # show_gone ID START LOG: for a job that has gone without recording its end.
 show_gone() {
     local last
-    last=$(tail -n 1 -- "$3" 2>/dev/null)
+    last=$(tail -n 200 -- "$3" 2>/dev/null | grep -a "^gpufind: job $1 ended at ")
     case $last in
     "gpufind: job $1 ended at "*" with status "[0-9]*) show_status "$1" ended "$2" 0 "${last##* }" ;;
     *) show_status "$1" lost "$2" ;;
@@ -129,6 +129,16 @@ wrapper_is_running() {
         [ "${line%% *}" = Z ] || ! is_wrapper "$1" "$2" || return 0
     fi
     [ -n "$(job_processes "$1" "$(session_of "$1")")" ]
+}
+
+# stop_leftovers ID: for a job that has ended, and may have left processes in the background.
+stop_leftovers() {
+    local round=0
+    signal_wrapped TERM "$1" || return 0
+    while [ $((round += 1)) -le 24 ] && signal_wrapped "$([ $round -le 16 ] && echo 0 || echo KILL)" "$1"; do
+        sleep 0.25
+    done
+    section stopped
 }
 
 # signal_jobs SIGNAL ID...: any signal but INT means that the job is to end.

@@ -70,6 +70,8 @@ watch_job() {
             signal_processes HUP "$gpufind_id" "$$"
             signal_processes TERM "$gpufind_id" "$$"
         elif [ -n "$gpufind_has_peers" ] && [ -L "$gpufind_failure" ]; then
+            [ -n "$(job_processes "$gpufind_id" "$$")" ] || continue
+            echo 'gpufind: another rank has failed, so this one is stopped' >>"$gpufind_log"
             mark_killed "$gpufind_id"
             signal_processes TERM "$gpufind_id" "$$"
         fi
@@ -119,7 +121,8 @@ run_command() {
     trap '' INT QUIT TERM HUP PIPE # a further signal meant for the job must not cut the tidying short
     # The first rank to fail gives the status of all.
     [ -z "$gpufind_has_peers" ] || [ "$gpufind_status" = 0 ] || ln -sT "$gpufind_status" "$gpufind_failure"
-    [ ! -L "$gpufind_failure" ] || [ "$gpufind_status" = 0 ] || gpufind_status=$(readlink "$gpufind_failure")
+    [ -L "$gpufind_failure" ] && [ "$gpufind_status" != 0 ] || return 0
+    gpufind_status=$(readlink "$gpufind_failure")
 }
 
 # A job that was told to stop keeps its GPUs until its last process has gone, which gets ten seconds.
@@ -134,13 +137,14 @@ release_gpus() {
 
 run_hook() {
     [ -n "$gpufind_on_end" ] || return 0
+    exec 4>&-
     # shellcheck disable=SC2094
     (
         set -- "$(command -v timeout)" "${SHELL:-sh}" "$gpufind_on_end" "$gpufind_status" "$gpufind_log"
         set_variables
         export GPUFIND_JOB_STATUS="$4" GPUFIND_JOB_LOG="$5" CUDA_VISIBLE_DEVICES=''
         exec ${1:+"$1" -s KILL 60} "$2" -c "$3"
-    ) </dev/null >>"$gpufind_log" 2>&1 3>&- 4>&- ||
+    ) </dev/null >>"$gpufind_log" 2>&1 3>&- ||
         echo "gpufind: the on-end command failed with status $?" >>"$gpufind_log"
 }
 
@@ -167,7 +171,8 @@ prune_records() {
 
 # Fails if the end could not be recorded.
 finish_job() {
-    run_hook
+    # The other ranks have to hear of a failure at once.
+    if [ -z "$gpufind_has_peers" ]; then run_hook; else in_background run_hook; fi
     kill -s KILL "$gpufind_watcher"
     # A job that had ended by itself does not count as killed.
     [ -n "$gpufind_killed" ] || [ ! -L "$gpufind_record.kill" ] || rm -f "$gpufind_record.kill"

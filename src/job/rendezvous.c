@@ -7,7 +7,7 @@
 extern const char embedded_job_rendezvous_sh[];
 
 /* Below the ports that Linux hands to outgoing connections, and torchrun's default of 29500. */
-enum { MIN_PORT = 20000, PORT_COUNT = 9000 };
+enum { MIN_PORT = 20000, PORT_COUNT = 9000, MAX_PORT = 65535 };
 /* Each may take two seconds, and together they have to fit into one lease. */
 enum { MAX_ADDRESSES = 8 };
 
@@ -89,6 +89,10 @@ bool rendezvous_find(struct rendezvous *rendezvous, struct poller *poller,
 {
     *rendezvous =
         (struct rendezvous){given_value(setup, "MASTER_ADDR="), given_value(setup, "MASTER_PORT=")};
+    if (rendezvous->address && !*rendezvous->address)
+        return error_set(error, "-e MASTER_ADDR is empty; give an address, or leave it out");
+    if (rendezvous->port && !units_parse_count(rendezvous->port, 1, MAX_PORT, &(long){0}, error))
+        return error_prefix(error, "-e MASTER_PORT");
     struct task task = {0};
     buffer_add(&task.functions, embedded_job_rendezvous_sh);
     strings_add_each(&task.call, "offer_meeting_place",

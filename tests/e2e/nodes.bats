@@ -42,6 +42,7 @@ END
     try 0 run --nodes 2 -n 3 --on-end 'echo "$GPUFIND_JOB_ID" >>ended' -- python3 meet.py GPUFIND_HOST MASTER_ADDR \
         WORLD_SIZE PET_NNODES PET_NPROC_PER_NODE CUDA_VISIBLE_DEVICES GPUFIND_JOB_ID
     local rest
+    wait_for test -s ended
     rest="$(lab_address 1) 6 2 3 0,1,2 $(cat ended)"
     same "$(sort <<<"$output")" "0: gpu1 $rest"$'\n'"1: gpu2 $rest"
     same "$(sort <<<"$stderr")" $'0: unfinished\n1: unfinished'
@@ -55,7 +56,8 @@ END
     lab_gpus 3 "$RTX" 24576 idle idle
     hosts gpu1 gpu2 gpu3
     try 0 run --nodes 2 -n 2 --dry-run -- true
-    same "$output $stderr" $'gpu1 0,1\ngpu3 0,1 '
+    same "$output" $'gpu1 0,1\ngpu3 0,1'
+    lacks "$stderr" differ
     try 0 run --nodes 2 -n 3 -- true
     has "$stderr" 'the GPUs differ: gpu1 has .*3090, and gpu2 has Tesla T4'
     try 124 run --nodes 3 -n 3 -- touch started
@@ -72,6 +74,8 @@ END
     has "$stderr" "gpu2 cannot reach port [0-9]+ of gpu1 .*$(lab_address 1).*-e MASTER_ADDR="
     [ ! -e started ]
     no_claims
+    try 125 run --nodes 2 -e MASTER_PORT=abc -- true
+    has "$stderr" "MASTER_PORT: 'abc' is not"
     try 0 run --nodes 2 -e MASTER_ADDR=fast0 -e MASTER_PORT=7 -- printenv PET_MASTER_ADDR PET_MASTER_PORT
     same "$(sort <<<"$output" | xargs)" '0: 7 0: fast0 1: 7 1: fast0'
 }
@@ -99,12 +103,13 @@ END
     is_gone "$(cat pid0)"
     is_gone "$(cat pid1)"
 
+    try 5 run --nodes 2 --on-end 'sh hold' -- sh -c '[ $NODE_RANK = 1 ] || exit 5; exec sleep 600'
     touch go
     try 9 run --nodes 2 -- sh fails
     has "$stderr" 'rank 1 on gpu2 ended with 9'
     no_claims
     try 0 jobs --json
-    json '[.jobs[] | [.state, .status]]' '[["killed",130],["failed",9]]'
+    json '[.jobs[] | [.state, .status]]' '[["killed",130],["failed",5],["failed",9]]'
 }
 
 @test "detached, it is one job to jobs, logs, wait and kill, and one rank's failure stops the others" {

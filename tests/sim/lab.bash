@@ -145,7 +145,7 @@ lab_stop() {
         # The start time tells our process from a later one with the same id.
         [ "$(cut -d' ' -f22 "/proc/$pid/stat" 2>/dev/null)" != "$started" ] || kill -KILL -- "-$pid" 2>/dev/null || true
     done <"$LAB/pids"
-    rm -rf "$LAB"
+    wait_for rm -rf "$LAB" 2>/dev/null # a job's wrapper may still be writing its last lines
 }
 
 # lab_folder N: the folder with what host N's nvidia-smi prints.
