@@ -83,7 +83,7 @@ static char *write_script(const struct listed_job *part, const struct strings *p
 {
     struct origin origin = origin_of(part);
     struct strings call = {0};
-    strings_add_each(&call, "send_results", greeting, part->id, origin.top,
+    strings_add_each(&call, "send_results", greeting, part->id, origin.top, origin.subfolder,
                      text_or(origin.snapshot, ""), NULL);
     for (size_t i = 0; i < paths->count; i++) {
         char *path = resolve(&origin, paths->items[i]);

@@ -42,11 +42,15 @@ list_written() {
         -o -path ./.local/state/gpufind \) -prune -o \( -type f -o -type l \) "$newer" "$marks/start" "$@" -print0 2>/dev/null
 }
 
-# pack_named PATH...: a link on the way to a path may not lead out of the job's folder.
+# pack_named RECORDED_FOLDER TRUE_FOLDER PATH...: a link on the way to a path may not lead outside.
 pack_named() {
-    local path top
+    local recorded="$1" actual="$2" path top
     top=$(pwd -P)
+    shift 2
     for path; do
+        case $path/ in
+        "$recorded"/*) path=$actual${path#"$recorded"} ;;
+        esac
         if [ ! -e "$path" ] && [ ! -L "$path" ]; then
             complain "there is no ${path#./} in $PWD"
         elif case $(cd -P "${path%/*}" && pwd)/ in "$top"/*) true ;; *) false ;; esac then
@@ -58,32 +62,41 @@ pack_named() {
     [ ! -e "$marks/names" ] || pack <"$marks/names"
 }
 
-# enter FOLDER LOG: a record keeps only the printable form of a folder's name, but the log's whole path.
-enter() {
-    case $1 in
-    \~ | \~/*) set -- "$HOME${1#?}" "$2" ;;
-    esac
-    cd -- "$1" 2>/dev/null || { [ -z "$snapshot" ] && [ "$2" != "${2%/gpufind-logs/*}" ] && cd -- "${2%/gpufind-logs/*}"; } ||
-        { complain "the folder $1 is gone" && false; }
+# find_folder FOLDER LOG: sets the caller's `real`. A record has only the printable form of a folder's
+# name. The log's second line ends with the true one, which may go on over more lines.
+find_folder() {
+    local count name
+    real=$1
+    [ ! -d "$real" ] || return 0
+    for count in 2 3 4 5 6 7 8; do
+        name=$(head -n "$count" -- "$2" 2>/dev/null | tail -n +2)
+        name=${name#gpufind: started at *) in }
+        [ ! -d "$name" ] || real=$name
+    done
 }
 
-# send_results GREETING ID FOLDER SNAPSHOT PATH...: SNAPSHOT is below the home, or empty.
+# send_results GREETING ID TOP SUBFOLDER SNAPSHOT PATH...: SNAPSHOT is below the home, or empty.
 send_results() {
-    local record="$HOME/.local/state/gpufind/jobs/$2" folder="$3" snapshot="${4:+$HOME/$4}"
-    local status=0 newer=-cnewer log marks
+    local record="$HOME/.local/state/gpufind/jobs/$2" top="$3" subfolder="$4" snapshot="${5:+$HOME/$5}"
+    local status=0 newer=-cnewer log marks real
+    case $top in
+    \~ | \~/*) top=$HOME${top#?} ;;
+    esac
     export LC_ALL=C TAR_OPTIONS=''
     marks=$(mktemp -d) || return
     find "$marks" -cnewer "$marks" >/dev/null 2>&1 || newer=-newer
     log=$(tail -n +3 "$record.job" 2>/dev/null)
     printf '%s' "$1"
-    shift 4
+    shift 5
+    find_folder "$top$subfolder" "$log"
+    [ -n "$snapshot" ] || top=$real
     [ $# -gt 0 ] || [ ! -f "$log" ] || { cd "${log%/*}" && printf './%s\0' "${log##*/}" >"$marks/log" && pack <"$marks/log"; }
     if [ -n "$snapshot" ] && [ ! -e "$snapshot/stamp" ] && [ $# = 0 ]; then
         true # it was pruned, having no results
-    elif ! enter "$folder" "$log"; then
-        true
+    elif ! cd -- "$top" 2>/dev/null; then
+        complain "the folder $top is gone"
     elif [ $# -gt 0 ]; then
-        pack_named "$@"
+        pack_named ".$subfolder" ".${real#"$top"}" "$@"
     else
         if [ -n "$snapshot" ]; then list_made "$snapshot"; else list_written "$record"; fi >"$marks/names"
         pack <"$marks/names"

@@ -140,6 +140,7 @@ is_renewed() {
     holds_back tar "$(lab_address 2)"
     hosts gpu1 gpu2
     for n in 1 2 3; do echo "cat src/code >>$WORK/seen # $n"; done >"$WORK/sweep"
+    touch "$WORK/seen"
     gpufind batch --sync -n 4 "$WORK/sweep" >"$WORK/said" 2>&1 3>&- &
     wait_for has_lines "$WORK/seen" 2
     echo two >src/code
@@ -182,6 +183,14 @@ is_renewed() {
     wait_for is_at_rest
     same "$(find "$STORE"/*/*/files -name code | wc -l) $(find "$STORE" -name result | wc -l)" '4 1'
     same "$(files "$(gpufind fetch "$none")")" "./$none.log "
+}
+
+@test "fetch finds a job whose folder has an unprintable name" {
+    mkdir "src/$ODD" && cd "src/$ODD" && echo odd >in
+    try 0 run --sync --name sent -- cp in out
+    try 0 run --name plain -- cp in out
+    cd "$WORK"
+    same "$(cat "$(gpufind fetch sent out)/src/$ODD/out" "$(gpufind fetch plain out)/out" | xargs)" 'odd odd'
 }
 
 @test "fetch takes what a job wrote, overwrites only if asked, and lets nothing lead outside" {

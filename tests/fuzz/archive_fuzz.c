@@ -1,3 +1,4 @@
+#include "gpufind/base/text.h"
 #include "gpufind/sync/archive.h"
 
 #include "fuzz.h"
