@@ -375,8 +375,8 @@ static const struct option_spec specs[] = {
 // clang-format on
 
 static const struct command_options groups[] = {
-    {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
     {&request_group, AT(request), HELP_EXPLAINS},
+    {&(const struct option_group){OPTION_SPECS(specs)}, 0, HELP_EXPLAINS},
     {&slurm_group, AT(session), HELP_EXPLAINS},
     {&json_group, AT(json), HELP_NAMES},
     {&job_group, AT(job), HELP_EXPLAINS},
