@@ -19,8 +19,8 @@ static char *tar_script(const struct transfer_order *order, const char *shell, c
     char *unpack = xformat("exec sh -c 'cd && cd %s && exec tar -xpovf -'", order->target);
     buffer_add_call(&script, "set -e --", order->source, list, unpack, NULL);
     buffer_format(&script,
-                  "cd \"$1\"\n{ " TOOL_PACK "\"$2\" && : >\"$2.packed\"; } | %s \"$3\"\n"
-                  "[ -e \"$2.packed\" ]",
+                  TOOL_PACK "cd \"$1\"\n{ pack \"$2\" && : >\"$2.packed\"; } | %s \"$3\"\n"
+                            "[ -e \"$2.packed\" ]",
                   shell);
     free(unpack);
     return buffer_detach(&script);

@@ -274,8 +274,8 @@ bool tree_freeze(struct tree *tree, struct error *error)
     alloc_replace(&tree->source, tool_scratch_path());
     struct buffer script = {0};
     buffer_add_call(&script, "set -e --", tree->root, list, tree->source, NULL);
-    buffer_add(&script, "cd \"$1\"; mkdir \"$3\"; " TOOL_PACK "\"$2\" >\"$3.tar\"\n"
-                        "tar -xpf \"$3.tar\" -C \"$3\"; rm \"$2\" \"$3.tar\"");
+    buffer_add(&script, TOOL_PACK "cd \"$1\"; mkdir \"$3\"; pack \"$2\" >\"$3.tar\"\n"
+                                  "tar -xpf \"$3.tar\" -C \"$3\"; rm \"$2\" \"$3.tar\"");
     struct tool tar;
     bool copied = tool_start(&tar, script.data, -1, error) && tool_wait(&tar, error) == 0;
     tool_clear(&tar);

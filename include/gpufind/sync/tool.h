@@ -5,8 +5,13 @@
 #include "gpufind/poll/poller.h"
 #include "gpufind/transport/child.h"
 
-/* Shell text that writes an archive. The path of a list of names, each ended by a zero, follows. */
-#define TOOL_PACK "COPYFILE_DISABLE=1 TAR_OPTIONS= tar -cf - --no-recursion --null -T "
+/*
+ * Defines `pack LIST`, which writes an archive of the names in that file, each ended by a zero. GNU
+ * tar gives 1 for a file that is being written, such as a log, which is no reason to stop.
+ */
+#define TOOL_PACK                                                                                  \
+    "pack() { COPYFILE_DISABLE=1 TAR_OPTIONS= tar -cf - --no-recursion --null -T \"$1\" || "       \
+    "{ [ $? = 1 ] && tar --version | grep -q GNU; }; }\n"
 
 /* A zeroed tool has not been started. */
 struct tool {
