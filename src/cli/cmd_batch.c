@@ -13,6 +13,7 @@
 #include "gpufind/cli/command.h"
 #include "gpufind/cli/job_start.h"
 #include "gpufind/cli/output.h"
+#include "gpufind/cli/sending.h"
 #include "gpufind/cli/verdict.h"
 #include "gpufind/config/request_options.h"
 #include "gpufind/fleet/document.h"
@@ -266,6 +267,8 @@ static int drive(struct batch_call *call)
 {
     const struct batch_options *options = call->options;
     int status = open_session(call);
+    if (status == EXIT_MET)
+        status = sending_prepare_batch(&call->session, &call->settings, options->dry_run);
     if (status != EXIT_MET)
         return session_close(&call->session, status);
     interrupt_catch();
@@ -279,6 +282,7 @@ static int drive(struct batch_call *call)
     else
         status = options->dry_run ? preview_jobs(call, &batch) : run_jobs(call, &batch);
     batch_free(&batch);
+    upload_free(call->settings.upload);
     journal_close(&call->journal); /* a gpufind that cancels is waiting for the lock */
     return session_close(&call->session, status);
 }

@@ -7,9 +7,17 @@
 #include "gpufind/cli/handover.h"
 #include "gpufind/cli/run_detach.h"
 #include "gpufind/cli/run_start.h"
+#include "gpufind/cli/sending.h"
 #include "gpufind/transport/child.h"
 
 enum { MAX_MESSAGE_BYTES = 1 << 16 };
+
+/* The job is to run the code as it is now, and not as it will be when its turn comes. */
+static int begin(struct run *run)
+{
+    int status = after_begin(&run->after, &run->options->session, &run->options->after);
+    return status == EXIT_MET ? sending_read_project(&run->setup, true) : status;
+}
 
 static int start_after_others(struct run *run)
 {
@@ -20,8 +28,7 @@ static int start_after_others(struct run *run)
 /* In the background. What gpufind says there becomes the log of a job that never starts. */
 static void stay_pending(struct run *run, struct handover *handover)
 {
-    const struct run_options *options = run->options;
-    int status = after_begin(&run->after, &options->session, &options->after);
+    int status = begin(run);
     if (status == EXIT_MET)
         status = after_check(&run->after);
     if (status == EXIT_MET)
@@ -56,7 +63,7 @@ int run_after(struct run *run)
             stay_pending(run, &handover);
         return command_own_status(&command_run, status);
     }
-    status = after_begin(&run->after, &options->session, &options->after);
+    status = begin(run);
     status =
         status == EXIT_MET ? start_after_others(run) : command_own_status(&command_run, status);
     after_end(&run->after, status, "");
