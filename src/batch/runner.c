@@ -17,8 +17,15 @@ static void cancel_waiting(struct batch *batch)
         struct batch_job *job = batch->listed[i];
         const struct job_attempt *attempt = batch_attempt(batch, job);
         bool failed = attempt && attempt->state == ATTEMPT_FAILED;
-        if (job->state == JOB_WAITING)
-            batch_set_state(batch, job, failed ? JOB_FAILED : JOB_CANCELLED);
+        if (job->state != JOB_WAITING)
+            continue;
+        if (!attempt || attempt->state == ATTEMPT_VOID)
+            batch_note(batch, &(struct job_attempt){.key = job->line.key,
+                                                    .id = (char[]){""},
+                                                    .state = ATTEMPT_CANCELLED,
+                                                    .host = (char[]){""},
+                                                    .exit_status = UNKNOWN});
+        batch_set_state(batch, job, failed ? JOB_FAILED : JOB_CANCELLED);
     }
 }
 
@@ -29,6 +36,21 @@ static void spare_launches(struct batch *batch)
         const struct job_attempt *attempt = batch_attempt(batch, batch->open[i]);
         batch_set_starting(batch, batch->open[i], !attempt->started && !attempt->scheduler_id);
     }
+}
+
+static long count_available_gpus(const struct batch *batch)
+{
+    const struct snapshot *snapshot = remote_snapshot(batch->remote);
+    if (!batch->settings->claim)
+        return snapshot_totals(snapshot).free_gpus;
+    size_t count = 0;
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const struct machine *machine = &snapshot->hosts[i]->machine;
+        for (size_t j = 0; j < machine->claim_count; j++)
+            if (text_equal(machine->claims[j].id, batch->settings->claim))
+                count += machine->claims[j].uuids.count;
+    }
+    return (long)count;
 }
 
 void runner_start(struct runner *runner, struct batch *batch)
@@ -43,7 +65,7 @@ void runner_start(struct runner *runner, struct batch *batch)
         spare_launches(batch);
     /* A cluster's free GPUs are not the batch's to fill, so they do not count as idle. */
     else if (!batch->settings->executor->scheduler)
-        batch->free_at_start = snapshot_totals(remote_snapshot(batch->remote)).free_gpus;
+        batch->free_at_start = count_available_gpus(batch);
 }
 
 static enum batch_end step_cancelling(struct runner *runner)

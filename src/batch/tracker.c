@@ -124,11 +124,9 @@ static struct ending ending_of(const struct batch *batch, const struct batch_job
 /* Whether the job is known to have started, and the host cannot say what became of it. */
 static bool is_unrecorded(const struct job_attempt *attempt, const struct job_status *status)
 {
-    /* Without its record, the host cannot find a wrapper of release 0.1.0, and calls the job lost.
-     */
-    bool is_old = !attempt->folder && !attempt->on_cluster;
+    /* A host that has only the job's log to go by calls it lost, with no time for its start. */
     if (status->state == RECORD_LOST)
-        return is_old && status->started == 0;
+        return !attempt->on_cluster && status->started == 0;
     return attempt->started && status->state != RECORD_ENDED;
 }
 

@@ -3,6 +3,7 @@
 #include "gpufind/base/clock.h"
 #include "gpufind/base/interrupt.h"
 #include "gpufind/cli/command.h"
+#include "gpufind/cli/job_follower.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/job/pending.h"
 
@@ -51,7 +52,7 @@ static enum pending_answer renew(struct after *after)
         return PENDING_NO_ANSWER;
     struct task task = {0};
     pending_renew(&task, remote, after->description.host, after->id, &after->description);
-    job_search_await(&after->session, &task);
+    poller_await(after->session.poller, &task);
     enum pending_answer answer = pending_read_renewal(&task);
     task_clear(&task);
     after->killed = answer == PENDING_KILLED;
@@ -130,7 +131,7 @@ void after_end(struct after *after, int status, const char *reason)
         pending_remove(&task, remote, after->description.host, after->id);
     else if (remote)
         pending_end(&task, remote, after->description.host, after->id, status, reason);
-    job_search_await(&after->session, &task);
+    poller_await(after->session.poller, &task);
     task_clear(&task);
     session_close(&after->session, status);
     record_clear(&job_description_schema, &after->description);

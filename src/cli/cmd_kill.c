@@ -2,7 +2,7 @@
 #include "gpufind/claim/change.h"
 #include "gpufind/cli/claiming.h"
 #include "gpufind/cli/command.h"
-#include "gpufind/cli/job_search.h"
+#include "gpufind/cli/job_follower.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/job/control.h"
 

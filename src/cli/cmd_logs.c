@@ -4,7 +4,7 @@
 #include "gpufind/base/file.h"
 #include "gpufind/base/prefix.h"
 #include "gpufind/cli/command.h"
-#include "gpufind/cli/job_search.h"
+#include "gpufind/cli/job_follower.h"
 #include "gpufind/cli/output.h"
 #include "gpufind/cli/ports.h"
 #include "gpufind/job/log.h"
@@ -49,7 +49,7 @@ static enum progress read_to_end(struct reader *reader, const struct listed_job 
         struct task task = {0};
         job_log_ask(&task, poller_remote(reader->session->poller), job->host, job->id,
                     reader->offset);
-        job_search_await(reader->session, &task);
+        poller_await(reader->session->poller, &task);
         struct buffer *bytes = reader->prefix.text[0] ? &reader->unmarked : &reader->unwritten;
         size_t before = bytes->length;
         long size = job_log_read(&task, bytes);

@@ -1,5 +1,5 @@
 #include "gpufind/cli/command.h"
-#include "gpufind/cli/job_search.h"
+#include "gpufind/cli/job_follower.h"
 #include "gpufind/cli/output.h"
 
 extern const struct command command_wait;

@@ -192,6 +192,7 @@ lines_in() {
     wait_for lines_in ran 2
     try 0 batch --cancel sweep
     has "$output" '3 cancelled'
+    has "$(gpufind batch --status sweep)" '3 cancelled'
     see 'ended with 1'
     local pid
     while read -r pid; do is_gone "$pid"; done <ran
