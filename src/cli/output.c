@@ -116,9 +116,9 @@ void output_line(const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    char *completed = hints_complete_format(&hints, format);
+    const char *const completed = hints_complete_format(&hints, format);
     output_text(xvformat(completed, arguments));
-    free(completed);
+    free((char *)completed);
     va_end(arguments);
 }
 

@@ -253,7 +253,7 @@ status_is() {
     has "$stderr" "sweep:2: -n: 'two'"
     jobs_are "touch $WORK/started"
     try 2 batch sweep --nodes 2
-    has "$stderr" 'claim .*--nodes'
+    has "$stderr" 'gpufind run .*--nodes'
     try 2 batch sweep --alpha 0.5
     try 2 batch sweep --chdir /no/such/folder
     has "$stderr" 'has no folder'

@@ -26,7 +26,8 @@ void hints_protect(struct hints *hints, const char *text);
 /* Returns a copy of `text` with its hints completed, except those in quotes or protected. */
 char *hints_complete(const struct hints *hints, const char *text);
 /* As hints_complete for a printf format, whose arguments thus stay as they are. */
-char *hints_complete_format(const struct hints *hints, const char *format);
+char *hints_complete_format(const struct hints *hints, const char *format)
+    __attribute__((format_arg(2)));
 void hints_free(struct hints *hints);
 
 #endif
