@@ -45,18 +45,17 @@ open_record() {
     { make_private "${gpufind_log%/*}" && write_heading "$@" && write_record; } 2>/dev/null && return
     gpufind_log=/dev/null
     echo "gpufind: cannot write ${gpufind_records%/*}, so this job has no record and no log" >&2
-    return 1
 }
 
 run_attached() {
     begin_job "$@"
     gpufind_greeting=$6 gpufind_piped='' gpufind_copiers=''
     hold_lease 'gpufind: the GPUs were not taken up in time; try again'
+    # The record comes first, since a client that has been greeted may mark it as killed.
+    open_record "$9" "${10}"
     [ -z "$6" ] || printf '\n%s %s\n' "$6" "$$"
     exec 4>&1 3>&2
-    if open_record "$9" "${10}" && pipe_output; then
-        gpufind_piped=yes
-    fi
+    [ "$gpufind_log" = /dev/null ] || ! pipe_output || gpufind_piped=yes
     exec 2>/dev/null
     start_helpers client_is_there
     run_command

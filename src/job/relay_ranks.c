@@ -20,7 +20,7 @@ struct peer {
     struct attachment attachment;
     int error_fd;                 /* ssh's standard error */
     struct buffer output, errors; /* their unfinished lines */
-    bool ended;
+    bool told_to_stop, ended;
 };
 
 struct relay {
@@ -41,13 +41,22 @@ static bool write_lines(int fd, struct buffer *raw, size_t rank, bool has_ended)
 }
 
 /* A rank that the signal does not reach is hung up on, which its wrapper takes for one. */
-static void signal_all(struct relay *relay, const char *signal)
+static void signal_peer(struct peer *peer, const char *signal)
+{
+    if (peer->ended || attachment_signal(&peer->attachment, signal))
+        return;
+    attach_hang_up(&peer->attachment.ssh);
+    peer->ended = true;
+}
+
+/* A rank that is still connecting is told once it has greeted, so that its end can be waited for.
+ */
+static void stop_peers(struct relay *relay)
 {
     for (struct peer *peer = relay->peers; peer < relay->peers + relay->count; peer++) {
-        if (peer->ended || attachment_signal(&peer->attachment, signal))
-            continue;
-        attach_hang_up(&peer->attachment.ssh);
-        peer->ended = true;
+        if (peer->attachment.greeted && !peer->told_to_stop)
+            signal_peer(peer, "TERM");
+        peer->told_to_stop = peer->attachment.greeted;
     }
 }
 
@@ -57,7 +66,6 @@ static void fail(struct relay *relay, int status)
         return;
     relay->result.status = status;
     relay->give_up_at = clock_now() + STOP_TIMEOUT;
-    signal_all(relay, "TERM");
 }
 
 static void pass_errors(struct peer *peer, size_t rank)
@@ -120,12 +128,15 @@ static void follow(struct relay *relay, struct relay_tick tick)
         for (size_t i = 0; i < relay->count; i++)
             if (!relay->peers[i].ended)
                 step_peer(relay, i, start_deadline);
+        if (relay->result.status != 0)
+            stop_peers(relay);
         if (tick.function)
             tick.function(tick.context);
         int number = interrupt_consume();
         first_signal = first_signal ? first_signal : number;
-        if (number)
-            signal_all(relay, relay_signal_for(number, ++relay->interrupts));
+        relay->interrupts += number != 0;
+        for (size_t i = 0; number && i < relay->count; i++)
+            signal_peer(&relay->peers[i], relay_signal_for(number, relay->interrupts));
     }
     /* A rank that was hung up on has told no status. */
     for (size_t i = 0; first_signal && relay->result.status == 0 && i < relay->count; i++)

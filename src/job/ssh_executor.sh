@@ -35,12 +35,12 @@ is_running() {
     wrapper_is_running "$2" "$3" "$4"
 }
 
-# signal_open SIGNAL ID...
+# signal_open SIGNAL ID...: a job that has no process yet does not start once it is marked as killed.
 signal_open() {
     local signal="$1" id status=1
     shift
     for id; do
-        ! signal_wrapped "$signal" "$id" || status=0
+        if signal_wrapped "$signal" "$id" || [ -L "$gpufind_records/$id.kill" ]; then status=0; fi
     done
     return $status
 }

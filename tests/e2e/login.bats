@@ -130,15 +130,14 @@ offers_as_ssh() {
     same "$output" started
     same "$(connections server13)" 1
     "$GPUFIND" -F ssh_config run -- sh -c "echo \$\$ >$WORK/job; exec sleep 30" 2>errors 3>&- &
-    local finder=$! session
+    local finder=$!
     wait_for test -s job
     try 3
     has "$output" 'no further session \(MaxSessions\)'
     kill "$finder"
     ends_with 143 "$finder"
-    session=$(ps -o sid= -p "$(cat job)")
-    kill "$(cat job)"
-    has "$(cat errors)" "the signal did not reach gpu1; .*pkill -s $((session))$"
+    has "$(cat errors)" 'the signal did not reach the job; .*gpufind kill .*[0-9a-f]{8}$'
+    wait_for is_gone "$(cat job)"
 }
 
 # bats test_tags=threads

@@ -145,7 +145,7 @@ campus/excl                     6/6 100%  16/16 100%  125G/125G 100%        0
     try 7 run --slurm -n 2 --model v100 -e GREETING=hi -- sh -c 'echo "$GREETING $SLURMD_NODENAME $SLURM_GPUS_ON_NODE $PWD"; exit 7'
     same "$output" "hi n3 2 $WORK"
     try 0 run --slurm --nodes 2 --dry-run -- true
-    same "$output" 'campus srun --quit-on-interrupt --partition=shared --gres=gpu:1 --nodes=2 --immediate=10 -- true'
+    same "$output" 'campus srun --quit-on-interrupt --label --kill-on-bad-exit=1 --partition=shared --gres=gpu:1 --nodes=2 --immediate=10 -- true'
     slurm_hold RUNNING -w n1 --gres=gpu:4
     try 124 run --slurm --model a100 -- true
     try 124 run --slurm --model a100 --wait=1s -- true
