@@ -28,14 +28,12 @@ static bool pass_output(struct attachment *attachment)
     return open;
 }
 
-static int follow(struct attachment *attachment, struct relay_tick tick, struct error *error)
+static int follow(struct attachment *attachment, struct error *error)
 {
     double deadline = clock_now() + ATTACHMENT_START_SECONDS;
     int interrupts = 0;
     while (pass_output(attachment) && (attachment->greeted || clock_now() < deadline)) {
         poller_step(attachment->poller, clock_now() + 0.25, attachment->fd);
-        if (tick.function)
-            tick.function(tick.context);
         int number = interrupt_consume();
         if (!number || attachment_signal(attachment, relay_signal_for(number, ++interrupts)))
             continue;
@@ -55,12 +53,10 @@ static int follow(struct attachment *attachment, struct relay_tick tick, struct 
 }
 
 /* A local job on the user's terminal gets Ctrl-C from it. */
-static int wait_on_terminal(struct attachment *attachment, struct relay_tick tick)
+static int wait_on_terminal(struct attachment *attachment)
 {
     while (child_is_running(&attachment->ssh)) {
         poller_step(attachment->poller, clock_now() + 0.05, -1);
-        if (tick.function)
-            tick.function(tick.context);
         int number = interrupt_consume();
         if (number && number != SIGINT)
             attachment_signal(attachment, "TERM");
@@ -69,7 +65,7 @@ static int wait_on_terminal(struct attachment *attachment, struct relay_tick tic
 }
 
 struct relay_result relay_run(struct poller *poller, struct launch *launch, const struct job *job,
-                              bool with_terminal, struct relay_tick tick)
+                              bool with_terminal)
 {
     struct relay_result result = {.status = -1};
     struct attachment attachment;
@@ -79,8 +75,8 @@ struct relay_result relay_run(struct poller *poller, struct launch *launch, cons
     if (staged && interrupt_pending())
         result.status = interrupt_status(interrupt_consume());
     else if (staged && attachment_connect(&attachment, STDIN_FILENO, STDERR_FILENO, &result.error))
-        result.status = attachment.direct ? wait_on_terminal(&attachment, tick)
-                                          : follow(&attachment, tick, &result.error);
+        result.status =
+            attachment.direct ? wait_on_terminal(&attachment) : follow(&attachment, &result.error);
     result.started = attachment.greeted;
     attachment_close(&attachment);
     return result;

@@ -120,7 +120,7 @@ static bool await_output(const struct relay *relay)
     return count > 0;
 }
 
-static void follow(struct relay *relay, struct relay_tick tick)
+static void follow(struct relay *relay)
 {
     double start_deadline = clock_now() + ATTACHMENT_START_SECONDS;
     int first_signal = 0;
@@ -130,8 +130,6 @@ static void follow(struct relay *relay, struct relay_tick tick)
                 step_peer(relay, i, start_deadline);
         if (relay->result.status != 0)
             stop_peers(relay);
-        if (tick.function)
-            tick.function(tick.context);
         int number = interrupt_consume();
         first_signal = first_signal ? first_signal : number;
         relay->interrupts += number != 0;
@@ -173,14 +171,13 @@ static bool connect_all(struct relay *relay, struct poller *poller, struct ranks
     return ready;
 }
 
-struct relay_result relay_ranks_run(struct poller *poller, struct ranks *ranks,
-                                    struct relay_tick tick)
+struct relay_result relay_ranks_run(struct poller *poller, struct ranks *ranks)
 {
     struct relay relay = {xcalloc(ranks->count, sizeof *relay.peers), ranks->count,
                           .give_up_at = INFINITY};
     poller_pause(poller, true);
     if (connect_all(&relay, poller, ranks))
-        follow(&relay, tick);
+        follow(&relay);
     else
         relay.result.status = -1;
     relay.result.started = true;

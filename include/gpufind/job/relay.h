@@ -15,14 +15,8 @@ struct relay_result {
     struct error error;
 };
 
-/* Called a few times a second while the job runs. `function` may be NULL. */
-struct relay_tick {
-    void (*function)(void *context);
-    void *context;
-};
-
 struct relay_result relay_run(struct poller *poller, struct launch *launch, const struct job *job,
-                              bool with_terminal, struct relay_tick tick);
+                              bool with_terminal);
 /* What a job is sent when gpufind gets its `count`th signal, which is `number`. */
 const char *relay_signal_for(int number, int count);
 

@@ -7,7 +7,6 @@
 #include "gpufind/job/relay.h"
 
 /* The status is that of the first rank to fail, which has the others stopped. */
-struct relay_result relay_ranks_run(struct poller *poller, struct ranks *ranks,
-                                    struct relay_tick tick);
+struct relay_result relay_ranks_run(struct poller *poller, struct ranks *ranks);
 
 #endif
