@@ -98,6 +98,14 @@ void buffer_drop_front(struct buffer *buffer, size_t length)
     memmove(buffer->data, buffer->data + length, buffer->length + 1);
 }
 
+size_t buffer_overlap(const struct buffer *buffer, const char *word)
+{
+    size_t length = MIN(strlen(word) - 1, buffer->length);
+    while (length > 0 && memcmp(buffer->data + buffer->length - length, word, length) != 0)
+        length--;
+    return length;
+}
+
 const char *buffer_text(const struct buffer *buffer)
 {
     return buffer->data ? buffer->data : "";

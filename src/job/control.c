@@ -100,6 +100,17 @@ void job_signal(struct task *task, const struct remote *remote, const char *host
     send_call(task, remote, host, "signal_jobs", signal, jobs);
 }
 
+char *job_signal_script(const struct remote *remote, const char *host, const char *id,
+                        const char *signal)
+{
+    struct task task = {0};
+    job_begin_call(&task, remote, host, "signal_jobs");
+    strings_add_each(&task.call, signal, id, NULL);
+    char *script = task_script(&task);
+    task_clear(&task);
+    return script;
+}
+
 void job_stop_leftovers(struct task *task, const struct remote *remote, const char *host,
                         const char *id)
 {

@@ -88,10 +88,10 @@ struct worker *polled_host_next_worker(struct polled_host *polled, bool may_prob
         may_probe && schedule_is_starved(&polled->schedule, now) ? NULL : polled->tasks;
     polled->worker = worker_new(&polled->connection, task);
     polled->worker->keep = polled->keep;
+    polled->worker->delegation = &polled->delegation;
     if (!task) {
         connection_set_paths(&polled->connection, &polled->paths);
         polled->worker->max_age = polled->schedule.started == 0 ? max_age : 0;
-        polled->worker->delegation = &polled->delegation;
         schedule_started(&polled->schedule, now);
     }
     return polled->worker;

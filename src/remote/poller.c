@@ -234,6 +234,13 @@ void poller_release_session(struct poller *poller, const char *name)
         link_release_session(polled->connection.link);
 }
 
+struct link *poller_idle_link(struct poller *poller, const char *name)
+{
+    const struct polled_host *polled = find_host(poller, name);
+    bool is_idle = poller->paused && !polled->worker && !polled->tasks;
+    return is_idle && link_is_open(polled->connection.link) ? polled->connection.link : NULL;
+}
+
 static bool is_outstanding(const struct polled_host *polled)
 {
     return polled->schedule.awaited && !(polled->worker && polled->worker->work.abandoned);

@@ -3,6 +3,7 @@
 #include "gpufind/base/clock.h"
 #include "gpufind/fleet/idle_time.h"
 #include "gpufind/remote/cache.h"
+#include "gpufind/remote/daemon/loan.h"
 #include "gpufind/remote/outcome.h"
 
 enum { TASK_OUTPUT_LIMIT = 16 << 20 };
@@ -121,6 +122,15 @@ static void probe_briefly(struct worker *worker, const char *full_path)
     free(path);
 }
 
+static void run_task(struct worker *worker)
+{
+    struct connection *connection = worker->connection;
+    if (worker->delegation->path && link_may_adopt(connection->link))
+        loan_borrow(worker->delegation, connection, &worker->work.attempt);
+    link_run(connection->link, worker->script, TASK_OUTPUT_LIMIT, &worker->output,
+             &worker->work.attempt);
+}
+
 static void run(struct work *work)
 {
     struct worker *worker = (struct worker *)work;
@@ -132,8 +142,7 @@ static void run(struct work *work)
         if (worker->changes_claims)
             cache_set_mark(path, CACHE_OUTDATED);
         if (worker->script)
-            link_run(connection->link, worker->script, TASK_OUTPUT_LIMIT, &worker->output,
-                     &work->attempt);
+            run_task(worker);
         else if (connection->brief)
             probe_briefly(worker, path);
         else

@@ -8,8 +8,11 @@
 #include "gpufind/base/clock.h"
 #include "gpufind/base/text.h"
 #include "gpufind/transport/openssh/bastion.h"
+#include "gpufind/transport/openssh/command.h"
 #include "gpufind/transport/penalty.h"
 #include "gpufind/transport/settings/resolver.h"
+#include "gpufind/transport/settings/ssh_environment.h"
+#include "gpufind/transport/settings/ssh_settings.h"
 
 bool attach_login(struct transport *transport, const struct destination *destination,
                   struct child *child)
@@ -41,6 +44,37 @@ bool attach_ssh_command(struct transport *transport, const struct destination *d
     route_free(&route);
     *error = attempt.trace.error;
     return ready;
+}
+
+static bool asks_for_forwarding(const struct route *route)
+{
+    static const char *const keywords[] = {"forwardagent", "localforward", "remoteforward",
+                                           "dynamicforward", "tunnel"};
+    for (size_t i = 0; i < COUNT_OF(keywords); i++)
+        if (ssh_setting_is_on(&route->settings, keywords[i]))
+            return true;
+    return ssh_setting_is_on(&route->settings, "forwardx11") && text_or(getenv("DISPLAY"), NULL);
+}
+
+bool attach_channel_settings(struct transport *transport, const struct destination *destination,
+                             struct channel_settings *settings)
+{
+    if (destination_is_local(destination))
+        return false;
+    struct route route;
+    struct attempt attempt;
+    attempt_begin(&attempt, 0, -1);
+    bool suits =
+        transport_resolve(transport, destination, &route, &attempt) && !asks_for_forwarding(&route);
+    if (suits)
+        ssh_environment_cosmetic(&route.settings, &settings->variables);
+    long interval =
+        units_leading_number(text_or(route_setting(&route, "serveraliveinterval"), "0"));
+    long count = units_leading_number(text_or(route_setting(&route, "serveralivecountmax"), "3"));
+    settings->ping_interval = interval > 0 ? (double)interval : OPENSSH_ALIVE_INTERVAL;
+    settings->max_pings = MAX(count, 1);
+    route_free(&route);
+    return suits;
 }
 
 bool attach_command(struct transport *transport, const struct destination *destination,

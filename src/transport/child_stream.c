@@ -1,14 +1,19 @@
 #include "gpufind/transport/child_stream.h"
 
+static void watch(const struct stream *stream, struct pollfd fds[STREAM_FDS])
+{
+    const struct child *child = stream->state;
+    fds[0] = (struct pollfd){child->fd, stream->input.length > 0 ? POLLIN | POLLOUT : POLLIN};
+    fds[1] = (struct pollfd){child->error_fd, POLLIN};
+}
+
 static bool pump(struct stream *stream, double max_wait, struct attempt *attempt)
 {
     struct child *child = stream->state;
     if (child->fd >= 0 && !socket_send(child->fd, &stream->input))
         buffer_clear(&stream->input);
-    struct pollfd fds[] = {
-        {.fd = child->fd, .events = stream->input.length > 0 ? POLLIN | POLLOUT : POLLIN},
-        {.fd = child->error_fd, .events = POLLIN},
-    };
+    struct pollfd fds[STREAM_FDS];
+    watch(stream, fds);
     /* An error message may follow the end of the output, but is not worth a long wait. */
     bool draining = child->fd < 0;
     if (!attempt_poll(attempt, fds, COUNT_OF(fds), draining ? 0.1 : max_wait))
@@ -33,6 +38,7 @@ bool child_stream_open(struct stream *stream, const struct strings *command,
 {
     stream->state = xcalloc(1, sizeof(struct child));
     stream->pump = pump;
+    stream->watch = watch;
     stream->close = close_child;
     return child_start(stream->state, command, attempt);
 }

@@ -14,8 +14,11 @@
 #include "gpufind/transport/openssh/log.h"
 #include "gpufind/transport/penalty.h"
 #include "gpufind/transport/settings/resolver.h"
+#include "gpufind/transport/settings/ssh_environment.h"
 
 extern const char embedded_shell_sh[];
+
+enum { CHECK_OUTPUT_LIMIT = 1 << 20 };
 
 static const double MIN_OPTIONAL_TIMEOUT = 1;
 static const double SESSION_END_TIMEOUT = 2;
@@ -62,6 +65,16 @@ void link_close(struct link *link)
 {
     stream_close(&link->stream, false);
     route_free(&link->route);
+}
+
+void link_abort(struct link *link)
+{
+    stream_close(&link->stream, true);
+}
+
+struct stream *link_stream(struct link *link)
+{
+    return &link->stream;
 }
 
 void link_release_session(struct link *link)
@@ -195,6 +208,7 @@ static bool open_remote(struct link *link, struct attempt *attempt)
 
 static bool open_stream(struct link *link, struct attempt *attempt)
 {
+    link->facts.opened = clock_wall();
     bool open = destination_is_local(link->destination) ? open_local(link, attempt)
                                                         : open_remote(link, attempt);
     alloc_replace(&link->facts.address, xstrdup(text_or(link->stream.address, NULL)));
@@ -264,6 +278,34 @@ static bool run_once(struct link *link, const char *script, size_t limit, struct
     if (!ran && frames->enough && attempt->trace.fault != FAULT_CANCELLED)
         attempt_clear_fault(attempt);
     return attempt->trace.fault == FAULT_NONE;
+}
+
+bool link_may_adopt(const struct link *link)
+{
+    return !link_is_open(link) && !ssh_environment_matters(&link->route.settings);
+}
+
+void link_adopt(struct link *link, struct stream stream, enum carrier carrier, const char *check,
+                struct attempt *attempt)
+{
+    struct sections output = {0};
+    struct frames frames = frames_new(&output);
+    bool repeatable = attempt->repeatable;
+    attempt->repeatable = true;
+    link->stream = stream;
+    if (run_once(link, check, CHECK_OUTPUT_LIMIT, &frames, attempt) &&
+        sections_find(&output, "current")) {
+        link->facts.carrier = carrier;
+        link->uses_master = false;
+        alloc_replace(&link->facts.address, xstrdup(text_or(stream.address, NULL)));
+        route_free(&link->route);
+    } else {
+        link_abort(link);
+        attempt_clear_fault(attempt);
+        attempt_start_clock(attempt);
+    }
+    attempt->repeatable = repeatable;
+    sections_free(&output);
 }
 
 bool link_run(struct link *link, const char *script, size_t limit, struct sections *output,

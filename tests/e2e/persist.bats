@@ -69,10 +69,10 @@ free_is() {
     [ -z "$(daemons)" ]
 }
 
-@test "claim and run read through it, and log in only to the host that they use" {
+@test "claim and run read through it, and borrow its connections" {
     free_is '[2,1]'
     try 0 claim -n 2
-    new_logins 3
+    new_logins 2
     free_is '[0,1]'
     try 0 run -- printenv GPUFIND_HOST
     same "$output" gpu2

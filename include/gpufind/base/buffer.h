@@ -25,6 +25,8 @@ void buffer_add_call(struct buffer *buffer, const char *function, ...) __attribu
 /* Adds a line that sets a shell variable. */
 void buffer_add_assignment(struct buffer *buffer, const char *name, const char *value);
 void buffer_drop_front(struct buffer *buffer, size_t length);
+/* How many of the buffer's last bytes may be the start of a `word` whose rest has yet to come. */
+size_t buffer_overlap(const struct buffer *buffer, const char *word);
 
 const char *buffer_text(const struct buffer *buffer) __attribute__((returns_nonnull));
 /* Hands the text to the caller and leaves the buffer empty. */

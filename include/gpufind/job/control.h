@@ -38,6 +38,9 @@ void job_begin_call(struct task *task, const struct remote *remote, const char *
  */
 void job_signal(struct task *task, const struct remote *remote, const char *host,
                 const struct strings *jobs, const char *signal);
+/* The same for one job, as a script that succeeds if the signal is delivered. Sends nothing. */
+char *job_signal_script(const struct remote *remote, const char *host, const char *id,
+                        const char *signal);
 /* Whether the signal of a task that is done was delivered. */
 bool job_was_signalled(const struct task *task);
 /* Ends the processes that a job has left after its own end. */

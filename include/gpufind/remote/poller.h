@@ -66,6 +66,11 @@ void poller_pause(struct poller *poller, bool paused);
 void poller_focus(struct poller *poller, const char *name);
 /* Makes room for another ssh on the user's ControlMaster, whose host may allow just one session. */
 void poller_release_session(struct poller *poller, const char *name);
+/*
+ * The host's link, if it is open, unused, and the poller is paused; otherwise NULL. It is the
+ * caller's until the poller is resumed or the host is sent a task.
+ */
+struct link *poller_idle_link(struct poller *poller, const char *name);
 
 bool poller_wants_passphrase(struct poller *poller);
 /* Asks for passphrases on the terminal, and then asks the hosts that needed them again. */

@@ -16,7 +16,7 @@ struct worker {
     double max_age;       /* a cached reading this young will do instead of the probe */
     _Atomic double began; /* the wall time at which the thread began */
 
-    struct delegation *delegation; /* how to have the daemon make the probe, or NULL */
+    struct delegation *delegation; /* the way to the daemon, or NULL */
     bool shares_master;            /* do not keep a session of the user's ControlMaster */
 
     /* Results. */

@@ -12,6 +12,7 @@
 #include "gpufind/base/destination.h"
 #include "gpufind/base/sections.h"
 #include "gpufind/transport/attempt.h"
+#include "gpufind/transport/stream.h"
 #include "gpufind/transport/transport.h"
 
 struct link;
@@ -22,6 +23,7 @@ struct link_facts {
     char *endpoint;     /* equal for any two names of the same account on the same machine */
     char *login;
     char *address; /* may be NULL */
+    double opened; /* the wall time at which the login began */
 };
 
 struct link *link_new(struct transport *transport, const struct destination *destination);
@@ -32,6 +34,17 @@ bool link_prepare(struct link *link, struct attempt *attempt);
 /* Connects where needed, and adds the script's output, of at most `limit` bytes, to `output`. */
 bool link_run(struct link *link, const char *script, size_t limit, struct sections *output,
               struct attempt *attempt);
+/* Whether a prepared link is closed, and an earlier login would do as well as a new one. */
+bool link_may_adopt(const struct link *link);
+/*
+ * Opens a prepared link with a shell that runs already, provided that the script `check` prints the
+ * section "current" there. Otherwise that shell is ended, and the attempt's clock starts anew.
+ */
+void link_adopt(struct link *link, struct stream stream, enum carrier carrier, const char *check,
+                struct attempt *attempt);
+/* An open link's shell, for other uses than link_run. Leave it waiting for input, or abort it. */
+struct stream *link_stream(struct link *link);
+void link_abort(struct link *link);
 /* Has link_run fail on a kept connection that turns out to be dead, instead of making a new one. */
 void link_disable_reconnection(struct link *link);
 /* Whether the last link_run failed for that reason. */

@@ -1,14 +1,16 @@
 #include "gpufind/job/attach/attachment.h"
 
 #include <errno.h>
+#include <signal.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "gpufind/base/hint.h"
 #include "gpufind/job/control.h"
 #include "gpufind/transport/attach.h"
 #include "gpufind/transport/socket.h"
 
-enum { MAX_NOISE = 1 << 20 };
+enum { MAX_NOISE = 1 << 20, INTERRUPTS_BEFORE_KILL = 3 };
 
 struct attachment attachment_of(struct session *session, const struct rank *rank)
 {
@@ -22,6 +24,12 @@ struct attachment attachment_of(struct session *session, const struct rank *rank
                                .fd = -1};
 }
 
+/* Every login shell, csh and fish too, reads this alike. */
+char *attachment_command(const struct attachment *attachment)
+{
+    return xformat("exec sh -c 'GPUFIND_WRAPPER=%s exec sh %s'", attachment->id, attachment->path);
+}
+
 bool attachment_connect(struct attachment *attachment, int input_fd, int error_fd,
                         struct error *error)
 {
@@ -29,9 +37,7 @@ bool attachment_connect(struct attachment *attachment, int input_fd, int error_f
     if (!attachment->direct && !socket_pair(ends))
         return error_set(error, "cannot make a socket: %s", strerror(errno));
     poller_release_session(attachment->session->poller, attachment->host);
-    /* Every login shell, csh and fish too, reads this alike. */
-    char *command =
-        xformat("exec sh -c 'GPUFIND_WRAPPER=%s exec sh %s'", attachment->id, attachment->path);
+    char *command = attachment_command(attachment);
     int fds[] = {input_fd, attachment->direct ? STDOUT_FILENO : ends[1], error_fd};
     const struct target *target = remote_target(attachment->launch->remote, attachment->host);
     bool started =
@@ -68,22 +74,31 @@ static void strip_heartbeats(struct attachment *attachment, bool more, struct bu
     for (const char *at; (at = memmem(start, (size_t)(end - start), heartbeat.text, length));
          start = at + length)
         buffer_add_bytes(output, start, (size_t)(at - start));
-    size_t kept = more ? MIN(length - 1, (size_t)(end - start)) : 0;
-    while (kept > 0 && memcmp(end - kept, heartbeat.text, kept) != 0)
-        kept--;
+    size_t kept = more ? buffer_overlap(&attachment->received, heartbeat.text) : 0;
     buffer_add_bytes(output, start, (size_t)(end - start) - kept);
     buffer_drop_front(&attachment->received, attachment->received.length - kept);
+}
+
+bool attachment_filter(struct attachment *attachment, bool more, struct buffer *output)
+{
+    if (!attachment->greeted)
+        find_greeting(attachment);
+    if (attachment->greeted)
+        strip_heartbeats(attachment, more, output);
+    return attachment->greeted || attachment->received.length < MAX_NOISE;
 }
 
 bool attachment_receive(struct attachment *attachment, struct buffer *output)
 {
     bool open = socket_receive(attachment->fd, &attachment->received);
-    if (!attachment->greeted)
-        find_greeting(attachment);
-    if (!attachment->greeted)
-        return open && attachment->received.length < MAX_NOISE;
-    strip_heartbeats(attachment, open, output);
-    return open;
+    return attachment_filter(attachment, open, output) && open;
+}
+
+const char *attachment_signal_for(int number, int count)
+{
+    if (count >= INTERRUPTS_BEFORE_KILL)
+        return "KILL";
+    return number == SIGINT ? "INT" : "TERM";
 }
 
 bool attachment_signal(struct attachment *attachment, const char *signal)
@@ -106,6 +121,14 @@ void attachment_explain(struct attachment *attachment, struct error *error)
     error_set(error, "the job did not start on %s; check that ssh to it works. %.300s",
               attachment->host, text_trim(noise));
     free(noise);
+}
+
+void attachment_explain_lost_signal(const struct attachment *attachment, struct error *error)
+{
+    error_set(error,
+              "the signal did not reach the job; if it still runs on %s, stop it with: "
+              "gpufind kill%s %s",
+              attachment->host, hint_options(HINT_HOSTS), attachment->id);
 }
 
 void attachment_close(struct attachment *attachment)

@@ -5,19 +5,9 @@
 
 #include "gpufind/base/clock.h"
 #include "gpufind/base/file.h"
-#include "gpufind/base/hint.h"
 #include "gpufind/base/interrupt.h"
-#include "gpufind/job/attach/attachment.h"
+#include "gpufind/job/attach/link_relay.h"
 #include "gpufind/transport/socket.h"
-
-enum { INTERRUPTS_BEFORE_KILL = 3 };
-
-const char *relay_signal_for(int number, int count)
-{
-    if (count >= INTERRUPTS_BEFORE_KILL)
-        return "KILL";
-    return number == SIGINT ? "INT" : "TERM";
-}
 
 /* False at the end of the output, or once nobody reads it. */
 static bool pass_output(struct attachment *attachment)
@@ -37,13 +27,10 @@ static int follow(struct session *session, struct attachment *attachment, struct
         struct pollfd output = {.fd = attachment->fd, .events = POLLIN};
         session_wait(session, (struct wakeup){clock_now() + 0.25, &output, .fd_count = 1});
         int number = interrupt_consume();
-        if (!number || attachment_signal(attachment, relay_signal_for(number, ++interrupts)))
+        if (!number || attachment_signal(attachment, attachment_signal_for(number, ++interrupts)))
             continue;
         if (attachment->greeted) /* the wrapper ends the job when it notices the hang-up */
-            error_set(error,
-                      "the signal did not reach the job; if it still runs on %s, stop it with: "
-                      "gpufind kill%s %s",
-                      attachment->host, hint_options(HINT_HOSTS), attachment->id);
+            attachment_explain_lost_signal(attachment, error);
         return interrupt_status(number);
     }
     if (attachment->greeted) {
@@ -70,9 +57,13 @@ struct relay_result relay_run(struct session *session, const struct rank *rank)
 {
     struct relay_result result = {.status = -1};
     struct attachment attachment = attachment_of(session, rank);
-    if (attachment_connect(&attachment, STDIN_FILENO, STDERR_FILENO, &result.error))
+    char *command = attachment_command(&attachment);
+    if (!link_relay_run(session, attachment.host, command, rank->launch.with_terminal, &attachment,
+                        &result) &&
+        attachment_connect(&attachment, STDIN_FILENO, STDERR_FILENO, &result.error))
         result.status = attachment.direct ? wait_on_terminal(session, &attachment)
                                           : follow(session, &attachment, &result.error);
+    free(command);
     result.started = attachment.greeted;
     attachment_close(&attachment);
     return result;

@@ -8,6 +8,7 @@
 #include "gpufind/base/file.h"
 #include "gpufind/base/interrupt.h"
 #include "gpufind/base/text.h"
+#include "gpufind/job/attach/link_relay.h"
 #include "gpufind/job/attach/ports.h"
 #include "gpufind/transport/attach.h"
 
@@ -72,6 +73,17 @@ static int await_exit(struct session *session, struct child *ssh)
     return child_wait(ssh);
 }
 
+static int log_in(struct session *session, const struct target *target, const char *command,
+                  struct error *error)
+{
+    poller_release_session(session->poller, target->name);
+    struct child ssh = CHILD_NONE;
+    bool started =
+        attach_command(poller_transport(session->poller), &target->destination, command, true,
+                       (int[]){STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, &ssh, error);
+    return started ? await_exit(session, &ssh) : -1;
+}
+
 /* A tmux that is cut off leaves the terminal on its other screen, and reporting the mouse. */
 static void reset_terminal(void)
 {
@@ -88,14 +100,11 @@ int shell_enter(struct session *session, const struct listed_job *job,
     poller_pause(session->poller, true);
     struct ports forwarded = {0};
     ports_open(&forwarded, ports, session, job->host, job->id);
-    poller_release_session(session->poller, job->host);
     char *command = enter_command(job, target);
-    struct child ssh = CHILD_NONE;
-    int status =
-        attach_command(poller_transport(session->poller), &target->destination, command, true,
-                       (int[]){STDIN_FILENO, STDOUT_FILENO, STDERR_FILENO}, &ssh, error)
-            ? await_exit(session, &ssh)
-            : -1;
+    struct relay_result result;
+    int status = link_relay_run(session, job->host, command, true, NULL, &result)
+                     ? result.status
+                     : log_in(session, target, command, error);
     if (status == ATTACH_SSH_FAILED)
         reset_terminal();
     ports_close(&forwarded);

@@ -134,7 +134,7 @@ static void follow(struct relay *relay)
         first_signal = first_signal ? first_signal : number;
         relay->interrupts += number != 0;
         for (size_t i = 0; number && i < relay->count; i++)
-            signal_peer(&relay->peers[i], relay_signal_for(number, relay->interrupts));
+            signal_peer(&relay->peers[i], attachment_signal_for(number, relay->interrupts));
     }
     /* A rank that was hung up on has told no status. */
     for (size_t i = 0; first_signal && relay->result.status == 0 && i < relay->count; i++)

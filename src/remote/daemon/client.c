@@ -71,7 +71,7 @@ bool delegation_probe(struct delegation *delegation, const struct connection *co
 {
     double deadline = attempt->deadline;
     struct buffer output = {0};
-    message_add(&output, message_of_request(connection, delegation->call));
+    message_add(&output, message_of_request(connection, delegation->call, false));
 
     *result = (struct probe_result){0};
     attempt->deadline = clock_now() + MAX_SILENCE;

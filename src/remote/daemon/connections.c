@@ -69,6 +69,15 @@ struct kept_connection *connections_acquire(struct connections *connections,
     return kept;
 }
 
+struct kept_connection *connections_lend(struct connections *connections,
+                                         const struct probe_request *request)
+{
+    struct kept_connection *kept = find_idle(connections, request);
+    if (kept)
+        kept->in_use = true;
+    return kept;
+}
+
 void connections_release(struct connections *connections, struct kept_connection *kept)
 {
     bool wanted = link_is_open(kept->connection.link) && !find_idle(connections, &kept->request);

@@ -71,19 +71,31 @@ static struct label daemon_name(const struct transport *transport)
 }
 
 /* Each daemon holds a lock on a file of its own, by which daemon_stop_all learns its process id. */
+struct daemon_files {
+    const char *path;
+    struct stat socket;
+    char *lock_path;
+    int lock;
+};
+
+static void remove_files(void *context)
+{
+    struct daemon_files *files = context;
+    struct stat now = {0};
+    if (stat(files->path, &now) == 0 && now.st_ino == files->socket.st_ino)
+        unlink(files->path);
+    unlink(files->lock_path);
+    socket_close(&files->lock);
+}
+
 static _Noreturn void run_daemon(const struct transport *transport, const char *path, int listener)
 {
-    char *lock_path = xformat("%s-%ld.pid", path, (long)getpid());
-    int lock = open(lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
-    fcntl(lock, F_SETLK, &(struct flock){.l_type = F_WRLCK});
-    struct stat own = {0};
-    stat(path, &own);
+    struct daemon_files files = {path, .lock_path = xformat("%s-%ld.pid", path, (long)getpid())};
+    files.lock = open(files.lock_path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    fcntl(files.lock, F_SETLK, &(struct flock){.l_type = F_WRLCK});
+    stat(path, &files.socket);
     interrupt_catch();
-    daemon_serve(&transport->options, listener, NULL, 0);
-    struct stat now = {0};
-    if (stat(path, &now) == 0 && now.st_ino == own.st_ino)
-        unlink(path);
-    unlink(lock_path);
+    daemon_serve(&transport->options, listener, NULL, 0, remove_files, &files);
     child_stop_all();
     _exit(0);
 }
@@ -141,7 +153,7 @@ bool daemon_start_private(const struct transport *transport, int *fds, size_t co
     enum background_side side =
         made == count ? background_start(PROCESS_NAME, far_ends, count) : BACKGROUND_FAILED;
     if (side == BACKGROUND_COPY) {
-        daemon_serve(&transport->options, -1, far_ends, count);
+        daemon_serve(&transport->options, -1, far_ends, count, NULL, NULL);
         child_stop_all();
         _exit(0);
     }

@@ -24,6 +24,7 @@ static const struct schema destination_schema = SCHEMA(struct destination, desti
 
 static const struct field request_fields[] = {
     {FIELD("paths", FIELD_TEXTS, struct probe_request, paths)},
+    {FIELD("borrows", FIELD_FLAG, struct probe_request, borrows)},
 };
 static const struct schema request_schema = SCHEMA(struct probe_request, request_fields);
 
@@ -45,17 +46,17 @@ json_t *message_next(struct buffer *input)
     return message ? message : json_null();
 }
 
-json_t *message_of_request(const struct connection *connection, const char *call)
+json_t *message_of_request(const struct connection *connection, const char *call, bool borrows)
 {
     const struct target *target = connection->target;
     const struct settings *settings = &target->group->settings;
     char *identity = probe_identity(connection);
     json_t *message = json_pack(
-        "{ss so si so sf sf ss so sb so}", "name", target->name, "destination",
+        "{ss so si so sf sf ss so sb so sb}", "name", target->name, "destination",
         record_write(&destination_schema, &target->destination), "kind", (int)target->group->kind,
         "settings", record_write(&settings_schema, settings), "timeout", settings->timeout,
         "persist", settings->persist, "call", call, "identity", json_text(identity), "brief",
-        connection->brief, "paths", json_texts(&connection->paths));
+        connection->brief, "paths", json_texts(&connection->paths), "borrows", borrows);
     free(identity);
     return message;
 }
@@ -111,6 +112,21 @@ bool message_read_progress(json_t *message, struct probe_progress *progress)
         json_unpack(message, "{si sF}", "step", &step, "left", &progress->seconds_left) == 0;
     progress->step = (enum step)step;
     return valid && progress->step < STEP_COUNT;
+}
+
+json_t *message_of_terms(struct loan_terms terms)
+{
+    return json_pack("{sf si ss}", "age", terms.age, "carrier", (int)terms.carrier, "address",
+                     terms.address);
+}
+
+bool message_read_terms(json_t *message, struct loan_terms *terms)
+{
+    int carrier = 0;
+    bool valid = json_unpack(message, "{sF si ss}", "age", &terms->age, "carrier", &carrier,
+                             "address", &terms->address) == 0;
+    terms->carrier = (enum carrier)carrier;
+    return valid;
 }
 
 json_t *message_of_result(struct probe_result result)

@@ -10,6 +10,7 @@
 #include "gpufind/base/interrupt.h"
 #include "gpufind/remote/admission.h"
 #include "gpufind/remote/daemon/connections.h"
+#include "gpufind/remote/daemon/loan.h"
 #include "gpufind/remote/daemon/message.h"
 #include "gpufind/remote/probe.h"
 #include "gpufind/remote/worker.h"
@@ -30,7 +31,8 @@ struct client {
     struct kept_connection *kept;
     struct worker *worker;
     bool retried, answered;
-    double began; /* when the client connected, or was answered */
+    bool has_loan; /* of `kept` */
+    double began;  /* when the client connected, or was answered */
 };
 
 struct server {
@@ -57,13 +59,47 @@ static void accept_clients(struct server *server)
         add_client(server, fd);
 }
 
+static void lend(struct server *server, struct client *client, const struct probe_request *request)
+{
+    client->kept = connections_lend(&server->connections, request);
+    client->has_loan = client->kept != NULL;
+    if (!client->has_loan) {
+        socket_close(&client->fd);
+        return;
+    }
+    const struct link_facts *facts = link_facts(client->kept->connection.link);
+    message_add(&client->output,
+                message_of_terms((struct loan_terms){clock_wall() - facts->opened, facts->carrier,
+                                                     text_or(facts->address, "")}));
+}
+
+/* A client that has gone without giving the connection back may have left it in any state. */
+static void step_loan(struct server *server, struct client *client)
+{
+    struct link *link = client->kept->connection.link;
+    enum loan_state state = loan_step(link, &client->input, &client->output);
+    if (state == LOAN_GOES_ON && client->fd >= 0)
+        return;
+    if (state != LOAN_RETURNED)
+        link_abort(link);
+    connections_release(&server->connections, client->kept);
+    client->has_loan = false;
+    client->answered = true;
+    client->began = clock_now();
+}
+
 /* The timeout is the request's own, unless part of it has been lost on a dead connection. */
-static void start_probe(struct server *server, struct client *client, double seconds_lost)
+static void start_request(struct server *server, struct client *client, double seconds_lost)
 {
     struct probe_request request;
     if (!message_read_request(client->request, &request)) {
         probe_request_free(&request);
         socket_close(&client->fd);
+        return;
+    }
+    if (request.borrows) {
+        lend(server, client, &request);
+        probe_request_free(&request);
         return;
     }
     server->wait_until = 0;
@@ -80,8 +116,8 @@ static void read_request(struct server *server, struct client *client)
 {
     bool open = socket_receive(client->fd, &client->input);
     if (!client->request && (client->request = message_next(&client->input)))
-        start_probe(server, client, 0);
-    if (!open || client->input.length > MAX_REQUEST_BYTES)
+        start_request(server, client, 0);
+    if (!open || (!client->has_loan && client->input.length > MAX_REQUEST_BYTES))
         socket_close(&client->fd);
 }
 
@@ -115,7 +151,7 @@ static void handle_finished(struct server *server, struct client *client)
     connections_release(&server->connections, client->kept);
     client->retried = true;
     if (again)
-        start_probe(server, client, fmax(clock_now() - client->began, 0.001));
+        start_request(server, client, fmax(clock_now() - client->began, 0.001));
 }
 
 static struct client *client_of(const struct server *server, const struct work *work)
@@ -157,12 +193,12 @@ static void report_progress(struct server *server)
 /* Sends what is pending, and returns false once nothing more is to be done for the client. */
 static bool flush(struct client *client)
 {
-    bool probing = client->worker && !client->answered;
+    bool is_served = client->has_loan || (client->worker && !client->answered);
     if (client->fd >= 0 && (!socket_send(client->fd, &client->output) ||
                             (client->answered && client->output.length == 0) ||
-                            (!probing && clock_now() > client->began + CLIENT_TIMEOUT)))
+                            (!is_served && clock_now() > client->began + CLIENT_TIMEOUT)))
         socket_close(&client->fd);
-    return client->fd >= 0 || client->worker;
+    return client->fd >= 0 || client->worker || client->has_loan;
 }
 
 static void flush_all(struct server *server)
@@ -199,24 +235,50 @@ static bool has_work(const struct server *server)
 static void wait_and_read(struct server *server, double until)
 {
     size_t count = server->count;
-    struct pollfd *fds = xcalloc(count + 1, sizeof *fds);
-    for (size_t i = 0; i < count; i++)
-        fds[i] = (struct pollfd){server->clients[i]->fd,
-                                 server->clients[i]->output.length > 0 ? POLLIN | POLLOUT : POLLIN};
+    /* The clients' own, then the listener, then those of the loans. */
+    struct pollfd *fds = xcalloc(count + 1 + count * STREAM_FDS, sizeof *fds);
+    size_t used = 0;
+    for (size_t i = 0; i < count; i++) {
+        const struct client *client = server->clients[i];
+        fds[i] = (struct pollfd){client->fd, client->output.length > 0 ? POLLIN | POLLOUT : POLLIN};
+        if (client->has_loan) {
+            loan_watch(client->kept->connection.link, &client->output, &fds[count + 1 + used]);
+            used += STREAM_FDS;
+        }
+    }
     fds[count] = (struct pollfd){server->listener, POLLIN};
     if (count > 0)
         until = fmin(until, server->next_progress);
-    worker_pool_wait(server->pool, until, fds, count + 1);
-    for (size_t i = 0; i < count; i++)
+    worker_pool_wait(server->pool, until, fds, count + 1 + used);
+    for (size_t i = 0; i < count; i++) {
         if (fds[i].revents)
             read_request(server, server->clients[i]);
+        if (server->clients[i]->has_loan)
+            step_loan(server, server->clients[i]);
+    }
     if (fds[count].revents)
         accept_clients(server);
     free(fds);
 }
 
+static void step(struct server *server, double until)
+{
+    wait_and_read(server, until);
+    collect(server);
+    report_progress(server);
+    flush_all(server);
+}
+
+static bool has_loans(const struct server *server)
+{
+    for (size_t i = 0; i < server->count; i++)
+        if (server->clients[i]->has_loan)
+            return true;
+    return false;
+}
+
 void daemon_serve(const struct transport_options *options, int listener, const int *clients,
-                  size_t client_count)
+                  size_t client_count, void (*retire)(void *context), void *context)
 {
     struct server server = {.listener = listener,
                             .pool = worker_pool_new(admission_max_connections()),
@@ -226,11 +288,18 @@ void daemon_serve(const struct transport_options *options, int listener, const i
     for (size_t i = 0; i < client_count; i++)
         add_client(&server, clients[i]);
     for (double until = 0; has_work(&server) && !interrupt_pending();) {
-        wait_and_read(&server, server.wait_until > 0 ? fmin(until, server.wait_until) : until);
-        collect(&server);
-        report_progress(&server);
-        flush_all(&server);
+        step(&server, server.wait_until > 0 ? fmin(until, server.wait_until) : until);
         /* The wait's own clock stands still while a laptop sleeps, so it is kept short. */
         until = fmin(connections_expire(&server.connections, clock_now()), clock_now() + MINUTE);
+    }
+    socket_close(&server.listener);
+    /* An attached job would end with the connection that it has borrowed. */
+    if (has_loans(&server))
+        connections_expire(&server.connections, INFINITY);
+    if (retire)
+        retire(context);
+    while (has_loans(&server)) {
+        step(&server, INFINITY);
+        connections_expire(&server.connections, INFINITY);
     }
 }

@@ -54,6 +54,14 @@ static bool pump(struct stream *stream, double max_wait, struct attempt *attempt
     return true;
 }
 
+static void watch(const struct stream *stream, struct pollfd fds[STREAM_FDS])
+{
+    const struct connection *connection = stream->state;
+    bool writing = (ssh_get_poll_flags(connection->session) & SSH_WRITE_PENDING) ||
+                   (stream->input.length > 0 && ssh_channel_window_size(connection->channel) > 0);
+    fds[0] = (struct pollfd){ssh_get_fd(connection->session), writing ? POLLIN | POLLOUT : POLLIN};
+}
+
 static void close_connection(struct stream *stream, bool abort)
 {
     struct connection *connection = stream->state;
@@ -133,6 +141,7 @@ bool libssh_stream_open(struct stream *stream, struct route *route, struct basti
     connection->tunnel = CHILD_NONE;
     stream->state = connection;
     stream->pump = pump;
+    stream->watch = watch;
     stream->close = close_connection;
     route_find_host_keys(route);
     int fd = libssh_configure(connection->session, route, attempt)

@@ -4,6 +4,7 @@
 
 #include "gpufind/base/text.h"
 #include "gpufind/transport/kerberos.h"
+#include "gpufind/transport/settings/ssh_environment.h"
 #include "gpufind/transport/settings/ssh_settings.h"
 
 /* Settings that libssh lacks. Each needs ssh unless it is off or has its `harmless` value. */
@@ -28,32 +29,6 @@ static const struct {
     {"connectionattempts", "1", "ConnectionAttempts"},
 };
 
-/*
- * Whether SendEnv passes a variable that matters. Language and colour settings cannot change what
- * the scripts find.
- */
-static bool sends_environment(const struct route *route)
-{
-    static const char *const cosmetic[] = {"LANG",     "LC_",  "COLORTERM",
-                                           "NO_COLOR", "TERM", "XMODIFIERS"};
-    struct strings lines = {0};
-    struct strings patterns = {0};
-    ssh_setting_all(&route->settings, "sendenv", &lines);
-    for (size_t i = 0; i < lines.count; i++)
-        strings_split(&patterns, lines.items[i], " ");
-    bool sends = false;
-    for (size_t i = 0; i < patterns.count; i++) {
-        bool matters = true;
-        for (size_t j = 0; j < COUNT_OF(cosmetic); j++)
-            matters = matters && !text_starts(patterns.items[i], cosmetic[j]);
-        sends =
-            sends || (matters && (strpbrk(patterns.items[i], "*?") || getenv(patterns.items[i])));
-    }
-    strings_free(&patterns);
-    strings_free(&lines);
-    return sends;
-}
-
 static const char *unsupported_setting(const struct route *route)
 {
     for (size_t i = 0; i < COUNT_OF(unsupported_settings); i++)
@@ -66,7 +41,7 @@ static const char *unsupported_setting(const struct route *route)
     if (!route_has_bastion(route) &&
         (route_setting(route, "proxycommand") || route_setting(route, "proxyjump")))
         return "a ProxyCommand";
-    if (sends_environment(route))
+    if (ssh_environment_matters(&route->settings))
         return "SendEnv";
     return kerberos_applies(&route->settings) ? "GSSAPI" : NULL;
 }

@@ -34,9 +34,8 @@ static void add_overrides(const struct route *route, enum openssh_purpose purpos
     if (ssh_setting_is_off(&route->settings, "stricthostkeychecking"))
         add_option(command, "StrictHostKeyChecking=accept-new"); /* but never a changed key */
     strings_add_each(command, purpose == OPENSSH_TERMINAL ? "-tt" : "-T", "-e", "none", NULL);
-    /* A router may drop a connection that is silent for long, as a job's can be. */
     if (text_equal(route_setting(route, "serveraliveinterval"), "0"))
-        add_option(command, "ServerAliveInterval=300");
+        adopt_option(command, xformat("ServerAliveInterval=%d", OPENSSH_ALIVE_INTERVAL));
     add_option(command, "PermitLocalCommand=no");
     add_option(command, "ControlPersist=no");
     add_option(command, purpose == OPENSSH_MASTER ? "ControlMaster=yes" : "ControlMaster=no");

@@ -28,6 +28,9 @@ struct connections {
  */
 struct kept_connection *connections_acquire(struct connections *connections,
                                             struct probe_request *request, bool may_reuse);
+/* As connections_acquire, but only one that is open already, or else NULL. Takes nothing over. */
+struct kept_connection *connections_lend(struct connections *connections,
+                                         const struct probe_request *request);
 /* Keeps the connection for its `persist` time, if it is open and no other leads to its host. */
 void connections_release(struct connections *connections, struct kept_connection *kept);
 /* Closes those that have been idle for their time. Returns when the next will be, or INFINITY. */

@@ -1,6 +1,7 @@
 /*
  * What a client and the daemon say to each other, a line of JSON at a time. A connection carries
- * one request. A probe is answered by any number of progress messages and then one result. Both
+ * one request. A probe is answered by any number of progress messages and then one result. A
+ * request to borrow is answered by the terms, and goes on as loan.h says; or by hanging up. Both
  * ends are the same program, so the messages have no version.
  */
 #ifndef GPUFIND_REMOTE_DAEMON_MESSAGE_H
@@ -17,6 +18,7 @@ struct probe_request {
     char *call;           /* the same for all the requests of one run of gpufind */
     char *identity;       /* requests with the same identity may share a connection */
     bool brief;
+    bool borrows; /* the client wants the connection itself, and no probe */
     struct strings paths;
 };
 
@@ -31,18 +33,26 @@ struct probe_result {
     enum carrier carrier;
 };
 
+struct loan_terms {
+    double age; /* of the login, in seconds */
+    enum carrier carrier;
+    const char *address; /* may be empty; once read, it is the message's */
+};
+
 /* Adds `message` to `output` as a line, and releases it. */
 void message_add(struct buffer *output, json_t *message);
 /* Removes the first line from `input`, and returns it; NULL if no line is complete. */
 json_t *message_next(struct buffer *input);
 
-json_t *message_of_request(const struct connection *connection, const char *call);
+json_t *message_of_request(const struct connection *connection, const char *call, bool borrows);
 json_t *message_of_progress(struct probe_progress progress);
+json_t *message_of_terms(struct loan_terms terms);
 json_t *message_of_result(struct probe_result result);
 
 /* Each returns false for a message of another kind. A request needs freeing either way. */
 bool message_read_request(json_t *message, struct probe_request *request);
 bool message_read_progress(json_t *message, struct probe_progress *progress);
+bool message_read_terms(json_t *message, struct loan_terms *terms);
 bool message_read_result(json_t *message, struct probe_result *result);
 void probe_request_free(struct probe_request *request);
 

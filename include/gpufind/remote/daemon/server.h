@@ -9,9 +9,10 @@
 
 /*
  * Serves the `clients` that are connected already, and those that `listener` (or -1) accepts.
- * Returns once it has no client, no probe and no connection left.
+ * Once it has no client, probe or connection left, or is interrupted, it calls `retire` (or NULL).
+ * It returns when every connection that it has lent has come back.
  */
 void daemon_serve(const struct transport_options *options, int listener, const int *clients,
-                  size_t client_count);
+                  size_t client_count, void (*retire)(void *context), void *context);
 
 #endif

@@ -4,6 +4,9 @@
 
 #include "gpufind/transport/route.h"
 
+/* A router may drop a connection that is silent for long, as a job's can be. */
+enum { OPENSSH_ALIVE_INTERVAL = 300 };
+
 enum openssh_purpose {
     OPENSSH_SCRIPT,   /* no prompts, and nothing forwarded */
     OPENSSH_MASTER,   /* as OPENSSH_SCRIPT, but as the ControlMaster for a bastion */
