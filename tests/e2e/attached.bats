@@ -124,8 +124,8 @@ note_sshd() {
     try 0 run -- head -n 1 <commands
     new_logins 1
     lab_tool dd '[ "$1" = bs=1 ] || kill -s KILL 0'
-    in_background commands /dev/null run -- sleep 600
-    ends_with 255 "$CLIENT"
+    run gpufind run -- sleep 600 <commands
+    has "$status" '^(125|255)$' # before or after the wrapper has greeted
     wait_for no_claims
     [ ! -e obeyed ]
 }

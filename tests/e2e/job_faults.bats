@@ -148,7 +148,7 @@ home_can_fill() {
 }
 
 @test "Ctrl-C while run starts up frees the GPU at once" {
-    ssh_lines 'Host gpu1' "ProxyCommand sh -c 'if [ -e $WORK/dialled ]; then touch $WORK/stalled; exec sleep 60; fi; touch $WORK/dialled; exec nc %h %p'"
+    ssh_lines 'Host gpu1' 'ForwardAgent yes' "ProxyCommand sh -c 'if [ -e $WORK/dialled ]; then touch $WORK/stalled; exec sleep 60; fi; touch $WORK/dialled; exec nc %h %p'"
     env --default-signal "$GPUFIND" -F ssh_config run -- touch started 3>&- &
     local client=$!
     wait_for test -e stalled

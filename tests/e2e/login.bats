@@ -136,6 +136,15 @@ offers_as_ssh() {
     has "$output" 'no further session \(MaxSessions\)'
     kill "$finder"
     ends_with 143 "$finder"
+    is_gone "$(cat job)"
+    # A forwarded agent takes the only session for itself, and leaves none for signals.
+    rm job
+    sed -i '1i ForwardAgent yes' ssh_config
+    "$GPUFIND" -F ssh_config run -- sh -c "echo \$\$ >$WORK/job; exec sleep 30" 2>errors 3>&- &
+    finder=$!
+    wait_for test -s job
+    kill "$finder"
+    ends_with 143 "$finder"
     has "$(cat errors)" 'the signal did not reach the job; .*gpufind kill .*[0-9a-f]{8}$'
     wait_for is_gone "$(cat job)"
 }

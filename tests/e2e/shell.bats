@@ -44,8 +44,9 @@ open() {
     see '^\[[0-9a-f]{8}\] ?0:'
 }
 
-parent_of() {
-    ps -o ppid= -p "$1" | xargs
+# sshd_of PID: the nearest sshd above it.
+sshd_of() {
+    if [[ $(ps -o comm= -p "$1") == sshd* ]]; then echo "$1"; else sshd_of "$(ps -o ppid= -p "$1" | xargs)"; fi
 }
 
 id_of() {
@@ -75,7 +76,7 @@ sleeps() {
     open dev
     press 'echo "client $(tmux display -p "#{client_pid}")"' Enter
     see '^client [0-9]+'
-    kill -KILL "$(parent_of "$(parent_of "$(screen | sed -n 's/^client //p')")")" # its sshd
+    kill -KILL "$(sshd_of "$(screen | sed -n 's/^client //p')")"
     see 'the connection failed; to return: gpufind shell'
     same "$(tmux -S tmux display -p '#{alternate_on}')" 0
     close_terminal

@@ -12,11 +12,11 @@ setup_file() {
     lab_start 2
 }
 
-# `sh polite` runs until it gets TERM, and then exits with 0.
+# `sh polite` runs until it gets TERM, and then exits with 0. Its child may get TERM first.
 setup() {
     fresh_job_world
     hosts gpu1
-    echo 'trap "echo saved; exit 0" TERM; sh hold & wait' >polite
+    echo 'trap "echo saved; exit 0" TERM; sh hold & wait $! || sleep 1' >polite
 }
 
 teardown() {

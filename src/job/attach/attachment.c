@@ -64,19 +64,27 @@ static void find_greeting(struct attachment *attachment)
     buffer_drop_front(received, (size_t)(end + 1 - received->data));
 }
 
-/* What may be the start of a heartbeat is kept back while there is `more` to come. */
-static void strip_heartbeats(struct attachment *attachment, bool more, struct buffer *output)
+/*
+ * The wrapper's later words are a prefix and one character: '.' is a heartbeat, and '!' its
+ * farewell. What may be the start of one is kept back while there is `more` to come.
+ */
+static void strip_words(struct attachment *attachment, bool more, struct buffer *output)
 {
-    struct label heartbeat = units_label("\036%s", attachment->launch->greeting.text);
-    size_t length = strlen(heartbeat.text);
-    const char *start = buffer_text(&attachment->received);
-    const char *end = start + attachment->received.length;
-    for (const char *at; (at = memmem(start, (size_t)(end - start), heartbeat.text, length));
-         start = at + length)
-        buffer_add_bytes(output, start, (size_t)(at - start));
-    size_t kept = more ? buffer_overlap(&attachment->received, heartbeat.text) : 0;
+    struct buffer *received = &attachment->received;
+    struct label prefix = units_label("\036%s", attachment->launch->greeting.text);
+    size_t length = strlen(prefix.text);
+    const char *start = buffer_text(received);
+    const char *end = start + received->length;
+    const char *word = NULL;
+    while ((word = memmem(start, (size_t)(end - start), prefix.text, length)) &&
+           word + length < end) {
+        buffer_add_bytes(output, start, (size_t)(word - start));
+        attachment->finished = attachment->finished || word[length] == '!';
+        start = word + length + 1;
+    }
+    size_t kept = word ? length : more ? buffer_overlap(received, prefix.text) : 0;
     buffer_add_bytes(output, start, (size_t)(end - start) - kept);
-    buffer_drop_front(&attachment->received, attachment->received.length - kept);
+    buffer_drop_front(received, received->length - kept);
 }
 
 bool attachment_filter(struct attachment *attachment, bool more, struct buffer *output)
@@ -84,7 +92,7 @@ bool attachment_filter(struct attachment *attachment, bool more, struct buffer *
     if (!attachment->greeted)
         find_greeting(attachment);
     if (attachment->greeted)
-        strip_heartbeats(attachment, more, output);
+        strip_words(attachment, more, output);
     return attachment->greeted || attachment->received.length < MAX_NOISE;
 }
 

@@ -155,6 +155,24 @@ static bool has_work(const struct link_relay *relay)
            (channel->state != CHANNEL_REFUSED && unwritten > 0);
 }
 
+static int status_of_command(const struct channel *channel)
+{
+    return channel->state == CHANNEL_ENDED ? channel->status : ATTACH_SSH_FAILED;
+}
+
+static int status_of_job(struct link_relay *relay)
+{
+    struct attachment *wrapper = relay->wrapper;
+    if (!wrapper->greeted) {
+        attachment_explain(wrapper, &relay->result.error);
+        return -1;
+    }
+    if (relay->channel.state != CHANNEL_ENDED)
+        error_set(&relay->result.error, "the connection to %s was lost, and the job ends with it",
+                  wrapper->host);
+    return wrapper->finished ? status_of_command(&relay->channel) : ATTACH_SSH_FAILED;
+}
+
 static int follow(struct link_relay *relay)
 {
     struct channel *channel = &relay->channel;
@@ -170,14 +188,7 @@ static int follow(struct link_relay *relay)
         if (!pass_signals(relay))
             return interrupt_status(relay->last_signal);
     }
-    if (relay->wrapper && !relay->wrapper->greeted) {
-        attachment_explain(relay->wrapper, &relay->result.error);
-        return -1;
-    }
-    if (channel->state != CHANNEL_ENDED && relay->wrapper)
-        error_set(&relay->result.error, "the connection to %s was lost, and the job ends with it",
-                  relay->wrapper->host);
-    return channel->state == CHANNEL_ENDED ? channel->status : ATTACH_SSH_FAILED;
+    return relay->wrapper ? status_of_job(relay) : status_of_command(channel);
 }
 
 static bool run(struct link_relay *relay, struct link *link,

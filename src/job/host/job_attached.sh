@@ -47,7 +47,7 @@ client_is_there() {
     read -r line <"/proc/$$/stat"
     # shellcheck disable=SC2086
     set -- ${line##*) }
-    [ "$2" = "$PPID" ] && { [ -t 4 ] || printf '\036%s' "$gpufind_greeting" >&4; }
+    [ "$2" = "$PPID" ] && { [ -t 4 ] || printf '\036%s.' "$gpufind_greeting" >&4; }
 }
 
 # An attached job runs even if the home cannot be written.
@@ -81,5 +81,7 @@ run_attached() {
     [ -z "$gpufind_copiers" ] || wait $gpufind_copiers
     release_gpus
     finish_job
+    # To a shell, a wrapper that was killed looks like one that passes on the status 137.
+    [ -z "$gpufind_greeting" ] || printf '\036%s!' "$gpufind_greeting" >&4
     exit "$gpufind_status"
 }

@@ -21,6 +21,7 @@ struct attachment {
     const char *host, *id;
     bool direct;      /* a local job writes to the user's terminal itself, and does not greet */
     bool greeted;     /* the wrapper has sent its first word, after which the output is the job's */
+    bool finished;    /* it has sent its last, so its exit status is the job's */
     const char *path; /* of the staged wrapper, as a word for sh */
     struct child ssh;
     int fd; /* ssh's standard output */
