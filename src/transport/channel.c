@@ -8,7 +8,6 @@ extern const char embedded_channel_sh[];
 
 enum { MAX_HELD_INPUT = 1 << 20, MAX_HELD_OUTPUT = 256 << 10 };
 
-static const double START_TIMEOUT = 10;
 /* A connection that is not read cannot answer sshd's ClientAlive, but any request will do. */
 static const double HELD_UP_PING_INTERVAL = 10;
 
@@ -48,14 +47,6 @@ void channel_start(struct channel *channel, struct link *link,
                   token, token, token);
 }
 
-static void fail(struct channel *channel)
-{
-    if (channel->state == CHANNEL_STARTING)
-        channel->state = CHANNEL_REFUSED;
-    else if (channel->state == CHANNEL_RUNNING)
-        channel->state = CHANNEL_LOST;
-}
-
 static void handle_mark(struct channel *channel, struct channel_output *side, const char *mark)
 {
     const char *space = strchr(mark, ' ');
@@ -76,7 +67,7 @@ static void handle_mark(struct channel *channel, struct channel_output *side, co
     } else if (text_starts(mark, "done ")) {
         channel->script = text_equal(value, "0") ? SCRIPT_SUCCEEDED : SCRIPT_FAILED;
     } else if (!text_equal(mark, "pong")) {
-        fail(channel);
+        channel->state = channel->output.begun ? CHANNEL_LOST : CHANNEL_REFUSED;
     }
 }
 
@@ -132,7 +123,7 @@ static void keep_alive(struct channel *channel)
     if (clock_now() < channel->last_contact + interval)
         return;
     if (!held_up && channel->pings++ >= channel->settings->max_pings)
-        fail(channel);
+        channel->state = CHANNEL_LOST;
     buffer_add(requests(channel), "ping\n");
     channel->last_contact = clock_now();
 }
@@ -164,19 +155,17 @@ static void exchange(struct channel *channel)
     }
     read_marks(channel, &stream->output, &channel->output);
     read_marks(channel, &stream->errors, &channel->errors);
-    bool has_ended = channel->output.ended && channel->errors.ended;
-    if (has_ended && channel->state == CHANNEL_RUNNING)
-        channel->state = CHANNEL_ENDED;
-    else if (has_ended || stream->ended)
-        fail(channel);
+    if (channel->output.ended && channel->errors.ended)
+        channel->state =
+            channel->with_terminal && !*channel->terminal.text ? CHANNEL_REFUSED : CHANNEL_ENDED;
+    else if (stream->ended)
+        channel->state = CHANNEL_LOST;
 }
 
 void channel_step(struct channel *channel)
 {
     if (uses_connection(channel))
         exchange(channel);
-    if (channel->state == CHANNEL_STARTING && clock_now() > channel->last_contact + START_TIMEOUT)
-        fail(channel);
     if (channel->state != CHANNEL_RUNNING)
         return;
     send_input(channel);

@@ -23,7 +23,7 @@ enum channel_state {
     CHANNEL_STARTING,
     CHANNEL_RUNNING,
     CHANNEL_ENDED,   /* `status` is the command's, and all its output has come */
-    CHANNEL_REFUSED, /* the command did not start, as when the host lacks a program */
+    CHANNEL_REFUSED, /* the command surely did not start, since the host lacks a program */
     CHANNEL_LOST,
 };
 

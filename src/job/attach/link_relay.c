@@ -22,7 +22,7 @@ struct link_relay {
     struct buffer output; /* the job's own, without the wrapper's words */
     struct winsize size;
     int last_signal, signal_count;
-    double greet_by, signal_by;
+    double start_by, signal_by;
     struct relay_result result;
 };
 
@@ -147,12 +147,12 @@ static bool pass_signals(struct link_relay *relay)
 static bool has_work(const struct link_relay *relay)
 {
     const struct channel *channel = &relay->channel;
-    if (channel->state == CHANNEL_RUNNING)
-        return !relay->wrapper || relay->wrapper->greeted || clock_now() < relay->greet_by;
+    bool has_started = relay->wrapper ? relay->wrapper->greeted : channel->state == CHANNEL_RUNNING;
+    if (channel->state <= CHANNEL_RUNNING)
+        return has_started || clock_now() < relay->start_by;
     size_t unwritten =
         relay->output.length + channel->output.data.length + channel->errors.data.length;
-    return channel->state == CHANNEL_STARTING ||
-           (channel->state != CHANNEL_REFUSED && unwritten > 0);
+    return unwritten > 0;
 }
 
 static int status_of_command(const struct channel *channel)
@@ -204,7 +204,7 @@ static bool run(struct link_relay *relay, struct link *link,
         modes = describe_modes(&before, relay->size);
     }
     channel_start(&relay->channel, link, settings, command, modes);
-    relay->greet_by = clock_now() + ATTACHMENT_START_SECONDS;
+    relay->start_by = clock_now() + ATTACHMENT_START_SECONDS;
     relay->result.status = follow(relay);
     if (modes)
         tcsetattr(STDIN_FILENO, TCSADRAIN, &before);
