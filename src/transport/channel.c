@@ -6,10 +6,10 @@
 
 extern const char embedded_channel_sh[];
 
-enum { MAX_HELD_INPUT = 1 << 20, MAX_HELD_OUTPUT = 256 << 10 };
+enum { MAX_HELD_INPUT = 1 << 20, MAX_HELD_OUTPUT = 256 << 10, MAX_KEYS = 64 };
 
 /* A connection that is not read cannot answer sshd's ClientAlive, but any request will do. */
-static const double HELD_UP_PING_INTERVAL = 10;
+static const double HELD_UP_INTERVAL = 3;
 
 static struct buffer *requests(const struct channel *channel)
 {
@@ -30,7 +30,8 @@ void channel_start(struct channel *channel, struct link *link,
     buffer_add_assignment(script, "gpufind_token", token);
     buffer_add_assignment(script, "gpufind_command", command);
     buffer_add_assignment(script, "gpufind_modes", text_or(modes, ""));
-    for (size_t i = 0; i < settings->variables.count; i++)
+    bool were_sent = link_facts(link)->carrier == CARRIER_OPENSSH;
+    for (size_t i = 0; !were_sent && i < settings->variables.count; i++)
         buffer_add_call(script, "offer", settings->variables.items[i], NULL);
     if (modes)
         buffer_add_call(script, "export",
@@ -100,16 +101,16 @@ static void send_bytes(struct channel *channel, const char *request, const char 
     buffer_add_bytes(requests(channel), bytes, length);
 }
 
-/* Keys go at once. Other input waits until the last has been taken, so the host holds one piece. */
+/* A few keys need no answer. After other input the rest waits, so the host holds one piece. */
 static void send_input(struct channel *channel)
 {
     if (channel->awaits_taking || channel->input_closed)
         return;
     if (channel->input.length > 0) {
-        send_bytes(channel, channel->with_terminal ? "keys" : "input", channel->input.data,
+        channel->awaits_taking = !channel->with_terminal || channel->input.length > MAX_KEYS;
+        send_bytes(channel, channel->awaits_taking ? "input" : "keys", channel->input.data,
                    channel->input.length);
         buffer_drop_front(&channel->input, channel->input.length);
-        channel->awaits_taking = !channel->with_terminal;
     } else if (channel->input_ended && !channel->with_terminal) {
         buffer_add(requests(channel), "close\n");
         channel->input_closed = true;
@@ -119,12 +120,12 @@ static void send_input(struct channel *channel)
 static void keep_alive(struct channel *channel)
 {
     bool held_up = channel_is_held_up(channel);
-    double interval = held_up ? HELD_UP_PING_INTERVAL : channel->settings->ping_interval;
+    double interval = held_up ? HELD_UP_INTERVAL : channel->settings->ping_interval;
     if (clock_now() < channel->last_contact + interval)
         return;
     if (!held_up && channel->pings++ >= channel->settings->max_pings)
         channel->state = CHANNEL_LOST;
-    buffer_add(requests(channel), "ping\n");
+    buffer_add(requests(channel), held_up ? "nothing\n" : "ping\n");
     channel->last_contact = clock_now();
 }
 
@@ -174,10 +175,9 @@ void channel_step(struct channel *channel)
 
 size_t channel_input_room(const struct channel *channel)
 {
-    size_t held = channel->input.length + (channel->with_terminal ? requests(channel)->length : 0);
     bool takes_input =
         channel->state == CHANNEL_RUNNING && !channel->input_ended && !channel->input_closed;
-    return takes_input ? MAX_HELD_INPUT - MIN(held, (size_t)MAX_HELD_INPUT) : 0;
+    return takes_input ? MAX_HELD_INPUT - channel->input.length : 0;
 }
 
 void channel_resize(struct channel *channel, struct winsize size)

@@ -17,8 +17,8 @@ offer() {
     eval "[ -n \"\${${1%%=*}+set}\" ]" || export "${1?}"
 }
 
-# serve_requests: its output is the command's input. Input is written in the background, so that a command
-# that does not read holds no signal up. Killing the group is a hang-up for a command that still runs.
+# serve_requests: its output is the command's input. More than a few keys are written in the background, so
+# that a command that does not read holds no signal up. Killing the group hangs up on a command that still runs.
 serve_requests() {
     local request value script
     while read -r request value; do
@@ -28,6 +28,7 @@ serve_requests() {
         input) take "$value" | { (take "$value" <&5; mark taken $? >&4) & } 5<&0 ;;
         close) exec >/dev/null ;;
         stty) stty $value ;;
+        nothing) ;;
         ping) mark pong >&4 ;;
         script)
             script=$(take "$value")

@@ -50,16 +50,16 @@ note_sshd() {
         LC_MINE="it's C" in_background sent received run --transport ${way%:*} -- "${job[@]}"
         ends_with 7 "$CLIENT"
         cmp sent received
-        same "$(cat errors)" "it's C"
+        [ ${way%:*} = openssh ] || same "$(cat errors)" "it's C" # this sshd takes none from ssh
     done
     new_logins 4
 }
 
 @test "on a terminal, one login gives the job its size, keys and type, and the terminal is restored" {
-    terminal 100 24 "stty erase ^H; stty -g >before; gpufind run -- env PS1=ready: bash --norc; stty -g >after"
+    terminal 100 24 "stty erase ^H susp undef; stty -g >before; gpufind run -- env PS1=ready: bash --norc; stty -g >after"
     see ready:
-    press 'echo "$TERM $(stty -a | grep -o " erase = ..")"' Enter
-    see '^(tmux|screen).* erase = \^H'
+    press 'echo "$TERM $(stty -a | grep -oE "\<(erase|susp) = [^;]*" | xargs)"' Enter
+    see '^(tmux|screen).* erase = \^H susp = <undef>'
     tmux -S tmux resize-window -x 90 -y 30
     press 'until [ "$(stty size)" = "30 90" ]; do sleep 0.1; done; echo re""sized' Enter
     see ^resized
@@ -111,7 +111,8 @@ note_sshd() {
     new_logins 1
 }
 
-@test "output that cannot be written is no success" {
+@test "output that cannot be written is no success, but errors may go unread" {
+    same "$(gpufind run -- sh -c 'seq 300000 >&2; echo finished' 2> >(head -n 1 >/dev/null))" finished
     in_background /dev/null /dev/full run -- echo result
     ends_with 141 "$CLIENT"
     has "$(cat errors)" 'cannot write the output \(No space left'
@@ -173,6 +174,11 @@ note_sshd() {
     LOGINS=$(logins sshd1)
     SEED=2 try 0 run -- true
     new_logins 1
+    lab_sshd accepting "ListenAddress $(lab_address 1):$((LAB_PORT + 1))" 'AcceptEnv LC_*'
+    ssh_lines 'SendEnv LC_*' "Port $((LAB_PORT + 1))" "HostKeyAlias [$(lab_address 1)]:$LAB_PORT"
+    LC_MINE=1 try 0 run --transport openssh -- true
+    LC_MINE=2 try 0 run --transport openssh -- printenv LC_MINE
+    same "$output" 2
 }
 
 @test "disconnect spares a job on a kept connection, and a killed client frees its GPU" {

@@ -87,19 +87,19 @@ static void strip_words(struct attachment *attachment, bool more, struct buffer 
     buffer_drop_front(received, received->length - kept);
 }
 
-bool attachment_filter(struct attachment *attachment, bool more, struct buffer *output)
+void attachment_filter(struct attachment *attachment, bool more, struct buffer *output)
 {
     if (!attachment->greeted)
         find_greeting(attachment);
     if (attachment->greeted)
         strip_words(attachment, more, output);
-    return attachment->greeted || attachment->received.length < MAX_NOISE;
 }
 
 bool attachment_receive(struct attachment *attachment, struct buffer *output)
 {
     bool open = socket_receive(attachment->fd, &attachment->received);
-    return attachment_filter(attachment, open, output) && open;
+    attachment_filter(attachment, open, output);
+    return open && (attachment->greeted || attachment->received.length < MAX_NOISE);
 }
 
 const char *attachment_signal_for(int number, int count)

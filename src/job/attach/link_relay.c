@@ -35,9 +35,19 @@ static struct winsize terminal_size(void)
 
 static char *describe_modes(const struct termios *modes, struct winsize size)
 {
-    return xformat("rows %u cols %u echo erase 0x%02x %siutf8 %sixon", size.ws_row, size.ws_col,
-                   modes->c_cc[VERASE], modes->c_iflag & IUTF8 ? "" : "-",
-                   modes->c_iflag & IXON ? "" : "-");
+    static const struct {
+        const char *name;
+        int index;
+    } keys[] = {{"intr", VINTR}, {"quit", VQUIT}, {"erase", VERASE},   {"kill", VKILL},
+                {"eof", VEOF},   {"susp", VSUSP}, {"werase", VWERASE}, {"stop", VSTOP}};
+    struct buffer words = {0};
+    buffer_format(&words, "rows %u cols %u echo %siutf8 %sixon", size.ws_row, size.ws_col,
+                  modes->c_iflag & IUTF8 ? "" : "-", modes->c_iflag & IXON ? "" : "-");
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        cc_t key = modes->c_cc[keys[i].index];
+        buffer_format(&words, " %s 0x%02x", keys[i].name, key == _POSIX_VDISABLE ? 0U : key);
+    }
+    return buffer_detach(&words);
 }
 
 static void follow_size(struct link_relay *relay)
@@ -104,9 +114,11 @@ static bool pass_output(struct link_relay *relay)
             attachment_filter(relay->wrapper, channel->state == CHANNEL_RUNNING, &relay->output);
     }
     write_some(STDERR_FILENO, &channel->errors.data);
-    return write_some(STDOUT_FILENO, &relay->output) ||
-           error_set(&relay->result.error, "cannot write the output (%s), so the job is stopped",
-                     strerror(errno));
+    bool written = write_some(STDOUT_FILENO, &relay->output);
+    if (!written && errno != EPIPE)
+        error_set(&relay->result.error, "cannot write the output (%s), so the job is stopped",
+                  strerror(errno));
+    return written;
 }
 
 static void wait_and_read_input(struct link_relay *relay)
@@ -205,7 +217,10 @@ static bool run(struct link_relay *relay, struct link *link,
     }
     channel_start(&relay->channel, link, settings, command, modes);
     relay->start_by = clock_now() + ATTACHMENT_START_SECONDS;
+    struct sigaction on_broken_pipe; /* a job goes on when nobody reads its errors */
+    sigaction(SIGPIPE, &(struct sigaction){.sa_handler = SIG_IGN}, &on_broken_pipe);
     relay->result.status = follow(relay);
+    sigaction(SIGPIPE, &on_broken_pipe, NULL);
     if (modes)
         tcsetattr(STDIN_FILENO, TCSADRAIN, &before);
     bool ran = relay->channel.state != CHANNEL_REFUSED;

@@ -18,6 +18,10 @@
 #include "gpufind/transport/local_socket.h"
 #include "gpufind/transport/socket.h"
 
+#ifdef __APPLE__
+extern char **environ;
+#endif
+
 #define PROCESS_NAME "gpufind-daemon"
 
 enum { MAX_RUNTIME_FOLDER_LENGTH = 60 }; /* a socket's path has about 100 bytes */
@@ -64,6 +68,11 @@ static struct label daemon_name(const struct transport *transport)
                   (int)transport->options.carrier, text_or(folder, ""), ssh_config);
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         buffer_format(&key, "\n%s", text_or(getenv(variables[i]), ""));
+    /* The system's ssh sends the language at the login, and a job that borrows that would keep it.
+     */
+    for (char **entry = environ; *entry; entry++)
+        if (text_starts(*entry, "LANG") || text_starts(*entry, "LC_"))
+            buffer_format(&key, "\n%s", *entry);
     struct label name = units_label("%.20s", text_digest(key.data).text);
     buffer_clear(&key);
     free(folder);

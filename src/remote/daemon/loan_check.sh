@@ -9,8 +9,8 @@ check_login() {
     [ -z "$KRB5CCNAME" ] || return
     began=$(($(date +%s) - $1))
     for changed in $(stat -L -c %Z ~/.*rc ~/.*env ~/.*profile ~/.*aliases ~/.config/fish/config.fish \
-        ~/.config/fish/conf.d/* ~/.ssh/environment ~/.ssh/rc /etc/environment /etc/*bashrc /etc/profile.d \
-        /etc/group 2>/dev/null); do
+        ~/.config/fish/conf.d/* ~/.ssh/environment ~/.ssh/rc /etc/environment /etc/*shrc /etc/profile \
+        /etc/profile.d/* /etc/zshenv /etc/zsh/* /etc/group 2>/dev/null); do
         [ "$changed" -lt "$began" ] || return
     done
     section current

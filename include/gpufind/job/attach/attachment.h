@@ -35,8 +35,8 @@ char *attachment_command(const struct attachment *attachment);
 /* Starts ssh, which runs the wrapper. An fd of -1 stands for /dev/null. */
 bool attachment_connect(struct attachment *attachment, int input_fd, int error_fd,
                         struct error *error);
-/* Moves the job's output from `received` to `output`. False if the greeting is past hoping for. */
-bool attachment_filter(struct attachment *attachment, bool more, struct buffer *output);
+/* Moves the job's output from `received` to `output`. `more` says whether more may come. */
+void attachment_filter(struct attachment *attachment, bool more, struct buffer *output);
 /* Adds the job's new output to `output`, without waiting. False at its end. */
 bool attachment_receive(struct attachment *attachment, struct buffer *output);
 /* What a job is sent when gpufind gets its `count`th signal, which is `number`. */
