@@ -32,7 +32,7 @@ serve_requests() {
         ping) mark pong >&4 ;;
         script)
             script=$(take "$value")
-            (exec >/dev/null; section() { :; }; (eval "$script"); mark 'done' $? >&4) &
+            (exec >/dev/null; (eval "section() { :; }; $script"); mark 'done' $? >&4) &
             ;;
         *) break ;;
         esac
@@ -43,7 +43,8 @@ serve_requests() {
 start_command() {
     exec 2>&6 4>&- 5>&- 6>&- 7>&-
     [ -n "$gpufind_modes" ] || exec setsid sh -c "$gpufind_command"
-    GPUFIND_SHELL=$SHELL SHELL=/bin/sh exec script -qefc "
+    export GPUFIND_SHELL="$SHELL"
+    SHELL=/bin/sh exec script -qefc "
         export SHELL=\"\$GPUFIND_SHELL\" SSH_TTY=\"\$(tty)\"
         unset GPUFIND_SHELL
         stty $gpufind_modes
