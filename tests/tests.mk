@@ -19,27 +19,37 @@ check_only = [ -z "$$ONLY" ] || grep -qrE "$(1).*($$ONLY)" $(2) || \
              { echo "No test in these files has '$$ONLY' in its name." >&2; exit 1; }
 
 .PHONY: demo test test-unit test-e2e test-threads test-browser test-torch test-gpu e2e-programs run-unit-tests lint format \
-        bench fuzz lint-format lint-shell lint-layers lint-manual lint-js lint-python lint-gcc lint-clang
+        demo-programs picture test-packages bench fuzz lint-format lint-shell lint-layers lint-manual lint-js lint-python lint-gcc lint-clang
 
 demo:
 	@tests/packages demo
-	@$(AGAIN) all $(if $(HAS_SERVER),$(BUILD)/made-up-history) >/dev/null
+	@$(AGAIN) demo-programs >/dev/null
 	@tests/sim/demo $(BUILD)/gpufind $(ARGS)
 
+# Only a make that starts after tests/packages knows whether the server's libraries are there.
+demo-programs: all $(if $(HAS_SERVER),$(BUILD)/made-up-history)
+
+picture:
+	@tests/packages picture
+	@$(AGAIN) all >/dev/null
+	tests/sim/picture $(BUILD)/gpufind docs/watch.png
+
 test:
-	@tests/packages test
 	@$(MAKE) --no-print-directory -j1 test-unit test-e2e test-threads
 
-test-unit:
+test-packages:
+	@tests/packages test
+
+test-unit: test-packages
 	@$(call check_only,cmocka_unit_test,$(UNIT:%=tests/unit/%_test.c))
 	@$(ASAN) -k --output-sync run-unit-tests
 
-test-e2e:
+test-e2e: test-packages
 	@$(call check_only,^@test ,$(E2E_FILES))
 	@$(ASAN) e2e-programs
 	PROGRAMS=$(abspath $(BUILD)/asan) CORPUS=$(abspath $(CORPUS)) tests/run-bats $(BATS_FILTER) $(E2E_FILES)
 
-test-threads:
+test-threads: test-packages
 	@$(TSAN) all $(BUILD)/tsan/slow_dns.so
 	PROGRAMS=$(abspath $(BUILD)/tsan) tests/run-bats --filter-tags threads $(BATS_FILTER) $(E2E_FILES)
 
@@ -51,8 +61,7 @@ test-browser:
 # PyTorch is a large download, so this is no part of `make test`. TORCH may name an environment that has it,
 # with Lightning and Accelerate.
 TORCH ?= $(BUILD)/torch
-test-torch:
-	@tests/packages test
+test-torch: test-packages
 	@$(AGAIN) all $(TORCH)/bin/accelerate
 	PROGRAMS=$(abspath $(BUILD)) TORCH=$(abspath $(TORCH)) bats tests/torch
 
@@ -69,7 +78,7 @@ $(BUILD)/gpu-holder: tests/gpu/holder.c
 	@mkdir -p $(@D)
 	@$(CC) -Wall -Wextra -o $@ $< -ldl
 
-e2e-programs: all $(BUILD)/slow_dns.so $(if $(HAS_SERVER),$(BUILD)/made-up-history)
+e2e-programs: demo-programs $(BUILD)/slow_dns.so
 
 # The fuzzers' kept inputs are replayed with the whole set of unit tests.
 REPLAYED = $(if $(value ONLY)$(filter-out file,$(origin UNIT)),,$(FUZZ))
@@ -93,6 +102,11 @@ $(BUILD)/replay/%: tests/fuzz/%_fuzz.c tests/fuzz/replay.c tests/fuzz/fuzz.h $(C
 	@mkdir -p $(@D)
 	@$(COMPILE) $(LDFLAGS) -o $@ $< tests/fuzz/replay.c $(CORE) $(LIBS)
 
+# The reader of the page's query is one of the server's objects.
+QUERY = $(call objects_of,src/serve/query.c)
+$(BUILD)/replay/query $(BUILD)/query_fuzz: $(QUERY)
+$(BUILD)/replay/query $(BUILD)/query_fuzz: private LIBS := $(QUERY) $(CORE) $(LIBS)
+
 # A release, from git history, to record what it writes.
 .PRECIOUS: $(BUILD)/releases/%/gpufind
 $(BUILD)/releases/%/gpufind: tests/compat/%/commit
@@ -100,8 +114,7 @@ $(BUILD)/releases/%/gpufind: tests/compat/%/commit
 	git archive "$$(cat $<)" | tar -x -C $(@D)/source
 	$(MAKE) -C $(@D)/source BUILD=.. CFLAGS=-O0 HARDENING=-fPIE SANITIZE= WERROR= all >/dev/null
 
-record-%: $(BUILD)/releases/%/gpufind
-	@tests/packages test
+record-%: $(BUILD)/releases/%/gpufind test-packages
 	PROGRAMS=$(abspath $(<D)) bats $(if $(value ONLY),--filter "$$ONLY|nothing of this machine") tests/compat/record.bats
 
 fuzz:
@@ -186,5 +199,5 @@ $(BUILD)/replay-day: tests/bench/replay_day.c $(wildcard tests/bench/memory_flee
 
 bench:
 	@tests/packages bench
-	@$(AGAIN) all $(BUILD)/replay-day $(if $(HAS_SERVER),$(BUILD)/made-up-history) >/dev/null
+	@$(AGAIN) demo-programs $(BUILD)/replay-day >/dev/null
 	@tests/bench/run $(abspath $(BUILD)) $(BENCH)
