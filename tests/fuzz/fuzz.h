@@ -11,8 +11,10 @@
 #include "gpufind/fleet/document.h"
 #include "gpufind/fleet/document_read.h"
 #include "gpufind/fleet/judge.h"
+#include "gpufind/job/repeat.h"
 #include "gpufind/place/explain/nearest.h"
 #include "gpufind/place/place.h"
+#include "gpufind/view/jobs.h"
 #include "gpufind/view/metrics.h"
 #include "gpufind/view/table.h"
 #include "gpufind/view/users.h"
@@ -31,6 +33,37 @@ static inline struct sections fuzz_sections(const uint8_t *data, size_t size,
         at += length + 1;
     }
     return output;
+}
+
+/* The input's lines that are not empty. */
+static inline struct strings fuzz_lines(const uint8_t *data, size_t size)
+{
+    char *text = xstrndup((const char *)data, size);
+    struct strings lines = {0};
+    strings_split(&lines, text, "\n");
+    free(text);
+    return lines;
+}
+
+static inline double fuzz_time(void)
+{
+    return 1800000000;
+}
+
+/* Takes jobs through all that shows them. */
+static inline void fuzz_use_jobs(const struct listed_jobs *jobs)
+{
+    struct snapshot snapshot = {.time = fuzz_time()};
+    struct page page = {0};
+    struct strings missing = {0};
+    jobs_render(jobs, &snapshot, 80, &page);
+    for (size_t i = 0; i < jobs->count; i++) {
+        jobs_render_one(&jobs->items[i], &snapshot, 40, &page);
+        free(repeat_command(&jobs->items[i], &missing));
+    }
+    strings_free(&missing);
+    page_free(&page);
+    free(json_finish(jobs_write(jobs, &snapshot), false));
 }
 
 /* Takes a parsed host through all that follows parsing, and frees it. */

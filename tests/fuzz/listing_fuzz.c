@@ -1,7 +1,7 @@
 #include "gpufind/base/escapes.h"
 #include "gpufind/base/text.h"
 #include "gpufind/job/listing.h"
-#include "gpufind/view/jobs.h"
+#include "gpufind/sync/download.h"
 
 #include "fuzz.h"
 
@@ -9,11 +9,6 @@ static const struct target *no_target(void *context, const char *host)
 {
     (void)context, (void)host;
     return NULL;
-}
-
-static double fixed_time(void)
-{
-    return 1800000000;
 }
 
 static void filter_as_log(const uint8_t *data, size_t size)
@@ -31,7 +26,7 @@ static void filter_as_log(const uint8_t *data, size_t size)
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static const char *const names[] = {"now", "records", "queue", "jobs"};
-    struct remote remote = {.target = no_target, .wall = fixed_time};
+    struct remote remote = {.target = no_target, .wall = fuzz_time};
     struct listing_host host = {
         .name = (char *)"gpu1",
         .task = {.ran = true, .output = fuzz_sections(data, size, names, COUNT_OF(names))}};
@@ -43,11 +38,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         for (size_t j = 0; j < listed_job_part_count(&jobs.items[i]); j++)
             assert(listed_job_part(&jobs.items[i], j)->id &&
                    text_equal(listed_job_part(&jobs.items[i], j)->host, "gpu1"));
-    struct snapshot snapshot = {.time = fixed_time()};
-    struct page page = {0};
-    jobs_render(&jobs, &snapshot, 80, &page);
-    page_free(&page);
-    free(json_finish(jobs_write(&jobs, &snapshot), false));
+    for (size_t i = 0; i < jobs.count; i++)
+        download_check_paths(&jobs.items[i], &(struct strings){(char *[]){"../out"}, 1},
+                             &(struct error){0});
+    fuzz_use_jobs(&jobs);
     listed_jobs_free(&jobs);
     sections_free(&host.task.output);
     filter_as_log(data, size);
