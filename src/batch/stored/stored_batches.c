@@ -69,7 +69,8 @@ struct stored_batches stored_batches_collect(const struct changes *tasks)
 
 void stored_batches_free(struct stored_batches *found)
 {
-    for (struct stored_batch *item = found->items; item < found->items + found->count; item++) {
+    for (size_t i = 0; i < found->count; i++) {
+        struct stored_batch *item = &found->items[i];
         free(item->id);
         record_clear(&job_description_schema, &item->description);
         strings_free(&item->hosts);

@@ -69,10 +69,11 @@ const char *homes_contact(const struct homes *homes, const struct home *home)
 void homes_free(struct homes *homes)
 {
     changes_clear(&homes->tasks, homes->remote);
-    for (struct home *home = homes->items; home < homes->items + homes->count; home++) {
-        for (size_t i = 0; i < home->count; i++) {
-            free(home->hosts[i].name);
-            free(home->hosts[i].identity);
+    for (size_t i = 0; i < homes->count; i++) {
+        struct home *home = &homes->items[i];
+        for (size_t j = 0; j < home->count; j++) {
+            free(home->hosts[j].name);
+            free(home->hosts[j].identity);
         }
         free(home->hosts);
         free(home->token);
