@@ -44,8 +44,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         .task = {.ran = true, .output = fuzz_sections(data, size, names, COUNT_OF(names))}};
     struct listing listing = {.remote = &remote, .hosts = &host, .count = 1};
     struct listed_batches batches = listed_batches_collect(&listing);
-    for (struct listed_batch *batch = batches.items; batch && batch < batches.items + batches.count;
-         batch++) {
+    for (size_t i = 0; i < batches.count; i++) {
+        struct listed_batch *batch = &batches.items[i];
         use_batch(batch);
         batch->jobs = listing_collect(&listing);
         if (listed_batch_read_lines(batch, &host.task))
