@@ -175,6 +175,7 @@ static void read_operator(struct reading *reading, const char *token, const char
 
 static struct reading read_line(const char *line)
 {
+    line += strspn(line, BLANKS);
     struct reading reading = {.is_fragment = *line == '|' || text_starts(line, "&&")};
     int lists = 0; /* the parentheses of NAME=(...) and ((...)) hold no commands */
     for (const char *at = line, *end; *at && *at != '#'; at = end + strspn(end, BLANKS)) {
