@@ -15,7 +15,7 @@ static const struct target *any_target(void *context, const char *host)
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    char folder[] = "/tmp/gpufind-fuzz.XXXXXX";
+    char folder[] = "/dev/shm/gpufind-fuzz.XXXXXX"; /* a disk would slow the fuzzer down */
     bool is_made = mkdtemp(folder) != NULL;
     setenv("XDG_CACHE_HOME", folder, 1);
     char *path = file_user_path("XDG_CACHE_HOME", ".cache", "jobs.json");
