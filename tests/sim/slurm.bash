@@ -44,8 +44,15 @@ END
     printf '%s\n' "NodeName=n1 Name=gpu Type=a100 File=${node}[0-3]" "NodeName=n2 Name=gpu File=${node}[0-3]" \
         "NodeName=n3 Name=gpu Type=v100 File=${node}[0-1]" "NodeName=n3 Name=gpu Type=t4 File=${node}[2-3]" \
         'NodeName=n3 Name=shard Count=8' "NodeName=n4 Name=gpu File=${node}[0-1]" >"$LAB/slurm/gres.conf"
-    echo CgroupPlugin=disabled >"$LAB/slurm/cgroup.conf"
-    [ "$(slurmd -V | tr -dc 0-9 | cut -c1-4)" -ge 2405 ] || rm "$LAB/slurm/cgroup.conf"
+    # No cgroup is used. An older slurmd loads a plugin even so, and only v1's asks nothing of the machine.
+    local cgroups=disabled
+    [ "$(slurmd -V | tr -dc 0-9 | cut -c1-4)" -ge 2405 ] || cgroups=cgroup/v1
+    echo "CgroupPlugin=$cgroups" >"$LAB/slurm/cgroup.conf"
+}
+
+# slurm_spawn COMMAND...: a daemon listens at the address of the machine's name, which on Debian is 127.0.1.1.
+slurm_spawn() {
+    lab_spawn env LD_PRELOAD=libnss_wrapper.so NSS_WRAPPER_HOSTNAME=localhost "$@"
 }
 
 slurm_is_idle() {
@@ -62,10 +69,12 @@ slurm_start() {
     lab_spawn munged -F -f --key-file="$folder/munge.key" --socket="$folder/munge.socket" \
         --pid-file="$folder/munge.pid" --log-file="$folder/munge.log" --seed-file="$folder/munge.seed"
     wait_for test -S "$folder/munge.socket"
-    lab_spawn slurmctld -D
+    slurm_spawn slurmctld -D
     echo "$SPAWNED" >"$folder/controller"
-    for node in n1 n2 n3 n4; do lab_spawn slurmd -D -N "$node"; done
-    WAIT_TIMEOUT=60 wait_for slurm_is_idle
+    for node in n1 n2 n3 n4; do slurm_spawn slurmd -D -N "$node"; done
+    WAIT_TIMEOUT=60 wait_for slurm_is_idle || return
+    # The daemons have their sockets now. srun would listen at the machine's name, but be called at 127.0.0.1.
+    sed -i 's/,NoInAddrAny//' "$SLURM_CONF"
 }
 
 slurm_cancel_all() {
