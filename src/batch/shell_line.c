@@ -205,7 +205,7 @@ static struct reading read_line(const char *line)
 static bool is_one_background_command(const struct reading *reading)
 {
     static struct pattern tail = {
-        .source = "^&[|!]?\\s*(?:(?:disown|wait)(?:\\s+[-%$!\"\\w]+)*+[\\s;]*)?(?:#.*)?$"};
+        .source = "^&[|!]?[ \t]*(?:(?:disown|wait)(?:[ \t]+[-%$!\"\\w]+)*+[ \t;]*)?(?:#.*)?$"};
     return reading->backgrounds == 1 && reading->ampersand &&
            pattern_match(&tail, reading->ampersand, NULL);
 }
