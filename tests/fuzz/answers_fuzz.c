@@ -22,6 +22,14 @@ static void answer(void *context, const char *host, struct task *task)
     task->done = task->ran = true;
 }
 
+static const struct target *machine(void *context, const char *host)
+{
+    static struct group group = {.kind = HOST_KIND_MACHINE};
+    static const struct target target = {.group = &group};
+    (void)context, (void)host;
+    return &target;
+}
+
 static double half(void)
 {
     return 0.5;
@@ -52,8 +60,11 @@ static void read_rendezvous(const struct remote *remote, const struct strings *h
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    struct remote remote = {
-        .context = &(struct input){data, size}, .send = answer, .wall = fuzz_time, .random = half};
+    struct remote remote = {.context = &(struct input){data, size},
+                            .target = machine,
+                            .send = answer,
+                            .wall = fuzz_time,
+                            .random = half};
     struct strings hosts = {(char *[]){"gpu1", "gpu2"}, 2};
     struct changes tasks = {0};
     for (size_t i = 0; i < hosts.count; i++)
