@@ -34,7 +34,8 @@ void turn_take(struct task *task, const struct remote *remote, const char *host,
 long long turn_latest(const struct task *task)
 {
     const char *answer = task->ran ? sections_find(&task->output, "turn") : NULL;
-    return answer && strspn(answer, TEXT_DIGITS) <= MAX_DIGITS ? strtoll(answer, NULL, 10) : 0;
+    size_t digits = answer ? strspn(answer, TEXT_DIGITS) : 0;
+    return digits > 0 && digits <= MAX_DIGITS ? strtoll(answer, NULL, 10) : 0;
 }
 
 void turn_guard(struct task *task, const struct batch_identity *identity)
