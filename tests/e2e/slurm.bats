@@ -185,8 +185,10 @@ GPU jobs that wait: 5 in shared, 0 in excl"
     has "$stderr" 'waits on this machine.*Slurm'
     try 0 wait --started hasty
     kill -INT "$client"
-    ends_with 130 "$client"
-    try 130 wait hasty
+    local ended=0
+    wait "$client" || ended=$?
+    has "$ended" '^(130|137)$' # srun's KILL follows its INT at once, and may come before the trap has run
+    try "$ended" wait hasty
     try 124 wait next
     wait_for slurm_is_idle
 }
