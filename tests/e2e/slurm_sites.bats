@@ -80,7 +80,7 @@ reserve() {
     slurm_configure '/^PartitionName=shared/s/$/ Hidden=YES/'
     slurm_hold RUNNING -w n1 --gres=gpu:4
     lab_sshd filtered "ListenAddress $(lab_address 1):$((LAB_PORT + 1))" \
-        "SetEnv PATH=$LAB/bin:/usr/bin:/bin SLURM_CONF=$SLURM_CONF SQUEUE_PARTITION=excl SCANCEL_PARTITION=excl"
+        "SetEnv PATH=$LAB/bin:$LAB/slurm/bin:/usr/bin:/bin SLURM_CONF=$SLURM_CONF SQUEUE_PARTITION=excl SCANCEL_PARTITION=excl"
     ssh_lines 'Host gpu1' "Port $((LAB_PORT + 1))" "HostKeyAlias [$(lab_address 1)]:$LAB_PORT"
     echo 'interval = 1s' >>hosts.conf
     program_does squeue "echo >>$WORK/looks"

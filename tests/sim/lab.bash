@@ -75,7 +75,7 @@ PermitUserRC no
 PasswordAuthentication no
 KbdInteractiveAuthentication no
 LogLevel VERBOSE
-SetEnv PATH=$LAB/bin:/usr/bin:/bin SIM_LAB=$LAB SLURM_CONF=$LAB/slurm/slurm.conf
+SetEnv PATH=$LAB/bin:$LAB/slurm/bin:/usr/bin:/bin SIM_LAB=$LAB SLURM_CONF=$LAB/slurm/slurm.conf
 Match User twofactor
     AuthenticationMethods publickey,publickey
 Match User certified

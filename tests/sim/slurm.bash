@@ -50,9 +50,17 @@ END
     echo "CgroupPlugin=$cgroups" >"$LAB/slurm/cgroup.conf"
 }
 
-# slurm_spawn COMMAND...: a daemon listens at the address of the machine's name, which on Debian is 127.0.1.1.
-slurm_spawn() {
-    lab_spawn env LD_PRELOAD=libnss_wrapper.so NSS_WRAPPER_HOSTNAME=localhost "$@"
+# Slurm's servers listen at the address of the machine's name, which on Debian is 127.0.1.1, but are
+# called at 127.0.0.1. So they are told that the machine is localhost.
+slurm_wrap_servers() {
+    local name
+    mkdir -p "$LAB/slurm/bin"
+    for name in slurmctld slurmd srun; do
+        printf '#!/bin/sh\nLD_PRELOAD=libnss_wrapper.so NSS_WRAPPER_HOSTNAME=localhost exec %s "$@"\n' \
+            "$(command -v $name)" >"$LAB/slurm/bin/$name"
+        chmod +x "$LAB/slurm/bin/$name"
+    done
+    export PATH=$LAB/slurm/bin:$PATH
 }
 
 slurm_is_idle() {
@@ -69,12 +77,11 @@ slurm_start() {
     lab_spawn munged -F -f --key-file="$folder/munge.key" --socket="$folder/munge.socket" \
         --pid-file="$folder/munge.pid" --log-file="$folder/munge.log" --seed-file="$folder/munge.seed"
     wait_for test -S "$folder/munge.socket"
-    slurm_spawn slurmctld -D
+    slurm_wrap_servers
+    lab_spawn slurmctld -D
     echo "$SPAWNED" >"$folder/controller"
-    for node in n1 n2 n3 n4; do slurm_spawn slurmd -D -N "$node"; done
-    WAIT_TIMEOUT=60 wait_for slurm_is_idle || return
-    # The daemons have their sockets now. srun would listen at the machine's name, but be called at 127.0.0.1.
-    sed -i 's/,NoInAddrAny//' "$SLURM_CONF"
+    for node in n1 n2 n3 n4; do lab_spawn slurmd -D -N "$node"; done
+    WAIT_TIMEOUT=60 wait_for slurm_is_idle
 }
 
 slurm_cancel_all() {
