@@ -155,8 +155,9 @@ static int cancel_jobs(struct batch_call *call, struct batch *batch)
     struct runner runner;
     runner_start(&runner, batch);
     run_to_end(call, &runner);
-    /* A home that was not heard may run the lines that count as cancelled here. */
-    if (call->listed.edition && !call->listed.silent_host) {
+    /* A home that was not heard may run, or have run, the lines that count as cancelled here. */
+    if (call->listed.edition && !listed_batch_is_final(&call->listed) &&
+        !call->listed.silent_host) {
         begin_roster(call, batch);
         end_roster(call);
     }

@@ -10,6 +10,10 @@
 #include "gpufind/cli/job_search.h"
 #include "gpufind/cli/output.h"
 
+#define STARTED_ON "another gpufind has run this batch, and may have started lines on %s, "
+#define UNHEARD "which does not answer or is not among the hosts"
+#define TRY_AGAIN "Try again with that host, or add --retry-unknown if it is gone for good"
+
 static const double LOCK_TIMEOUT = 60;
 
 int batch_call_open_journal(struct batch_call *call)
@@ -152,22 +156,13 @@ static bool check_homes(struct batch_call *call, const struct strings *answered,
     for (size_t i = 0; i < call->stored.count; i++)
         if (!has_answer(&call->stored.items[i].hosts, 0, answered))
             alloc_replace(&silent, xstrdup(call->stored.items[i].hosts.items[0]));
-    /* Without the journal that names the homes, any of the batch's hosts may be one. */
-    const struct strings *hosts = &call->listed.head.hosts;
-    if (call->stored.count > 0 && call->journal.stored_on.count == 0 &&
-        settings->purpose == BATCH_TO_RUN)
-        for (size_t i = 0; i < hosts->count; i++)
-            if (!strings_contain(answered, hosts->items[i]))
-                alloc_replace(&silent, xstrdup(hosts->items[i]));
     if (silent)
         alloc_replace(&call->silent_host, silent);
     return !silent || settings->purpose != BATCH_TO_RUN || settings->retries_unknown ||
-           error_set(
-               error,
-               "lines of this batch were left to wait on %s, which does not answer or is not among "
-               "the hosts, and may have run them. Try again with that host, or add --retry-unknown "
-               "if it is gone for good",
-               silent);
+           error_set(error,
+                     "lines of this batch were left to wait on %s, " UNHEARD
+                     ", and may have run them. " TRY_AGAIN,
+                     silent);
 }
 
 /* Once every home is known to be closed, and its records have been read. */
@@ -190,16 +185,59 @@ static bool import(struct batch_call *call, const struct listed_jobs *records, s
             resume_check_conditions(&call->journal, &call->jobs, settings, error));
 }
 
-static bool has_untried_line(const struct batch_call *call, const struct listed_jobs *records)
+/* A line whose try has failed counts too, since its retry may have gone to another host. */
+static bool has_line_to_run(const struct batch_call *call, const struct journal *seen)
 {
-    struct journal seen = {.fd = -1};
-    struct batch_identity identity = call->settings.identity;
-    host_records_import(records, &seen, &identity, &(struct error){0});
-    bool found = false;
-    for (size_t i = 0; !found && i < call->jobs.count; i++)
-        found = !journal_find(&seen, call->jobs.lines[i].key);
-    journal_close(&seen);
-    return found;
+    for (size_t i = 0; i < call->jobs.count; i++) {
+        const struct job_attempt *attempt = journal_find(seen, call->jobs.lines[i].key);
+        if (!attempt || (attempt->state != LINE_ACTIVE && attempt->state != LINE_SUCCEEDED))
+            return true;
+    }
+    return false;
+}
+
+static bool knows_try(const struct journal *journal, const struct roster_line *line)
+{
+    const struct job_attempt *attempt = journal_find(journal, line->key);
+    return attempt && attempt->serial >= line->serial;
+}
+
+/* The roster's hosts are only those of the last run, but its lines tell of the earlier ones too. */
+static bool check_roster_lines(struct batch_call *call, const struct journal *seen,
+                               struct error *error)
+{
+    batch_search_read_lines(call->session, &call->listed);
+    for (size_t i = 0; i < call->listed.count; i++) {
+        const struct roster_line *line = &call->listed.lines[i].told;
+        if ((line->state == LINE_SUCCEEDED || line->state == LINE_ACTIVE) && line->id &&
+            !knows_try(seen, line) && !knows_try(&call->journal, line))
+            return error_set(
+                error, "another gpufind has started line %ld on a host " UNHEARD ". " TRY_AGAIN,
+                line->number);
+    }
+    return true;
+}
+
+static bool has_own_roster(const struct batch_call *call)
+{
+    char *machine = job_client_name();
+    bool is_own = !call->settings.ran_elsewhere && text_equal(call->listed.head.client, machine) &&
+                  text_equal(call->listed.head.journal, call->journal.path);
+    free(machine);
+    return is_own;
+}
+
+/* Only the roster tells which homes another client has used, and -x does not undo what ran there.
+ */
+static bool check_roster(struct batch_call *call, const struct journal *seen, struct error *error)
+{
+    const struct listed_batch *listed = &call->listed;
+    if (!listed->head.id || has_own_roster(call))
+        return true;
+    for (size_t i = 0; i < listed->head.hosts.count; i++)
+        if (!strings_contain(&listed->covered, listed->head.hosts.items[i]))
+            return error_set(error, STARTED_ON UNHEARD ". " TRY_AGAIN, listed->head.hosts.items[i]);
+    return call->settings.fresh || check_roster_lines(call, seen, error);
 }
 
 /* Another client may have started a line on a host that does not answer now. */
@@ -214,12 +252,20 @@ static bool check_silent_hosts(struct batch_call *call, const struct listed_jobs
             host = config->targets[i].name;
     if (host)
         alloc_replace(&call->silent_host, xstrdup(host));
-    if (!host || settings->purpose != BATCH_TO_RUN || settings->fresh ||
-        !has_untried_line(call, records))
+    if (settings->purpose != BATCH_TO_RUN || settings->retries_unknown)
         return true;
+    struct journal seen = {.fd = -1};
+    struct batch_identity identity = settings->identity;
+    host_records_import(records, &seen, &identity, &(struct error){0});
+    bool may_repeat = !settings->fresh && has_line_to_run(call, &seen);
+    /* Lines that are stored in a silent home would go on beside those of a fresh run. */
+    bool is_safe = (!may_repeat && !settings->is_stored) || check_roster(call, &seen, error);
+    journal_close(&seen);
+    if (!is_safe || !host || !may_repeat)
+        return is_safe;
     return error_set(error,
-                     "another gpufind has run this batch, and may have started lines on %s, which "
-                     "does not answer. Try again when it does, or leave it out with -x %s",
+                     STARTED_ON
+                     "which does not answer. Try again when it does, or leave it out with -x %s",
                      host, host);
 }
 

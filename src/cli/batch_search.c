@@ -37,7 +37,7 @@ struct listed_jobs batch_search_jobs(struct session *session, struct strings *ho
     return records;
 }
 
-static void read_lines(struct session *session, struct listed_batch *batch)
+void batch_search_read_lines(struct session *session, struct listed_batch *batch)
 {
     if (text_equal(batch->edition, batch->head.edition))
         return;
@@ -73,7 +73,7 @@ void batch_search_look(struct session *session, const struct strings *hosts,
         if (item->waiting > 0 && item->serving.count == 0)
             alloc_replace(&batch->unserved, strings_join(&item->hosts, ", "));
     }
-    read_lines(session, batch);
+    batch_search_read_lines(session, batch);
     listed_batch_judge(batch);
     stored_batches_free(&stored);
     changes_clear(&asking, remote);

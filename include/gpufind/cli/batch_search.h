@@ -11,6 +11,8 @@
  */
 struct listed_jobs batch_search_jobs(struct session *session, struct strings *hosts, const char *id,
                                      bool asks_scheduler, struct listed_batches *batches);
+/* Reads the roster's lines, unless the batch has those of its head's edition. */
+void batch_search_read_lines(struct session *session, struct listed_batch *batch);
 /* Asks the hosts all that they know of the batch, and judges it. */
 void batch_search_look(struct session *session, const struct strings *hosts,
                        struct listed_batch *batch);
