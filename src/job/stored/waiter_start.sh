@@ -157,7 +157,11 @@ start_job() {
     last_start=$uptime next_round=$((uptime + 1)) tickets="$tickets $entry"
     save "$entry" claims
     [ ! -L "$gpufind_records/$job.start" ] || has_started=yes
-    if [ "$status" != 0 ] || [ -n "$single" ]; then unmark "$marker"; fi
+    if [ -z "$single" ] && has_no_record "$job"; then
+        next_check=0 # its wrapper may have died, which reap_jobs finds out
+    elif [ "$status" != 0 ] || [ -n "$single" ]; then
+        unmark "$marker"
+    fi
     [ "$status" = 0 ] || return 0
     [ -z "$single" ] || [ "$retries" != 0 ] || remove_submission "$folder"
     note_start
