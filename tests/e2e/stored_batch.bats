@@ -21,6 +21,7 @@ setup() {
 }
 
 teardown() {
+    rm -f "$LAB/bin/ln"
     kill_client
     rm -rf "$LAB"/home*/.local/state/gpufind/waiting-v1/*/
     gpufind release --all >/dev/null 2>&1 || true
@@ -103,8 +104,16 @@ elsewhere() {
     touch go
     is_over
     has_run {1..8}
+    elsewhere try 2 batch sweep -e MOST=3 -x gpu2
+    has "$stderr" 'may have started lines on gpu2, .* add --retry-unknown'
     try 0 batch sweep --json -e MOST=3
     json '[.skipped, ([.jobs[].host] | unique)]' '[8,["gpu1","gpu2"]]'
+    elsewhere try 2 batch sweep -e MOST=3 -x gpu2
+    try 0 batch sweep -e MOST=3 -x gpu2
+    elsewhere try 2 batch sweep -e MOST=3 -x gpu2
+    has "$stderr" 'has started line [0-9] on a host which does not answer'
+    elsewhere try 0 batch sweep -e MOST=3 -x gpu2 --retry-unknown --dry-run
+    has_run {1..8}
 }
 
 @test "a host on which jobs fail at once does not get the sweep" {
@@ -208,7 +217,7 @@ elsewhere() {
     try 2 batch sweep -H gpu1
     has "$stderr" 'left to wait on gpu2'
     elsewhere try 2 batch sweep -x gpu2
-    has "$stderr" 'left to wait on gpu2'
+    has "$stderr" 'may have started lines on gpu2'
     wait_for has_run 1 2 3 4
     try 1 batch --cancel sweep -H gpu1
     has "$stderr" 'its jobs on gpu2 cannot be stopped'
@@ -254,6 +263,22 @@ elsewhere() {
     try 0 batch --status sweep
     is_over
     same "$(xargs <ran)" '1 2 3'
+}
+
+@test "a wrapper that dies before it has written its record has failed, and its line is retried" {
+    hosts gpu1
+    printf '%s\n' '#!/bin/sh' '/bin/ln "$@" || exit' \
+        'case ${3##*/} in *j[12].start | *j2r1.start | ????????.start) kill -KILL "$PPID" ;; esac' >"$LAB/bin/ln"
+    chmod +x "$LAB/bin/ln"
+    printf 'sh job %s\n' 1 2 >sweep
+    try 0 batch sweep --detach --retries 1 --max-gpus 1
+    try 0 run --detach --name single --retries 1 -- true
+    is_over
+    has_run 1
+    states_are succeeded failed
+    try 125 wait sweep
+    has "$(gpufind jobs sweep)" 'its wrapper died before the command began'
+    try 125 wait single
 }
 
 @test "a line that no host can decide keeps the batch on this machine, which says why" {

@@ -40,7 +40,7 @@ has_slots() {
     [ $(($# + gpus)) -le "$limit" ]
 }
 
-# find_line ID: sets `line` and `line_log`, through the call that the jobs' file makes.
+# find_line ID: sets `line`, `line_folder`, `line_log` and `line_json`, through the call that the jobs' file makes.
 find_line() {
     local number="${1#*j}"
     line_log=''
@@ -51,7 +51,7 @@ find_line() {
 }
 
 run_stored() {
-    line_log=$4
+    line_folder=$1 line_log=$4 line_json=$5
 }
 
 # take_slots MARKER: a client that lowers the limit or closes the submission counts the marks after it has
@@ -144,6 +144,33 @@ started_here() {
     case $json in *"\"$1\""*) ;; *) false ;; esac
 }
 
+# has_no_record ID: whether a wrapper has made ID.start, and nothing else so far.
+has_no_record() {
+    [ -L "$gpufind_records/$1.start" ] && [ ! -s "$gpufind_records/$1.job" ]
+}
+
+# is_unrecorded ID: whether its wrapper has died here at that point. Another host's job has that host's mark.
+is_unrecorded() {
+    has_no_record "$1" && has_started "$1" || return
+    set -- "$1" "$folder/open/run.$1".*
+    [ $# = 2 ] && [ -z "$(with_variable GPUFIND_WRAPPER "$1")" ] && true <"$gpufind_records" && has_no_record "$1"
+}
+
+# record_failed_start UUID: as a try that has failed. The command has not run, so it may be retried.
+record_failed_start() (
+    find_line "$job" && read_time || exit
+    case $job in *r*) line_log=${line_log%.log}r${job#*r}.log ;; esac
+    json=$line_json gpufind_id=$job gpufind_log='' gpufind_umask=$(umask)
+    enter_folder "$line_folder" && gpufind_log=$PWD/$line_log && open_log 'not started' "$host_name" &&
+        echo 'gpufind: its wrapper died before the command began' >>"$gpufind_log"
+    set_member host "$host_json"
+    set_member lease "\"$job-$key.claim\""
+    set_member uuids "[\"$1\"]"
+    umask 077
+    ln -sT "125 $gpufind_ms" "$gpufind_records/$job.end"
+    write_description "$job" process "$json" "$gpufind_log"
+)
+
 # A mark that a client made for a job of an earlier run has that job's id after the time and the UUID.
 reap_jobs() {
     local marker job kind began uuid record
@@ -154,7 +181,9 @@ reap_jobs() {
         read -r began uuid record <"$marker"
         record=${record:-$job}
         if [ -L "$gpufind_records/$record.end" ] || [ "$uptime" -ge "$next_check" ]; then
-            if started_here "$uuid"; then
+            if is_unrecorded "$record" && ! record_failed_start "$uuid"; then
+                true # the home is full, so the mark stays
+            elif started_here "$uuid"; then
                 settle_job "$(show_job '' "$record" '' '')" && unmark "$marker" "$folder/open/retry.$kind.$job" && continue
             elif [ -z "$(with_variable GPUFIND_WRAPPER "$record")" ]; then
                 unmark "$marker"

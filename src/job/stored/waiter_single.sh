@@ -77,6 +77,13 @@ follow_try() {
     esac
 }
 
+# Whether a wrapper has made ID.start on this machine, and died before it replaced the pending record.
+has_died_pending() {
+    [ -L "$record.start" ] && [ ! -L "$record.end" ] && is_pending "$submission" && ! is_marked "$submission" || return
+    case $(readlink "$record.start") in *" $gpufind_boot "*) ;; *) return 1 ;; esac
+    [ -z "$(with_variable GPUFIND_WRAPPER "$submission")" ] && is_pending "$submission" && [ -L "$record.start" ]
+}
+
 # Fails if the single job waits no more. A wrapper that found the home full has taken its record along.
 check_single() {
     local record="$gpufind_records/$submission" marker obstacle
@@ -86,6 +93,8 @@ check_single() {
     note_failed_tries
     if [ -L "$record.kill" ]; then
         give_up_job 143 'it was killed'
+    elif has_died_pending; then
+        end_pending "$submission" 125 'gpufind: its wrapper died before the command began'
     elif ! check_after; then
         give_up_job 124 "job $obstacle did not succeed"
     elif eval "expires=\${saved_${submission}_expires:-$expires}" && [ -z "$after$failures" ] && list_claims_once &&
