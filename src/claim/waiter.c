@@ -138,7 +138,8 @@ static struct ticket make_terms(const struct waiter *waiter, const struct reques
                             .also_held = held - queue_count_claimed(host, host_account(host)),
                             .seniority = xformat("%.0f", waiter->seniority * 1000),
                             .keeps = keeps,
-                            .begun = keeps && waiter->keeping.begun};
+                            .begun = keeps && waiter->keeping.begun,
+                            .gathers = waiter->keeping.hosts.count > 0};
     for (size_t i = 0; i < wanted->count; i++)
         strings_add(&ticket.wanted, device_uuid(&wanted->devices[i]));
     return ticket;

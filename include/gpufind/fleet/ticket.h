@@ -27,6 +27,7 @@ struct ticket {
     char *seniority;       /* milliseconds by its owner's clock, the same on every host */
     bool keeps;            /* freed devices are to be kept for it here */
     bool begun;            /* a device has stood idle for it, so nobody passes it any more */
+    bool gathers;          /* it keeps devices on some host, which a host's waiter cannot see */
 
     /* Set by queue_judge. */
     long held;              /* all the GPUs that its owner has */

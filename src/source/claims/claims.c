@@ -43,6 +43,7 @@ static const struct field ticket_fields[] = {
     {FIELD("seniority", FIELD_TEXT, struct ticket, seniority)},
     {FIELD("keeps", FIELD_FLAG, struct ticket, keeps)},
     {FIELD("begun", FIELD_FLAG, struct ticket, begun)},
+    {FIELD("gathers", FIELD_FLAG, struct ticket, gathers)},
     {FIELD("wanted", FIELD_TEXTS, struct ticket, wanted)},
     {FIELD("request", FIELD_TEXT, struct ticket, request)},
     {FIELD("note", FIELD_TEXT, struct ticket, note)},
