@@ -197,22 +197,24 @@ runs_as_a_client_would() {
     has_run 'later 0'
 }
 
-@test "GPUs are kept for a large stored job on one host of its home only" {
+@test "GPUs are kept for a large stored job on one host of its home only, and not for the next as well" {
     hosts 'gpu[1-2]'
     local first second
     hold 0 gpu1 && hold 0 gpu2
     first=$(hold 1 gpu1) second=$(hold 1 gpu2)
     store large -n 2
     wait_for has_tickets 2
+    store next -n 2 -m 1G
+    wait_for has_tickets 4
     try 0 release "$first" "$second"
     wait_for shows '[.waiting[].kept[]] | length' 1
     await_rounds 4
     shows '[.hosts[].tickets[] | select(.keeps)] | length' 1
     shows '[.waiting[].kept[]] | length' 1
     try 0 release --all
-    has_run 'large 0,1'
+    wait_for has_lines order 2
     leaves_nothing
-    same "$(cat order)" 'large 0,1'
+    same "$(sort order)" $'large 0,1\nnext 0,1'
 }
 
 @test "racing submissions share one waiter on each host, and each job's lease names its own GPU" {

@@ -82,10 +82,10 @@ static char *random_ticket(const struct scene *scene)
     buffer_format(&json,
                   ",\"arrival\":\"%ld\",\"kind\":\"ticket\",\"uuids\":[],\"command\":\"%s\","
                   "\"gpus\":%ld,\"nodes\":%ld,\"seconds\":%ld,\"also_held\":%ld,"
-                  "\"seniority\":\"%ld\",\"keeps\":%s,\"begun\":%s",
+                  "\"seniority\":\"%ld\",\"keeps\":%s,\"begun\":%s,\"gathers\":%s",
                   (long)lab.time * 1000 - pick(0, 9), one_in(3) ? "claim" : "run",
                   one_in(2) ? 1 : pick(0, 3), one_in(4) ? pick(0, 2) : 1, pick_seconds(),
-                  pick(-1, 1), pick(1, 3), flag(one_in(2)), flag(one_in(2)));
+                  pick(-1, 1), pick(1, 3), flag(one_in(2)), flag(one_in(2)), flag(one_in(2)));
     struct strings wanted = {0};
     for (size_t i = 0; i < scene->uuids.count; i++)
         if (!text_starts(scene->uuids.items[i], "MIG") && !one_in(5))
@@ -285,6 +285,11 @@ static const char *compare(const struct scene *scene, const char *output, bool h
         return "it miscounts what it holds";
     if (scene->keeps && figure(output, "ending") != own->ending)
         return "it miscounts the jobs that end soon";
+    long gathering = 0;
+    for (const struct ticket *ahead = host->machine.tickets; ahead < own; ahead++)
+        gathering += ahead->keeps || ahead->gathers ? ahead->gpus * ahead->nodes : 0;
+    if (figure(output, "gathering") != gathering)
+        return "it miscounts what those ahead gather";
     if (lists(output, "is_behind", "yes") && !queue_is_behind_another(host, own))
         return "it rests though it is next";
     return NULL;

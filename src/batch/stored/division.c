@@ -21,14 +21,6 @@ static const struct host *host_of(const struct portion *portion, size_t index)
     return snapshot_find(remote_snapshot(portion->batch->remote), portion->hosts.items[index]);
 }
 
-static long count_offer(const struct host *host, const struct request *request)
-{
-    struct place offer = offer_of_host(host, request);
-    long count = (long)offer.count;
-    place_free(&offer);
-    return count;
-}
-
 static bool waits_in(const struct batch_job *job, const struct portion *portion)
 {
     return job->state == LINE_WAITING && job->stored.portion == portion &&
@@ -46,7 +38,7 @@ static struct supply supply_of(const struct portion *portion)
             struct place candidates = place_candidates(host_of(portion, i), request);
             free = MAX(free, (long)candidates.count);
             place_free(&candidates);
-            supply.gpus[kind] += count_offer(host_of(portion, i), request);
+            supply.gpus[kind] += offer_count_on(host_of(portion, i), request);
             supply.most = MAX(supply.most, supply.gpus[kind]);
         }
         supply.free += free;
@@ -128,8 +120,8 @@ void division_adopt_running(struct division *division)
             continue;
         for (size_t j = 0; j < division->count; j++)
             if (strings_contain(&division->portions[j].hosts, attempt->host) &&
-                count_offer(snapshot_find(remote_snapshot(batch->remote), attempt->host),
-                            &job->line.request) > 0)
+                offer_count_on(snapshot_find(remote_snapshot(batch->remote), attempt->host),
+                               &job->line.request) > 0)
                 portion_add(&division->portions[j], job, job->stored.kind);
     }
 }
@@ -306,7 +298,7 @@ static bool has_room(const struct portion *portion, const struct request *reques
 {
     for (size_t i = 0; i < portion->hosts.count; i++)
         if (!strings_contain(distrusted, portion->hosts.items[i]) &&
-            count_offer(host_of(portion, i), request) > 0 &&
+            offer_count_on(host_of(portion, i), request) > 0 &&
             place_host_fits(host_of(portion, i), request))
             return true;
     return false;

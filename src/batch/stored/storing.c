@@ -69,12 +69,10 @@ static void survey(struct storing *storing, const char *name)
     const struct remote *remote = division->batch->remote;
     struct survey_question question = {&division->batch->settings->setup, NULL,
                                        &(struct strings){0}};
-    for (size_t i = 0; !question.request && i < division->kinds.count; i++) {
-        struct place offer = offer_of_host(snapshot_find(remote_snapshot(remote), name),
-                                           division->kinds.requests[i]);
-        question.request = offer.count > 0 ? division->kinds.requests[i] : NULL;
-        place_free(&offer);
-    }
+    for (size_t i = 0; !question.request && i < division->kinds.count; i++)
+        if (offer_count_on(snapshot_find(remote_snapshot(remote), name),
+                           division->kinds.requests[i]) > 0)
+            question.request = division->kinds.requests[i];
     survey_host(&storing->survey, remote, name, question);
 }
 

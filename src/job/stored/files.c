@@ -177,7 +177,7 @@ static void add_stored_fields(struct buffer *text, const struct stored_content *
 
 static void add_kind(struct buffer *text, const struct launch *launch,
                      const struct stored_content *content, size_t index, const struct place *offer,
-                     struct strings *files)
+                     long offered, struct strings *files)
 {
     const struct stored_kind *kind = &content->kinds[index];
     long seconds = launch_time_limit(launch, &kind->job);
@@ -186,8 +186,9 @@ static void add_kind(struct buffer *text, const struct launch *launch,
     buffer_format(&terms, "gpus=%ld seconds=%ld memory=%ld\n", kind->request->gpus, seconds,
                   kind->request->memory_mib);
     buffer_add_assignment(&terms, "wanted", wanted);
-    buffer_format(text, "%zu)\n%sshape=%.12s wrapper=%s\n", index, terms.data,
-                  text_digest(terms.data).text, add_wrapper(launch, content, kind, files).text);
+    buffer_format(text, "%zu)\n%sshape=%.12s wrapper=%s offered=%ld\n", index, terms.data,
+                  text_digest(terms.data).text, add_wrapper(launch, content, kind, files).text,
+                  offered);
     add_stored_fields(text, content, kind, offer->host, seconds);
     buffer_add(text, ";;\n");
     buffer_clear(&terms);
@@ -211,7 +212,8 @@ static void add_devices(struct buffer *text, const struct host *host, enum vendo
 }
 
 static void add_host(const struct stored_content *content, const struct remote *remote,
-                     const struct home_host *member, bool has_better, struct strings *files)
+                     const struct home_host *member, bool has_better, const long *offered,
+                     struct strings *files)
 {
     const struct host *host = snapshot_find(remote_snapshot(remote), member->name);
     struct launch launch = {.remote = remote,
@@ -225,7 +227,7 @@ static void add_host(const struct stored_content *content, const struct remote *
         if (offer.count > 0 && vendor == VENDOR_UNKNOWN)
             vendor = gpu_vendor(offer.devices[0].gpu);
         if (offer.count > 0 && vendor == gpu_vendor(offer.devices[0].gpu))
-            add_kind(&text, &launch, content, i, &offer, files);
+            add_kind(&text, &launch, content, i, &offer, offered[i], files);
         place_free(&offer);
     }
     if (vendor == VENDOR_UNKNOWN) { /* a host that has gone silent keeps the file that it has */
@@ -293,8 +295,12 @@ void stored_list_files(const struct stored_content *content, const struct homes 
     for (size_t i = 0; i < home->count; i++)
         has_high =
             has_high || snapshot_find(snapshot, home->hosts[i].name)->priority == PRIORITY_HIGH;
+    long *offered = xcalloc(content->kind_count, sizeof *offered);
+    for (size_t i = 0; i < content->kind_count; i++)
+        offered[i] = offer_count_gpus(snapshot, content->kinds[i].request);
     for (size_t i = 0; i < home->count; i++)
-        add_host(content, homes->remote, &home->hosts[i], has_high, files);
+        add_host(content, homes->remote, &home->hosts[i], has_high, offered, files);
+    free(offered);
     add_jobs(content, homes->id.text, files);
     add_waiter(homes->remote, home->hosts[0].name, files);
     if (content->record) {

@@ -52,15 +52,28 @@ struct place offer_of_host(const struct host *host, const struct request *reques
     return place;
 }
 
+long offer_count_on(const struct host *host, const struct request *request)
+{
+    struct place place = offer_of_host(host, request);
+    long count = (long)place.count;
+    place_free(&place);
+    return count;
+}
+
+long offer_count_gpus(const struct snapshot *snapshot, const struct request *request)
+{
+    long count = 0;
+    for (size_t i = 0; i < snapshot->count; i++)
+        count += offer_count_on(snapshot->hosts[i], request);
+    return count;
+}
+
 struct strings offer_list_hosts(const struct snapshot *snapshot, const struct request *request)
 {
     struct strings hosts = {0};
-    for (size_t i = 0; i < snapshot->count; i++) {
-        struct place place = offer_of_host(snapshot->hosts[i], request);
-        if (place.count > 0)
+    for (size_t i = 0; i < snapshot->count; i++)
+        if (offer_count_on(snapshot->hosts[i], request) > 0)
             strings_add(&hosts, snapshot->hosts[i]->name);
-        place_free(&place);
-    }
     return hosts;
 }
 
@@ -89,8 +102,5 @@ const char *offer_obstacle(const struct snapshot *snapshot, const struct request
     for (size_t i = 0; i < snapshot->count; i++)
         if (snapshot->hosts[i]->rules.max_claim_gpus > 0)
             return "the lab's max-claim-gpus is counted over all hosts";
-    struct strings hosts = offer_list_hosts(snapshot, request);
-    bool has_offer = hosts.count > 0;
-    strings_free(&hosts);
-    return has_offer ? NULL : OFFER_NO_JUDGE;
+    return offer_count_gpus(snapshot, request) > 0 ? NULL : OFFER_NO_JUDGE;
 }

@@ -11,6 +11,7 @@
 #   doubtful   those that a client may call free, and the waiter does not
 #   lasting    those that will not be idle within short-time
 #   stuck      those of the caller's `stuck` that have not changed hands since `paused`
+#   gathering  how many GPUs the tickets ahead gather, here or on other hosts
 #   others, held, due, ending   the count of other tickets, and the members of the own struct ticket
 
 # The text of a member of `json` that matches VALUE. Only a parser could read a key that is there twice.
@@ -85,6 +86,7 @@ function read_ticket(    t, list, count, d) {
     also[t] = number("also_held", 0) < 0 ? 0 : min(number("also_held", 0), MOST)
     arrival[t] = time_of("arrival"); seniority[t] = time_of("seniority")
     keeps[t] = is("keeps", "true"); locked[t] = keeps[t] && is("begun", "true")
+    gathers[t] = keeps[t] || is("gathers", "true")
     if (is("command", "\"claim\"") && max_claim_seconds > 0 && seconds[t] > max_claim_seconds) return
     if (gpus[t] >= 1 && gpus[t] <= count && nodes[t] >= 1 && nodes[t] <= MOST) tickets = t
 }
@@ -161,6 +163,11 @@ function is_behind_another(    i, t, d, covers) {
     return 0
 }
 
+function count_gathering(    i, t, count) {
+    for (i = 1; (t = order[i]) != own; i++) if (gathers[t]) count += gpus[t] * nodes[t]
+    return min(count, MOST)
+}
+
 # A device that is booked within a day is taken last.
 function choose(    count, pass, i, d, take) {
     for (pass = 0; pass <= 1; pass++)
@@ -217,5 +224,5 @@ END {
     if (is_behind_another()) result["is_behind"] = "yes"
     for (i = split("take unopposed is_behind claimed released unclaimed doubtful lasting stuck", words, " "); i > 0; i--)
         printf "%s='%s'\n", words[i], result[words[i]]
-    printf "others=%d held=%d due=%d ending=%d\n", others, held[account], due[own], ending[own]
+    printf "others=%d held=%d due=%d ending=%d gathering=%d\n", others, held[account], due[own], ending[own], count_gathering()
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=dash disable=SC2154,SC2034,SC2086
 # The waiter's place in the line, for one kind of job at a time: it does what claim/waiter.c and
-# place/keeping.c do on a client. use_kind sets gpus, seconds, memory, wanted, shape, wrapper,
-# lease_fields and ticket_fields.
+# place/keeping.c do on a client. use_kind sets gpus, seconds, memory, wanted, offered, shape,
+# wrapper, lease_fields and ticket_fields.
 
 kind_state='queue left terms written overtaken keeps begun gathered progressed stuck paused
     keeper_seen keeper_since avoided doubt doubt_since'
@@ -106,13 +106,15 @@ stop_keeping() {
 }
 
 # One host of the home keeps GPUs for a kind at a time. The file names it, and changes while it lives.
-# A host that has gathered nothing after a minute gives the others a chance.
+# A host that has gathered nothing after a minute gives the others a chance. Keeping does not begin while
+# those ahead gather a quarter of the GPUs that would do. Sets `gathers` if any host keeps for the kind.
 update_keeping() {
     local file="$folder/keeper.$kind" keeper='' available
     set -- $stuck $avoided
     available=$#
     set -- $wanted
     available=$(($# - available))
+    [ -n "$begun" ] || [ $((4 * gathering)) -lt "$offered" ] || may_keep=''
     [ ! -s "$file" ] || read -r keeper <"$file"
     [ "$keeper" = "$keeper_seen" ] || [ -n "$keeps" ] || keeper_since=$uptime
     keeper_seen=$keeper
@@ -138,6 +140,8 @@ update_keeping() {
         stop_keeping
         echo "$key $((uptime / 10))" >"$file" && keeps=yes progressed=$uptime next_round=0
     fi
+    gathers=$keeps
+    [ "${keeper#* }" = left ] || keeper_has_gone || gathers=yes
 }
 
 keeper_has_gone() {
@@ -162,7 +166,7 @@ keep_place() {
     set -- $asked
     [ $# -ge "$gpus" ] || return 0
     tickets="$tickets $entry"
-    set -- "$asked $keeps $begun" "$arrival $also_held"
+    set -- "$asked $keeps $begun $gathers" "$arrival $also_held"
     if [ -L "$claims/$ticket" ] && [ $((uptime - ${written:-0})) -lt 10 ] && [ "$1" = "${terms%/*}" ]; then
         [ "$others" -gt 0 ] && [ "$2" != "${terms#*/}" ] || return 0
     fi
@@ -173,6 +177,7 @@ keep_place() {
     set_member also_held "$also_held"
     [ -z "$keeps" ] || set_member keeps true
     [ -z "$begun" ] || set_member begun true
+    [ -z "$gathers" ] || set_member gathers true
     make_claim_dir "$claims" && write_ticket "$claims" "$now" "$ticket" $((now * 1000 - arrival)) "$arrival" "$json" &&
         terms=$1/$2 written=$uptime listed=''
     save "$entry" claims
@@ -208,7 +213,7 @@ count_followers() {
 # Returns 1 if the submission's later kinds have to wait.
 take_turn() {
     local take judged claimed released unclaimed doubtful lasting unopposed is_behind others held due ending uuid
-    local may_keep='' also_held
+    local may_keep='' gathers='' gathering also_held
     count_held_elsewhere
     if ! has_slots; then
         [ "$overtaken" -lt 4 ]

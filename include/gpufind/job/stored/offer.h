@@ -9,6 +9,9 @@
 /* The GPUs, the best first; none if they are too few. All are one vendor's, and alike if possible.
  */
 struct place offer_of_host(const struct host *host, const struct request *request);
+/* How many GPUs that is: on one host, and on all. */
+long offer_count_on(const struct host *host, const struct request *request);
+long offer_count_gpus(const struct snapshot *snapshot, const struct request *request);
 /* The hosts that have an offer, in rank order. */
 struct strings offer_list_hosts(const struct snapshot *snapshot, const struct request *request);
 /* Why the request has to wait on the client, as in "it shares GPUs"; NULL if it need not. */
