@@ -6,6 +6,7 @@
 #include "gpufind/base/text.h"
 #include "gpufind/base/utf8.h"
 #include "gpufind/fleet/queue.h"
+#include "gpufind/fleet/waiting.h"
 #include "gpufind/place/headroom.h"
 #include "gpufind/source/claims/claims.h"
 
@@ -104,25 +105,6 @@ static struct placement list_wanted(struct waiter *waiter, const struct snapshot
     if ((long)wanted.count < request->nodes)
         placement_free(&wanted);
     return wanted;
-}
-
-/* My GPUs on all hosts: those that I have claimed, and those that I use without a claim. */
-static long count_held(const struct snapshot *snapshot)
-{
-    long held = 0;
-    for (size_t i = 0; i < snapshot->count; i++) {
-        const struct host *host = snapshot->hosts[i];
-        held += queue_count_claimed(host, host_account(host));
-        for (size_t j = 0; j < host->machine.gpu_count; j++) {
-            const struct gpu *gpu = &host->machine.gpus[j];
-            bool uses = false;
-            for (size_t k = 0; !gpu->claimed_by && !gpu->mig && k < gpu->process_count; k++)
-                uses = uses || (!gpu->processes[k].desktop &&
-                                process_belongs_to(&gpu->processes[k], host->login));
-            held += uses;
-        }
-    }
-    return held;
 }
 
 /* Leaves out the words for people, so that two results are equal if the line would not change. */
@@ -249,7 +231,7 @@ void waiter_step(struct waiter *waiter)
         keeping_update(&waiter->keeping, &request, snapshot, &wanted);
     else
         keeping_free(&waiter->keeping);
-    long held = count_held(snapshot);
+    long held = waiting_count_held(snapshot, NULL);
     for (size_t i = 0; i < waiter->stub_count; i++) {
         struct stub *stub = waiter->stubs[i];
         const struct place *place = placement_find(&wanted, stub->host);

@@ -19,7 +19,7 @@ static const struct field description_fields[] = {
     {FIELD("lease", FIELD_TEXT, struct job_description, lease)},
     {FIELD("after", FIELD_TEXT, struct job_description, after)},
     {FIELD("options", FIELD_TEXT, struct job_description, options)},
-    {FIELD("has_setup", FIELD_FLAG, struct job_description, has_setup)},
+    {FIELD("omitted", FIELD_TEXTS, struct job_description, omitted)},
     {FIELD("commit", FIELD_TEXT, struct job_description, commit)},
     {FIELD("uncommitted", FIELD_FLAG, struct job_description, uncommitted)},
     {FIELD("indices", FIELD_TEXTS, struct job_description, indices)},

@@ -4,6 +4,7 @@
 
 #include "gpufind/base/lookup.h"
 #include "gpufind/base/text.h"
+#include "gpufind/fleet/queue.h"
 
 static const struct field public_fields[] = {
     {FIELD("place", FIELD_NUMBER, struct ticket, place)},
@@ -20,6 +21,24 @@ static const struct field public_fields[] = {
     {FIELD("since", FIELD_TIME, struct ticket, since)},
 };
 static const struct schema public_schema = SCHEMA(struct ticket, public_fields);
+
+long waiting_count_held(const struct snapshot *snapshot, const char *user)
+{
+    long held = 0;
+    for (size_t i = 0; i < snapshot->count; i++) {
+        const struct host *host = snapshot->hosts[i];
+        held += queue_count_claimed(host, user ? user : host_account(host));
+        for (size_t j = 0; j < host->machine.gpu_count; j++) {
+            const struct gpu *gpu = &host->machine.gpus[j];
+            bool uses = false;
+            for (size_t k = 0; !gpu->claimed_by && !gpu->mig && k < gpu->process_count; k++)
+                uses = uses || (!gpu->processes[k].desktop &&
+                                process_belongs_to(&gpu->processes[k], user ? user : host->login));
+            held += uses;
+        }
+    }
+    return held;
+}
 
 static void list_kept(const struct host *host, const struct ticket *ticket, struct strings *kept)
 {
@@ -81,6 +100,9 @@ struct waiting waiting_collect(const struct snapshot *snapshot)
     lookup_free(&positions);
     for (size_t i = 0; i < waiting.count; i++) {
         struct waiting_request *request = &waiting.requests[i];
+        /* A stored job's ticket counts only the claims on hosts where its owner has a waiter. */
+        long seen = waiting_count_held(snapshot, request->mine ? NULL : request->ticket->user);
+        request->held = MAX(request->ticket->held, seen);
         sort_items(request->hosts.items, request->hosts.count, sizeof(char *), by_name);
         sort_items(request->kept.items, request->kept.count, sizeof(char *), by_name);
     }
@@ -103,6 +125,7 @@ json_t *waiting_write(const struct snapshot *snapshot)
     for (size_t i = 0; i < waiting.count; i++) {
         const struct waiting_request *request = &waiting.requests[i];
         json_t *entry = record_write(&public_schema, request->ticket);
+        json_object_set_new(entry, "held", json_figure(request->held));
         json_object_set_new(entry, "hosts", json_texts(&request->hosts));
         json_object_set_new(entry, "kept", json_texts(&request->kept));
         json_array_append_new(array, entry);

@@ -52,10 +52,10 @@ struct job_description job_describe(const struct job *job, const struct job_setu
                                           .batch = utf8_clean(setup->batch),
                                           .batch_line = utf8_clean(job->batch_line),
                                           .options = utf8_clean(setup->options),
-                                          .has_setup = setup->has_setup,
                                           .commit = xstrdup(setup->commit),
                                           .uncommitted = setup->uncommitted,
                                           .host = xstrdup(assignment->host)};
+    strings_extend(&description.omitted, &setup->omitted);
     strings_extend(&description.hosts, &assignment->all_hosts);
     if (assignment->lease.count > 0) {
         const struct allocation_part *part = &assignment->lease.parts[0];
@@ -76,6 +76,7 @@ void job_setup_free(struct job_setup *setup)
     strings_free(&setup->link_names);
     strings_free(&setup->link_paths);
     strings_free(&setup->prefix);
+    strings_free(&setup->omitted);
     strings_free(&setup->variables);
     strings_free(&setup->scheduler_options);
 }

@@ -118,7 +118,9 @@ bool setup_make(struct job_setup *setup, const struct job_options *options,
     strings_extend(&setup->scheduler_options, &options->scheduler_options);
     setup->options =
         repeat_options(setup, &options->links, &options->exports, in_batch ? NULL : request);
-    setup->has_setup = options->setup.count > 0;
+    repeat_omit(setup, "--setup", options->setup.count > 0);
+    repeat_omit(setup, "--on-end", options->on_end != NULL);
+    repeat_omit(setup, "--notify", options->notify != NULL);
     warn_of_unmatched_patterns(&options->exports, warn);
     char *checks = executor->scheduler ? link_checks(setup) : NULL;
     if (checks || options->setup.count > 0)

@@ -28,15 +28,15 @@ struct job_description {
     char *name;
     char *command;
     char *directory;
-    char *batch;      /* the job file's path */
-    char *batch_line; /* which batch and line it is; see batch/host_records.h */
-    char *host;       /* as that client called it */
-    char *lease;      /* the file in claim-dir */
-    char *after;      /* the id of the job that it waits for */
-    char *options;    /* of `run`, that would repeat it; none has a variable's value */
-    bool has_setup;   /* the text of --setup is not kept */
-    char *commit;     /* of the project that --sync sent */
-    bool uncommitted; /* the project differed from `commit` */
+    char *batch;            /* the job file's path */
+    char *batch_line;       /* which batch and line it is; see batch/host_records.h */
+    char *host;             /* as that client called it */
+    char *lease;            /* the file in claim-dir */
+    char *after;            /* the id of the job that it waits for */
+    char *options;          /* of `run`, that would repeat it; none has a variable's value */
+    char *commit;           /* of the project that --sync sent */
+    bool uncommitted;       /* the project differed from `commit` */
+    struct strings omitted; /* the names of the options that `options` lacks, such as --setup */
     struct strings indices, uuids;
     struct strings hosts; /* of every rank, if the job has several */
     /* Of a pending job: the hosts whose waiters may start it, or else its client and the reason. */

@@ -7,6 +7,7 @@
 struct waiting_request {
     const struct ticket *ticket; /* the one with the best place; the snapshot owns it */
     bool mine;
+    long held; /* all the GPUs that its owner has */
     struct strings hosts;
     struct strings kept; /* HOST:GPU, for each idle device that is due to it */
 };
@@ -16,6 +17,8 @@ struct waiting {
     size_t count;
 };
 
+/* The GPUs that a user has claimed, or uses without a claim, on all hosts. NULL is me. */
+long waiting_count_held(const struct snapshot *snapshot, const char *user);
 struct waiting waiting_collect(const struct snapshot *snapshot);
 size_t waiting_count(const struct snapshot *snapshot);
 /* The array "waiting" of the JSON documents. */

@@ -17,7 +17,6 @@ enum { JOB_MAX_NAME = 100 };
 struct job_setup {
     char *folder;
     char *options;      /* for the record; see repeat.h */
-    bool has_setup;     /* --setup was given */
     const char *name;   /* from --name, or NULL */
     const char *batch;  /* the job file's path, or NULL */
     const char *on_end; /* from --on-end, which overrides the key; or NULL */
@@ -26,7 +25,8 @@ struct job_setup {
     bool sync;          /* from --sync: the project is sent first, and the job runs in that copy */
     const char *commit; /* of the project that is sent, or NULL */
     bool uncommitted;   /* the project differs from `commit` */
-    struct strings prefix; /* words that go before the job's own, to carry out --setup; or none */
+    struct strings prefix;  /* words that go before the job's own, to carry out --setup; or none */
+    struct strings omitted; /* the options that were given, but are not in `options` */
     struct strings variables;         /* NAME=VALUE, from -e */
     struct strings scheduler_options; /* from --slurm-option */
     long retries, failures; /* of `run`: the tries allowed after the first, and those that failed */

@@ -18,6 +18,7 @@
 #include "gpufind/job/device_check.h"
 #include "gpufind/job/job_cache.h"
 #include "gpufind/job/ranks/relay_ranks.h"
+#include "gpufind/job/repeat.h"
 #include "gpufind/sync/state.h"
 
 static const double PROGRESS_INTERVAL = 0.2;
@@ -357,6 +358,10 @@ static int run_command(void *given, const struct operands *operands)
         status = output_fail(EXIT_USAGE, "%s", error.text);
     run.setup.name = options->name;
     run.setup.retries = options->retries;
+    repeat_add_retries(&run.setup);
+    repeat_omit(&run.setup, "--after", options->after.count > 0);
+    repeat_omit(&run.setup, "--claim", options->claim != NULL);
+    repeat_omit(&run.setup, "--devices", options->devices != NULL);
     /* A snapshot brings its own folder, and a cluster or a whole claim leaves no choice of host. */
     if (!run.setup.sync && !run.executor->scheduler && (!options->claim || options->request.given))
         needs_set_folder(&request->needs, run.setup.folder);
