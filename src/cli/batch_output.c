@@ -36,7 +36,8 @@ static char *describe_progress(const struct batch *batch)
 {
     long left = batch_count_left(batch);
     char *states = count_states(batch);
-    char *text = xformat("%ld done, %ld left (%s)", (long)batch->listed_count - left, left, states);
+    long done = (long)batch->listed_count - left - batch->counts[LINE_CANCELLED];
+    char *text = xformat("%ld done, %ld left (%s)", done, left, states);
     free(states);
     return text;
 }
@@ -150,6 +151,13 @@ void batch_output_report(const struct batch *batch, struct session *session, boo
     output_line("mean run    %s", units_time(report.mean_run).text);
 }
 
+/* The jobs of a single line differ only in their values, which have a column of their own. */
+static bool is_one_grid(const struct batch *batch)
+{
+    return batch->listed_count > 0 && batch->listed[0]->line.values.count > 0 &&
+           batch->listed[0]->line.number == batch->listed[batch->listed_count - 1]->line.number;
+}
+
 static void add_row(struct grid *grid, const struct batch *batch, const struct batch_job *job,
                     const char *state, const char *place, const char *command)
 {
@@ -157,8 +165,9 @@ static void add_row(struct grid *grid, const struct batch *batch, const struct b
                                                              : batch_job_is_open(job);
     const struct job_attempt *attempt = has_try ? batch_attempt(batch, job) : NULL;
     struct line *cells = grid_add_row(grid);
-    line_add(&cells[LINE], STYLE_PLAIN, "%s",
-             job->in_file ? units_number(job->line.number, "").text : "-");
+    if (!is_one_grid(batch))
+        line_add(&cells[LINE], STYLE_PLAIN, "%s",
+                 job->in_file ? units_number(job->line.number, "").text : "-");
     char *values = strings_join(&job->line.values, " ");
     line_add(&cells[VALUES], STYLE_PLAIN, "%s", values);
     free(values);
@@ -220,10 +229,7 @@ static void add_lines(const struct batch *batch, struct session *session,
     for (size_t i = 0; i < batch->listed_count; i++)
         strings_add(&commands, batch->listed[i]->line.command);
     char *shared = differences_reduce(&commands);
-    /* The jobs of a single line differ only in their values, which have a column of their own. */
-    bool is_one_line =
-        shared && batch->listed[0]->line.values.count > 0 &&
-        batch->listed[0]->line.number == batch->listed[batch->listed_count - 1]->line.number;
+    bool is_one_line = shared && is_one_grid(batch);
     struct grid grid = GRID(columns);
     for (size_t i = 0; i < batch->count; i++) {
         const struct batch_job *job = batch->jobs[i];

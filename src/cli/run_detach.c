@@ -23,14 +23,17 @@ static void print_job(const struct run *run, struct listed_job *job, const char 
     output_line("job: %s", job->id);
 }
 
-void run_print_pending(const struct run *run, const struct job_description *record)
+void run_print_pending(const struct run *run, const struct job_description *record, bool has_room)
 {
     struct listed_job job = {.id = run->job.id,
                              .description = *record,
                              .state = LISTED_WAITING,
                              .pending = true,
                              .status = UNKNOWN};
-    print_job(run, &job, "waiting for", text_or(job.description.after, "GPUs"));
+    if (has_room)
+        print_job(run, &job, "about to", "start");
+    else
+        print_job(run, &job, "waiting for", text_or(job.description.after, "GPUs"));
 }
 
 static struct listed_job describe_started(const struct run *run, const struct job *job,

@@ -89,6 +89,17 @@ static enum pending_answer withdraw(struct run *run, const struct home *home)
     return answer;
 }
 
+/* A job with retries is stored even if it could start at once. */
+static bool has_room(const struct run *run, const struct strings *hosts)
+{
+    const struct snapshot *snapshot = poller_snapshot(run->session.poller);
+    for (size_t i = 0; run->setup.retries > 0 && run->awaited.count == 0 && i < hosts->count; i++)
+        if (place_host_fits(snapshot_find(snapshot, hosts->items[i]),
+                            &run->options->request.request))
+            return true;
+    return false;
+}
+
 /* An interrupt does not cut this short, so that the user is told whether there is a job. */
 static int store_for(struct run *run, const struct homes *homes, const struct home *home)
 {
@@ -115,9 +126,11 @@ static int store_for(struct run *run, const struct homes *homes, const struct ho
             output_note("%s", submission.error.text);
         char *hosts = strings_join(
             submission.serving.count > 0 ? &submission.serving : &record.waits_on, ", ");
-        output_note("the job waits on %s, so this machine may sleep", hosts);
+        bool starts = has_room(run, &submission.serving);
+        output_note("the job %s %s, so this machine may sleep",
+                    starts ? "and its retries are left to" : "waits on", hosts);
         free(hosts);
-        run_print_pending(run, &record);
+        run_print_pending(run, &record, starts);
     }
     submission_free(&submission);
     record_clear(&job_description_schema, &record);

@@ -42,7 +42,7 @@ static int write_record(struct run *run)
             "the job has to wait in the background, since %s, but cannot write its "
             "record on %s from there; put your key in an agent, or leave out --detach",
             run->obstacle, run->record_host);
-    run_print_pending(run, &run->after.description);
+    run_print_pending(run, &run->after.description, false);
     return EXIT_MET;
 }
 

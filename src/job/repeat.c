@@ -66,13 +66,25 @@ char *repeat_options(const struct job_setup *setup, const struct strings *links,
     return text;
 }
 
+void repeat_add_retries(struct job_setup *setup)
+{
+    const char *before = text_or(setup->options, "");
+    if (setup->retries > 0)
+        alloc_replace(&setup->options,
+                      xformat("%s%s--retries %ld", before, *before ? " " : "", setup->retries));
+}
+
+void repeat_omit(struct job_setup *setup, const char *option, bool is_given)
+{
+    add_flag(&setup->omitted, option, is_given);
+}
+
 static void list_missing(const struct job_description *description, bool is_sent,
                          struct strings *missing)
 {
     if (text_starts(description->options, "-e ") || text_has(description->options, " -e "))
         strings_add(missing, "the values for -e, which come from your environment");
-    if (description->has_setup)
-        strings_add(missing, "the text of --setup");
+    strings_extend(missing, &description->omitted);
     if (!description->options || description->batch)
         strings_add(missing, description->options ? "the rest of the line's request"
                                                   : "the job's other options");

@@ -46,7 +46,7 @@ static void add_request(struct grid *grid, const struct waiting_request *request
     struct line *cells = grid_add_row(grid);
     line_add(&cells[PLACE], STYLE_PLAIN, "%ld", ticket->place);
     line_add(&cells[USER], request->mine ? STYLE_MINE : STYLE_PLAIN, "%s", ticket->user);
-    line_add(&cells[HOLDS], STYLE_PLAIN, "%ld", ticket->held);
+    line_add(&cells[HOLDS], STYLE_PLAIN, "%ld", request->held);
     line_add(&cells[WANTS], STYLE_PLAIN, "%ld", ticket->gpus * ticket->nodes);
     line_add(&cells[WAITED], STYLE_PLAIN, "%s",
              units_time(floor(fmax(now - ticket->since, 0))).text);

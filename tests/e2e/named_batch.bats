@@ -177,7 +177,12 @@ has_row() {
     TOKEN=again eval "command $(gpufind jobs once --json | jq -r .repeat | sed "s|^gpufind|$PROGRAMS/gpufind|")"
     try 0 wait once
     same "$(xargs <out)" 'hush x again x'
-    same "$(gpufind jobs gpu1 gpu2 --json | jq '.jobs | length')" 2
+    try 0 run --detach --name next --after once --setup true --on-end true --notify true -- sh hold
+    try 124 wait next --for 1s
+    has "$stderr" 'job [0-9a-f]{8} has not ended after 1s'
+    has "$(gpufind jobs next)" '^not kept +--setup; --on-end; --notify; --after$'
+    same "$(gpufind jobs next --json | jq -c .not_kept)" '["--setup","--on-end","--notify","--after"]'
+    same "$(gpufind jobs gpu1 gpu2 --json | jq '.jobs | length')" 3
     try 2 jobs nothing
     has "$stderr" "there is no job 'nothing'"
     try 2 jobs --state finished
@@ -187,7 +192,7 @@ has_row() {
     echo 'echo "no model $1"; exit 1' >fail.sh
     try 1 batch --grid model=vgg,resnet -- sh fail.sh '{model}'
     elsewhere try 0 jobs fail.sh
-    has "$output" '^ +1 +model=resnet +failed'
+    has "$output" '^model=resnet +failed'
     has "$output" '^  1 more failed alike: line 1 \(model=resnet\)$'
     elsewhere try 0 jobs fail.sh --json
     json '[.jobs[].grid.model]' '["vgg","resnet"]'
@@ -212,7 +217,7 @@ has_row() {
 @test "a grid's table has room for its values at 80 columns" {
     try 0 batch --grid learning_rate=0.001,0.01 --grid model=resnet50 -- true '{learning_rate}' '{model}'
     COLUMNS=80 try 0 jobs true
-    has "$output" '^ +1 +learning_rate=0.001 model=resnet50 +succeeded'
+    has "$output" '^learning_rate=0.001 model=resnet50 +succeeded'
     has "$output" '^command +true \.\.\. resnet50$'
 }
 
@@ -221,5 +226,6 @@ has_row() {
     try 0 batch --detach --grid n=1,2 -- true '{n}'
     try 0 kill true
     same "$output$stderr" 'killed batch true: 2 cancelled'
+    has "$(gpufind jobs true)" '^jobs +0 done, 0 left \(2 cancelled\)$'
     try 0 release --all
 }

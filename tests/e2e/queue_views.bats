@@ -49,6 +49,11 @@ metrics() {
     done
     try 0 queue --json gpu1
     json '[.waiting[].place]' '[1,2,3]'
+    # The tickets on gpu1 do not know of a claim on gpu2.
+    lab_gpus 2 "$RTX" 24576 9000:50 9000:50 idle
+    try 0 claim gpu2
+    has "$(gpufind queue)" "^ +1 +$ME +1 +2 +2h05m"
+    same "$(gpufind queue --json | jq -c '[.waiting[].held]')" '[1,1,1]'
 }
 
 @test "a copied id does not hide another user's request" {

@@ -95,8 +95,12 @@ only_job() {
 @test "a detached job fails once its retries are used up" {
     hosts gpu1
     touch go
-    try 7 wait "$(start_job --retries 2 -- sh flaky 9)"
+    try 0 run --detach --retries 2 --name thrice -- sh flaky 9
+    same "${lines[0]}" 'about to start'
+    lacks "$output$stderr" wait
+    try 7 wait thrice
     same "$(wc -l <tries)" 3
+    has "$(gpufind jobs thrice)" '^repeat .* --retries 2 -- sh flaky 9$'
     wait_for test ! -e "$STORE"
 }
 

@@ -105,7 +105,7 @@ void run_mention_cluster(const struct run *run);
 
 /* These tell the user how to find a job that has been launched, or that waits. */
 void run_print_started(const struct run *run);
-void run_print_pending(const struct run *run, const struct job_description *record);
+void run_print_pending(const struct run *run, const struct job_description *record, bool has_room);
 /*
  * Leaves a `gpufind wait` in the background, which stops the job's other ranks if one fails. Call
  * it once the session is closed.

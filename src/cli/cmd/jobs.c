@@ -88,6 +88,7 @@ static void show_job(struct session *session, const struct found_jobs *found, bo
     if (json) {
         json_t *document = job_search_write(found, snapshot);
         json_object_set_new(document, "repeat", json_text(command));
+        json_object_set_new(document, "not_kept", json_texts(&missing));
         output_json(document);
     } else {
         struct page page = {0};

@@ -32,7 +32,9 @@ static bool awaits_any(const struct listed_jobs *jobs, const struct wait_options
     return false;
 }
 
-static int check_patience(const struct wait_options *options, double deadline, double silent_for)
+/* `undone` begins a sentence, as in "job 5d0c81f2 has not". */
+static int check_patience(const struct wait_options *options, double deadline, double silent_for,
+                          const char *undone)
 {
     if (options->max_silence > 0 && silent_for >= options->max_silence)
         return output_fail(EXIT_UNREAD,
@@ -40,7 +42,7 @@ static int check_patience(const struct wait_options *options, double deadline, d
                            units_time(options->max_silence).text, hint_options(HINT_HOSTS));
     if (clock_now() >= deadline)
         return failure_as(FAILURE_TIMEOUT,
-                          output_fail(EXIT_UNMET, "not all have %s after %s; they go on",
+                          output_fail(EXIT_UNMET, "%s %s after %s; nothing was stopped", undone,
                                       options->started ? "started" : "ended",
                                       units_time(options->seconds).text));
     return EXIT_MET;
@@ -51,11 +53,13 @@ static int await_jobs(struct session *session, struct listed_jobs *jobs,
 {
     struct job_wait wait = job_search_begin_wait(session, jobs, MAX_PAUSE);
     wait.deadline = deadline;
+    struct label undone = jobs->count == 1 ? units_label("job %s has not", jobs->items[0].id)
+                                           : units_label("not all jobs have");
     int status = EXIT_MET;
     while (status == EXIT_MET && awaits_any(jobs, options)) {
         status = job_search_await_look(&wait);
         if (status == EXIT_MET && awaits_any(jobs, options))
-            status = check_patience(options, deadline, wait.follower.silent_for);
+            status = check_patience(options, deadline, wait.follower.silent_for, undone.text);
     }
     follower_free(&wait.follower);
     return status;
@@ -91,7 +95,9 @@ static int await_batch(struct session *session, struct listed_batch *batch,
             output_note("waiting for batch '%s': %s", batch->head.name, trouble);
         alloc_replace(&told, trouble);
         heard = batch->state == LISTED_UNKNOWN ? heard : clock_now();
-        status = is_over ? EXIT_MET : check_patience(options, deadline, clock_now() - heard);
+        status = is_over
+                     ? EXIT_MET
+                     : check_patience(options, deadline, clock_now() - heard, "not all lines have");
         for (double until = fmin(clock_now() + pause, deadline);
              status == EXIT_MET && !is_over && clock_now() < until;)
             session_wait(session, (struct wakeup){.until = until});
