@@ -105,6 +105,14 @@ struct place place_offer(const struct host *host, const struct request *request)
     return offer_of(host, request, NULL, NULL);
 }
 
+void place_keep_commonest_model(struct place *place, long least)
+{
+    size_t count = 0;
+    struct device model = find_kind(place, SIZE_MAX, device_is_alike, &count);
+    if ((long)count >= least)
+        keep_alike(place, model, device_is_alike);
+}
+
 struct place place_of_claim(const struct host *host, const struct claim *claim)
 {
     struct place place = {.host = host};

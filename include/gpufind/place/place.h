@@ -23,6 +23,8 @@ struct place place_candidates(const struct host *host, const struct request *req
  * that has enough.
  */
 struct place place_offer(const struct host *host, const struct request *request);
+/* Does nothing if that model has fewer than `least` devices. The place must not be empty. */
+void place_keep_commonest_model(struct place *place, long least);
 /* The claim's devices that still work. */
 struct place place_of_claim(const struct host *host, const struct claim *claim);
 bool place_host_fits(const struct host *host, const struct request *request);

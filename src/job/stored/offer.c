@@ -4,30 +4,6 @@
 #include "gpufind/place/preference.h"
 #include "gpufind/source/sources.h"
 
-static size_t count_alike(const struct place *place, const struct device *device)
-{
-    size_t count = 0;
-    for (size_t i = 0; i < place->count; i++)
-        count += device_is_alike(&place->devices[i], device);
-    return count;
-}
-
-/* A job on several GPUs is best with one model, and the waiter knows no models. */
-static void keep_commonest_model(struct place *place, const struct request *request)
-{
-    struct device model = place->devices[0];
-    for (size_t i = 1; i < place->count; i++)
-        if (count_alike(place, &place->devices[i]) > count_alike(place, &model))
-            model = place->devices[i];
-    if ((long)count_alike(place, &model) < request->gpus)
-        return;
-    size_t kept = 0;
-    for (size_t i = 0; i < place->count; i++)
-        if (device_is_alike(&place->devices[i], &model))
-            place->devices[kept++] = place->devices[i];
-    place->count = kept;
-}
-
 static int by_drawback(const void *left, const void *right)
 {
     const struct device *a = left;
@@ -46,8 +22,8 @@ struct place offer_of_host(const struct host *host, const struct request *reques
     place.count = kept;
     if ((long)place.count < request->gpus)
         place.count = 0;
-    else if (request->gpus > 1)
-        keep_commonest_model(&place, request);
+    else if (request->gpus > 1) /* such a job is best with one model, and the waiter knows none */
+        place_keep_commonest_model(&place, request->gpus);
     sort_items(place.devices, place.count, sizeof *place.devices, by_drawback);
     return place;
 }
