@@ -43,8 +43,7 @@ void batch_search_read_lines(struct session *session, struct listed_batch *batch
         return;
     struct task task = {0};
     roster_ask_lines(&task, poller_remote(session->poller), batch->host, batch->head.id);
-    while (!task.done)
-        session_tick(session);
+    session_await_task(session, &task);
     listed_batch_read_lines(batch, &task);
     task_clear(&task);
 }

@@ -84,8 +84,7 @@ static void keep_record(struct run *run)
     } else if (!text_equal(host, run->after.description.host)) {
         struct task task = {0};
         pending_remove(&task, poller_remote(run->session.poller), host, run->job.id);
-        while (!task.done)
-            session_tick(&run->session);
+        session_await_task(&run->session, &task);
         task_clear(&task);
     }
     run->after.next_renewal = 0;

@@ -81,8 +81,7 @@ static enum pending_answer withdraw(struct run *run, const struct home *home)
         struct task task = {0};
         pending_withdraw(&task, poller_remote(run->session.poller), home->hosts[i].name,
                          run->job.id);
-        while (!task.done)
-            session_tick(&run->session);
+        session_await_task(&run->session, &task);
         answer = pending_read_answer(&task);
         task_clear(&task);
     }

@@ -36,6 +36,12 @@ void session_tick(struct session *session)
     session_wait(session, (struct wakeup){.until = clock_now() + TICK});
 }
 
+void session_await_task(struct session *session, const struct task *task)
+{
+    while (!task->done)
+        session_tick(session);
+}
+
 static void show_progress(const struct session *session, double seconds)
 {
     struct poller *poller = session->poller;

@@ -87,6 +87,8 @@ const struct snapshot *session_await(struct session *session);
 bool session_wait_for_news(struct session *session, double began, double pause);
 /* Gives the poller a short turn, between two calls of a step function. */
 void session_tick(struct session *session);
+/* Returns once the task, which has been sent, is done. An interrupt does not cut this short. */
+void session_await_task(struct session *session, const struct task *task);
 /* Whether the hosts could ever meet the session's request. */
 enum feasibility session_feasibility(const struct session *session,
                                      const struct snapshot *snapshot);

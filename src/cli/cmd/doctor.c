@@ -157,8 +157,7 @@ static struct checkup *run_checkups(struct session *session)
         if (!checkups[i].task.done)
             checkup_send(poller_remote(session->poller), checkups[i].host, &checkups[i].task);
     for (size_t i = 0; i < count; i++)
-        while (!checkups[i].task.done)
-            session_tick(session);
+        session_await_task(session, &checkups[i].task);
     return checkups;
 }
 

@@ -66,8 +66,7 @@ static bool seek_tail(struct reader *reader, const struct listed_job *job)
     struct task task = {0};
     job_log_ask_tail(&task, poller_remote(reader->session->poller), job->host, job->id,
                      reader->tail.lines, reader->tail.max_bytes);
-    while (!task.done)
-        session_tick(reader->session);
+    session_await_task(reader->session, &task);
     bool ran = task.ran;
     reader->error = task.error;
     reader->offset = reader->skipped = job_log_read_tail(&task);
@@ -88,8 +87,7 @@ static enum progress read_to_end(struct reader *reader, const struct listed_job 
         struct task task = {0};
         job_log_ask(&task, poller_remote(reader->session->poller), job->host, job->id,
                     reader->offset);
-        while (!task.done)
-            session_tick(reader->session);
+        session_await_task(reader->session, &task);
         struct buffer *bytes = reader->prefix.text[0] ? &reader->unmarked : &reader->unwritten;
         size_t before = bytes->length;
         long size = job_log_read(&task, bytes);

@@ -116,8 +116,7 @@ bool attachment_signal(struct attachment *attachment, const char *signal)
     struct task task = {0};
     job_signal(&task, attachment->launch->remote, attachment->host,
                &(struct strings){(char *[]){(char *)attachment->id, NULL}, 1}, signal);
-    while (!task.done)
-        session_tick(attachment->session);
+    session_await_task(attachment->session, &task);
     bool sent = job_was_signalled(&task);
     task_clear(&task);
     return sent;
