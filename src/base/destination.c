@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 #include "gpufind/base/buffer.h"
 #include "gpufind/base/text.h"
@@ -96,4 +97,18 @@ void destination_free(struct destination *destination)
     free(destination->user);
     free(destination->host);
     *destination = (struct destination){0};
+}
+
+struct machine_name destination_own_name(void)
+{
+    struct machine_name name = {""};
+    gethostname(name.text, sizeof name.text - 1);
+    return name;
+}
+
+bool destination_is_own_name(const char *name)
+{
+    struct machine_name own = destination_own_name();
+    size_t length = strcspn(name, ".");
+    return length == strcspn(own.text, ".") && strncasecmp(name, own.text, length) == 0;
 }

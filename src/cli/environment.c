@@ -5,6 +5,7 @@
 #include <strings.h>
 #include <unistd.h>
 
+#include "gpufind/base/destination.h"
 #include "gpufind/base/hint.h"
 #include "gpufind/base/text.h"
 #include "gpufind/cli/output.h"
@@ -18,11 +19,7 @@ const struct option_group environment_group = {OPTION_SPECS(specs)};
 
 static bool is_this_machine(const struct host *host)
 {
-    char own[256] = "";
-    gethostname(own, sizeof own - 1);
-    size_t length = strcspn(own, ".");
-    return host->via == VIA_LOCAL ||
-           (strcspn(host->name, ".") == length && strncasecmp(own, host->name, length) == 0);
+    return host->via == VIA_LOCAL || destination_is_own_name(host->name);
 }
 
 static void print_export(const char *variable)

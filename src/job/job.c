@@ -2,8 +2,8 @@
 
 #include <math.h>
 #include <string.h>
-#include <unistd.h>
 
+#include "gpufind/base/destination.h"
 #include "gpufind/base/utf8.h"
 
 struct token job_new_id(void)
@@ -24,9 +24,7 @@ double job_parse_time(const char *milliseconds, double offset)
 
 char *job_client_name(void)
 {
-    char machine[256] = "";
-    gethostname(machine, sizeof machine - 1);
-    return utf8_clean(machine);
+    return utf8_clean(destination_own_name().text);
 }
 
 bool job_name_is_valid(const char *name)

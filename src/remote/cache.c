@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "gpufind/base/destination.h"
 #include "gpufind/base/file.h"
 #include "gpufind/base/json_input.h"
 #include "gpufind/base/record_lines.h"
@@ -20,9 +21,7 @@ char *cache_path(const char *identity)
 char *cache_path_in(const char *folder, const char *identity)
 {
     /* Machines may share a home directory, and a name need not mean the same on each. */
-    char machine[256] = "";
-    gethostname(machine, sizeof machine - 1);
-    char *key = xformat("%s\n%s", machine, identity);
+    char *key = xformat("%s\n%s", destination_own_name().text, identity);
     char *path = file_cache_path(folder, key);
     free(key);
     return path;

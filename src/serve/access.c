@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "gpufind/base/destination.h"
 #include "gpufind/base/encoding.h"
 #include "gpufind/base/file.h"
 #include "gpufind/transport/listener.h"
@@ -91,9 +92,8 @@ static bool bind_to(struct access *access, const char *wanted, struct error *err
 
 static void add_names(struct access *access, const struct access_options *options)
 {
-    char own[256] = "";
-    gethostname(own, sizeof own - 1);
-    strings_add_each(&access->names, "localhost", text_lower(own), NULL);
+    struct machine_name own = destination_own_name();
+    strings_add_each(&access->names, "localhost", text_lower(own.text), NULL);
     for (size_t i = 0; i < options->allowed_hosts.count; i++)
         strings_adopt(&access->names, text_lower(xstrdup(options->allowed_hosts.items[i])));
 }

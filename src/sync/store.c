@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "gpufind/base/destination.h"
 #include "gpufind/base/file.h"
 #include "gpufind/base/state_file.h"
 
@@ -26,13 +27,12 @@ char *store_project_name(const char *root)
 static char *machine_id(void)
 {
     char *path = file_user_path("XDG_STATE_HOME", ".local/state", "machine-id");
-    char hostname[256] = "";
-    gethostname(hostname, sizeof hostname - 1);
+    struct machine_name own = destination_own_name();
     if (access(path, F_OK) != 0)
-        state_file_write(path, ID_FILE_VERSION, json_pack("{ss}", "id", hostname),
+        state_file_write(path, ID_FILE_VERSION, json_pack("{ss}", "id", own.text),
                          &(struct error){0});
     json_t *stored = state_file_read(path, ID_FILE_VERSION);
-    char *id = xstrdup(text_or(json_string_value(json_object_get(stored, "id")), hostname));
+    char *id = xstrdup(text_or(json_string_value(json_object_get(stored, "id")), own.text));
     json_decref(stored);
     free(path);
     return id;

@@ -9,6 +9,7 @@
 #include <sys/socket.h>
 #include <unistd.h>
 
+#include "gpufind/base/destination.h"
 #include "gpufind/transport/socket.h"
 
 #ifndef SOCK_CLOEXEC
@@ -100,10 +101,7 @@ void listener_close(struct listener *listener)
 
 bool listener_is_own_address(const char *name, bool may_look_up)
 {
-    char own[256] = "";
-    gethostname(own, sizeof own - 1);
-    size_t length = strcspn(name, ".");
-    bool is_own = length == strcspn(own, ".") && strncasecmp(name, own, length) == 0;
+    bool is_own = destination_is_own_name(name);
     struct addrinfo hints = {.ai_socktype = SOCK_STREAM,
                              .ai_flags = may_look_up ? 0 : AI_NUMERICHOST};
     struct addrinfo *addresses = NULL;

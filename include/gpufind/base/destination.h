@@ -21,4 +21,13 @@ bool destination_is_ipv6(const char *text);
 char *destination_ssh_command(const struct destination *destination);
 void destination_free(struct destination *destination);
 
+struct machine_name {
+    char text[256];
+};
+
+/* This machine's hostname; empty if the system gives none. */
+struct machine_name destination_own_name(void);
+/* Whether the name is this machine's, leaving both domains aside. */
+bool destination_is_own_name(const char *name);
+
 #endif

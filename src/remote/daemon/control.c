@@ -11,6 +11,7 @@
 
 #include "gpufind/base/background.h"
 #include "gpufind/base/clock.h"
+#include "gpufind/base/destination.h"
 #include "gpufind/base/file.h"
 #include "gpufind/base/interrupt.h"
 #include "gpufind/remote/daemon/server.h"
@@ -58,14 +59,13 @@ static struct label daemon_name(const struct transport *transport)
     char *link = file_own_link();
     stat(link, &program);
     free(link);
-    char machine[256] = "";
-    gethostname(machine, sizeof machine - 1);
     const char *ssh_config = text_or(transport->options.ssh_config, "/");
     char *folder = ssh_config[0] == '/' ? NULL : getcwd(NULL, 0);
     struct buffer key = {0};
     buffer_format(&key, GPUFIND_VERSION " %lld %lld %s %s %d\n%s\n%s", (long long)program.st_mtime,
-                  (long long)program.st_size, machine, transport_fingerprint(transport).text,
-                  (int)transport->options.carrier, text_or(folder, ""), ssh_config);
+                  (long long)program.st_size, destination_own_name().text,
+                  transport_fingerprint(transport).text, (int)transport->options.carrier,
+                  text_or(folder, ""), ssh_config);
     for (size_t i = 0; i < COUNT_OF(variables); i++)
         buffer_format(&key, "\n%s", text_or(getenv(variables[i]), ""));
     /* The system's ssh sends the language at the login, and a job that borrows that would keep it.

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "gpufind/base/clock.h"
+#include "gpufind/base/destination.h"
 #include "gpufind/base/file.h"
 #include "gpufind/base/lookup.h"
 #include "gpufind/base/text.h"
@@ -36,8 +37,7 @@ struct resolver {
     struct ssh_files files;
     char *stamp;              /* the first line of a cache file that is still valid */
     struct token fingerprint; /* of the stamp */
-    char machine[256];
-    pthread_mutex_t lock; /* guards what follows */
+    pthread_mutex_t lock;     /* guards what follows */
     pthread_cond_t answered;
     struct lookup by_key;
     struct answer *answers;
@@ -51,7 +51,6 @@ struct resolver *resolver_new(const char *config_path)
     resolver->config_path = xstrdup(config_path);
     resolver->ssh = file_find_program("ssh");
     ssh_files_read(&resolver->files, config_path);
-    gethostname(resolver->machine, sizeof resolver->machine - 1);
     struct stat program = {0};
     if (resolver->ssh)
         stat(resolver->ssh, &program);
@@ -148,7 +147,7 @@ static char *read_cache_or_run_ssh(const struct resolver *resolver, const char *
                                    const struct strings *arguments, bool *cacheable,
                                    struct attempt *attempt)
 {
-    char *file_key = xformat("%s\n%s\n%s\n%s", resolver->machine, resolver->ssh,
+    char *file_key = xformat("%s\n%s\n%s\n%s", destination_own_name().text, resolver->ssh,
                              text_or(resolver->config_path, ""), key);
     char *path = file_cache_path("ssh", file_key);
     struct buffer stored = {0};
