@@ -85,7 +85,7 @@ e ${v} {a,b} {} {1..3} \{v} {{v}} '{print $1}' '{n}' '${v}' $(({v}+1)) "$(e '{w}
 END
     commands_are "e \${v} {a,b} {} {1..3} \\{v} {v} '{print \$1}' '{n}' '\${v}' \$((1+1)) \"\$(e '''a b''')\"" --grid v=1 --grid 'w=a b' sweep
     try 0 batch --dry-run --grid v=1,2 -- e {v}
-    has "$output" '^ +1 +v=2 +would start'
+    has "$output" '^v=2 +would start'
     echo 'e {v}' >sweep
     try 0 batch --dry-run sweep
     lacks "$output" GRID
