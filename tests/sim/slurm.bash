@@ -60,6 +60,7 @@ slurm_wrap_servers() {
             "$(command -v $name)" >"$LAB/slurm/bin/$name"
         chmod +x "$LAB/slurm/bin/$name"
     done
+    ln -sf "$(command -v scontrol)" "$LAB/slurm/bin/" # a node looks for it beside srun
     export PATH=$LAB/slurm/bin:$PATH
 }
 
