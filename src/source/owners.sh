@@ -6,12 +6,24 @@ set_up_owners() {
     owners_root=$1 owners_want_arguments=$2
 }
 
+# read_stat PID: sets the caller's `line` to the fields after the process's name, which may hold ") ".
+# One ${line##*) } would take a time that grows with the square of the line's length.
+read_stat() {
+    IFS= read -r line 2>/dev/null <"/proc/$1/stat" || return
+    while :; do
+        case $line in
+        *') '*) line=${line#*) } ;;
+        *) return 0 ;;
+        esac
+    done
+}
+
 # show_start PID: prints "start PID TICKS", in hundredths of a second since the boot, and sets $state.
 show_start() {
     local line
-    IFS= read -r line 2>/dev/null <"/proc/$1/stat" || return
+    read_stat "$1" || return
     # shellcheck disable=SC2086
-    set -- "$1" ${line##*) }
+    set -- "$1" $line
     state=$2
     [ -n "${21}" ] && echo "start $1 ${21}"
 }
@@ -20,10 +32,10 @@ show_start() {
 # job-ID, or is in the wrapper's session, as an orphan is. Every account may read that much.
 show_job_of() {
     local process="$1" pid="$1" line sessions='' steps=0 IFS=' '
-    while [ $((steps += 1)) -le 64 ] && [ "$pid" -gt 1 ] && IFS= read -r line <"/proc/$pid/stat"; do
+    while [ $((steps += 1)) -le 64 ] && [ "$pid" -gt 1 ] && read_stat "$pid"; do
         show_if_wrapper "$process" "$pid" && return
         # shellcheck disable=SC2086
-        set -- ${line##*) }
+        set -- $line
         pid=$2 sessions="$sessions $4"
     done
     for pid in $sessions; do
@@ -51,15 +63,30 @@ show_arguments() {
         timeout 0.5 awk '{ sub(/^ +/, ""); print "arguments", substr($0, 1, 1000) }'
 } 2>/dev/null
 
+# is_daemon /proc/PID: whether show_people is sure to find nothing, as for a display server. A mount's id
+# belongs to one namespace, so the first mount tells, and a container's id has 64 digits.
+is_daemon() {
+    local own line
+    read -r own <"$owners_root/proc/self/mountinfo" && read -r line <"$owners_root$1/mountinfo" &&
+        [ "$line" = "$own" ] || return
+    read -r line <"$owners_root$1/loginuid"
+    [ "$line" = 4294967295 ] || [ "$line" = 0 ] || return
+    while read -r line; do
+        [ "${#line}" -lt 64 ] || return
+    done <"$owners_root$1/cgroup"
+} 2>/dev/null
+
 # show_accounts FOLDER...: prints "/proc/PID UID USER", and looks into the processes whose account
-# names nobody. Ids of under three digits are passed over, since GPUs' indices come among them.
+# names nobody. Ids of under three digits are passed over, since MIG instances' ids come among them.
 show_accounts() {
     local line nameless='' IFS='
 '
     for line in $(stat -c '%n %u %U' "$@" 2>/dev/null); do
         printf '%s\n' "$line"
         case $line in
-        /proc/[0-9][0-9][0-9]*' 0 '* | /proc/[0-9][0-9][0-9]*' UNKNOWN') nameless="$nameless ${line%% *}" ;;
+        /proc/[0-9][0-9][0-9]*' 0 '* | /proc/[0-9][0-9][0-9]*' UNKNOWN')
+            is_daemon "${line%% *}" || nameless="$nameless ${line%% *}"
+            ;;
         esac
     done
     [ -z "$nameless" ] || show_people "$owners_root" "$nameless"

@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "gpufind/source/owners.h"
+
 void reading_start(struct reading *reading, const struct source *const *table, enum host_kind kind,
                    const struct source_call *call, const struct sections *memos)
 {
@@ -34,15 +36,22 @@ char *reading_next_script(struct reading *reading)
 {
     size_t left = count_scripts(reading);
     struct buffer script = {0};
+    bool has_owners = false;
     for (size_t i = 0; i < reading->count; i++) {
         struct reading_part *part = &reading->parts[i];
         part->asked = part->call.script.length > 0;
         if (!part->asked)
             continue;
         buffer_format(&script, "section '" SECTIONS_PART_PREFIX "%s'\n", part->source->name);
+        if (part->source->shows_owners && !has_owners) {
+            owners_add_function(&script, part->call.settings);
+            has_owners = true;
+        }
         /* Nothing follows the last part, so it is spared the cost of a subshell. */
         bool isolated = --left > 0 && !part->source->shares_shell;
-        buffer_format(&script, isolated ? "(\n%s)\n" : "%s", part->call.script.data);
+        buffer_add(&script, isolated ? "(\n" : "");
+        buffer_add(&script, part->call.script.data);
+        buffer_add(&script, isolated ? ")\n" : "");
         buffer_clear(&part->call.script);
     }
     return script.data;

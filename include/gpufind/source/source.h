@@ -30,6 +30,7 @@ struct source {
     enum host_kind kind; /* of the hosts that it reads */
     size_t output_limit; /* in bytes; the limits of a host's sources add up */
     bool shares_shell;   /* the part disturbs no other, so it is spared a subshell */
+    bool shows_owners;   /* the part calls show_owners, which the script defines once for all */
     bool can_be_brief;   /* it heeds `brief`, so such readings are cached apart */
     /* A source that adds nothing is left out of the reading. */
     void (*add_script)(struct source_call *call);

@@ -4,7 +4,6 @@
 #include "gpufind/base/text.h"
 #include "gpufind/source/amd/idle_rule.h"
 #include "gpufind/source/amd/output.h"
-#include "gpufind/source/owners.h"
 
 extern const char embedded_amd_read_sh[];
 
@@ -22,7 +21,6 @@ static void add_script(struct source_call *call)
     long tenths = (long)(time_limit(call->settings) * 10);
     struct label seconds = tenths % 10 ? units_label("%ld.%ld", tenths / 10, tenths % 10)
                                        : units_number(tenths / 10, "");
-    owners_add_function(&call->script, call->settings);
     buffer_add(&call->script, embedded_amd_read_sh);
     buffer_add_call(&call->script, "read_amd", text_or(call->settings->system_root, ""),
                     seconds.text, text_or(call->memo, ""), NULL);
@@ -99,6 +97,7 @@ const struct source amd_source = {
     .kind = HOST_KIND_MACHINE,
     .output_limit = 512 << 10,
     .shares_shell = true,
+    .shows_owners = true,
     .add_script = add_script,
     .read = read_output,
     .program = "amdgpu",

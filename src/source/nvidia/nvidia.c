@@ -7,7 +7,6 @@
 #include "gpufind/source/nvidia/indices.h"
 #include "gpufind/source/nvidia/output.h"
 #include "gpufind/source/nvidia/query.h"
-#include "gpufind/source/owners.h"
 
 extern const char embedded_nvidia_find_sh[];
 extern const char embedded_nvidia_fields_sh[];
@@ -70,7 +69,6 @@ static char *memo_write(const struct memo *old, const struct sections *output,
 
 static void add_functions(struct source_call *call)
 {
-    owners_add_function(&call->script, call->settings);
     buffer_add(&call->script, embedded_nvidia_find_sh);
     buffer_add(&call->script, embedded_nvidia_fields_sh);
     buffer_add(&call->script, embedded_nvidia_query_sh);
@@ -141,6 +139,7 @@ const struct source nvidia_source = {
     .name = "nvidia",
     .kind = HOST_KIND_MACHINE,
     .output_limit = 1 << 20,
+    .shows_owners = true,
     .add_script = add_script,
     .read = read_output,
     .add_cache_key = add_cache_key,

@@ -1,9 +1,9 @@
 # shellcheck shell=dash
 # The CSV queries of nvidia-smi, for what its table does not give.
 
-# Endless output must meet the client's limit instead of filling the host's memory.
+# Endless output must meet the client's limit instead of filling the host's memory. Call it in a subshell.
 cap_output() {
-    head -c 4000000
+    exec head -c 4000000
 }
 
 # with_status SECTION COMMAND...: prints the command's output, and then its status as that section.

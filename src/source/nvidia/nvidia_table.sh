@@ -32,13 +32,14 @@ show_query() {
     show_gpus "$1"
 }
 
+# A row's first number is its GPU's index, which must not be looked up as a process.
 show_process_owners() {
     local line words='' in_processes='' IFS='
 '
     for line in $table; do
         case $in_processes$line in
         '| Processes:'* | '| Compute processes:'*) in_processes=+ ;;
-        '+|'*) words="$words $line" ;;
+        '+|'*[0-9]*) words="$words ${line#*[0-9] }" ;;
         esac
     done
     IFS=' '
