@@ -98,6 +98,12 @@ void buffer_drop_front(struct buffer *buffer, size_t length)
     memmove(buffer->data, buffer->data + length, buffer->length + 1);
 }
 
+void buffer_shrink(struct buffer *buffer)
+{
+    if (buffer->length == 0)
+        buffer_clear(buffer);
+}
+
 size_t buffer_overlap(const struct buffer *buffer, const char *word)
 {
     size_t length = MIN(strlen(word) - 1, buffer->length);

@@ -25,6 +25,8 @@ void buffer_add_call(struct buffer *buffer, const char *function, ...) __attribu
 /* Adds a line that sets a shell variable. */
 void buffer_add_assignment(struct buffer *buffer, const char *name, const char *value);
 void buffer_drop_front(struct buffer *buffer, size_t length);
+/* Frees the memory of a buffer that is empty. */
+void buffer_shrink(struct buffer *buffer);
 /* How many of the buffer's last bytes may be the start of a `word` whose rest has yet to come. */
 size_t buffer_overlap(const struct buffer *buffer, const char *word);
 
