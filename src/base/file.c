@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <pthread.h>
 #include <pwd.h>
+#include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -92,7 +93,18 @@ bool file_make_parents(const char *path, struct error *error)
     return made;
 }
 
-bool file_replace(const char *path, const char *content, struct error *error)
+/* Unlike a rename over a file, an exchange does not make ext4 and Btrfs start writing to disk. */
+static int exchange_or_rename(const char *from, const char *to)
+{
+#ifdef RENAME_EXCHANGE
+    if (renameat2(AT_FDCWD, from, AT_FDCWD, to, RENAME_EXCHANGE) == 0)
+        return unlink(from);
+#endif
+    return rename(from, to);
+}
+
+static bool replace(const char *path, const char *content, int (*move)(const char *, const char *),
+                    struct error *error)
 {
     const int flags = O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC;
     char *temporary = xformat("%s.%s", path, text_random().text);
@@ -100,13 +112,23 @@ bool file_replace(const char *path, const char *content, struct error *error)
     if (fd < 0 && errno == ENOENT && file_make_parents(path, error))
         fd = open(temporary, flags, 0600);
     bool done = fd >= 0 && file_write_all(fd, content, strlen(content));
-    done = fd >= 0 && close(fd) == 0 && done && rename(temporary, path) == 0;
+    done = fd >= 0 && close(fd) == 0 && done && move(temporary, path) == 0;
     if (!done) {
         error_set(error, "cannot write %s: %s", path, strerror(errno));
         unlink(temporary);
     }
     free(temporary);
     return done;
+}
+
+bool file_replace(const char *path, const char *content, struct error *error)
+{
+    return replace(path, content, rename, error);
+}
+
+bool file_replace_cached(const char *path, const char *content)
+{
+    return replace(path, content, exchange_or_rename, &(struct error){0});
 }
 
 bool file_exists(const char *path)

@@ -36,15 +36,15 @@ static void find_layout(void)
 }
 
 /* A reading is a line of JSON that says what follows, and then the host as record lines. */
-void cache_store(const char *path, const struct host *host)
+void cache_store(const char *path, const struct host *host, double began)
 {
     pthread_once(&layout_once, find_layout);
     struct buffer text = {0};
-    buffer_format(&text, "{\"version\":%d,\"layout\":\"%s\",\"read_at\":%.3f}\n", CACHE_VERSION,
-                  layout.text, floor(host->updated * 1000) / 1000);
+    buffer_format(&text, "{\"version\":%d,\"layout\":\"%s\",\"read_at\":%.3f,\"began_ms\":%lld}\n",
+                  CACHE_VERSION, layout.text, floor(host->updated * 1000) / 1000,
+                  (long long)(began * 1000));
     record_lines_write(&host_schema, host, &text);
-    cache_set_mark(path, file_replace(path, text.data, &(struct error){0}) ? CACHE_CURRENT
-                                                                           : CACHE_OUTDATED);
+    cache_set_mark(path, file_replace_cached(path, text.data) ? CACHE_CURRENT : CACHE_OUTDATED);
     buffer_clear(&text);
 }
 
@@ -73,6 +73,19 @@ struct host *cache_load(const char *path)
         file_read_own(path, READING_LIMIT, &text) ? cache_parse(buffer_text(&text)) : NULL;
     buffer_clear(&text);
     return host;
+}
+
+long long cache_began_ms(const char *path)
+{
+    struct buffer text = {0};
+    json_t *heading =
+        file_read_own(path, READING_LIMIT, &text)
+            ? json_input_parse(buffer_text(&text), strcspn(buffer_text(&text), "\n"), NULL)
+            : NULL;
+    long long began_ms = json_integer_value(json_object_get(heading, "began_ms"));
+    json_decref(heading);
+    buffer_clear(&text);
+    return began_ms;
 }
 
 static const char *const mark_texts[] = {

@@ -62,10 +62,21 @@ static long long milliseconds(double wall)
 }
 
 /* A start in the future was stored before the clock was set back, and must not bar every try. */
+static bool is_after(long long stored_ms, double began)
+{
+    return stored_ms > milliseconds(began) && stored_ms <= milliseconds(clock_wall());
+}
+
+static bool is_success(const struct outcome *outcome)
+{
+    return outcome->reading && outcome->status == HOST_OK;
+}
+
+/* A success that repeats the stored one is not written, so only its reading tells of it. */
 static bool began_after(const struct outcome *outcome, double began)
 {
-    return outcome->began_ms > milliseconds(began) &&
-           outcome->began_ms <= milliseconds(clock_wall());
+    return is_after(outcome->began_ms, began) ||
+           (is_success(outcome) && is_after(cache_began_ms(outcome->reading), began));
 }
 
 bool outcome_is_superseded(const char *path, const struct transport *transport, double began)
@@ -82,7 +93,9 @@ void outcome_store(const char *path, const struct transport *transport, const ch
 {
     struct outcome before;
     outcome_load(path, transport, &before);
-    if (began_after(&before, began)) {
+    bool repeats =
+        host_was_read(host) && is_success(&before) && text_equal(reading, before.reading);
+    if (repeats || began_after(&before, began)) {
         outcome_free(&before);
         return;
     }

@@ -20,6 +20,8 @@ bool file_read_own(const char *path, size_t limit, struct buffer *content);
 bool file_write_all(int fd, const char *bytes, size_t length);
 /* Replaces the file atomically. The file and any new folders are private to the user. */
 bool file_replace(const char *path, const char *content, struct error *error);
+/* As file_replace but cheaper, for a file that may as well be empty after a power cut. */
+bool file_replace_cached(const char *path, const char *content);
 bool file_make_parents(const char *path, struct error *error);
 bool file_exists(const char *path);
 /* A value that changes when the file is made, written, replaced, removed or given a new mode. */

@@ -19,7 +19,10 @@ enum cache_mark {
 char *cache_path(const char *identity);
 /* As cache_path, for what is kept in another folder of the cache. */
 char *cache_path_in(const char *folder, const char *identity);
-void cache_store(const char *path, const struct host *host);
+/* `began` is the wall time at which the try began. */
+void cache_store(const char *path, const struct host *host, double began);
+/* That time in milliseconds, or 0 if it is not known. */
+long long cache_began_ms(const char *path);
 /* NULL if the file is missing or unusable. The caller still has to judge the reading. */
 struct host *cache_load(const char *path);
 /* As cache_load, for the content of such a file. */

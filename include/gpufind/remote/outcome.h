@@ -16,7 +16,7 @@ struct outcome {
     char *error;
     double down_since, failed_at; /* wall times; 0 if the host was read */
     bool slow;                    /* the failure kept its caller waiting */
-    long long began_ms;           /* the wall time at which the try began; 0 if that is not known */
+    long long began_ms; /* when the try that wrote the file began; 0 if that is not known */
 };
 
 char *outcome_path(const struct transport *transport, const struct target *target);
