@@ -73,7 +73,7 @@ static void remember(struct worker *worker, const char *path, double seconds)
     if (outcome_is_superseded(connection->outcome_path, connection->transport, worker->began))
         return;
     if (host_was_read(worker->host)) {
-        cache_store(path, worker->host);
+        cache_store(path, worker->host, worker->began);
         if (connection->was_stuck && cache_get_mark(path) == CACHE_CURRENT)
             cache_set_mark(path, CACHE_PARTLY_STUCK);
     } else {
