@@ -3,10 +3,25 @@
 #include <stdio.h>
 #include <string.h>
 #include <unistd.h>
+#ifdef __GLIBC__
+#include <malloc.h>
+#endif
 
 enum { EXIT_NO_MEMORY = 125 };
 
 static void (*before_fatal)(void);
+
+/*
+ * Threads here are many, brief and mostly asleep. glibc would give each a heap of its own, grow it
+ * by a system call for each page, and keep what the thread has freed from all the others.
+ */
+void alloc_setup(void)
+{
+#ifdef __GLIBC__
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MXFAST, 0);
+#endif
+}
 
 void alloc_on_fatal(void (*restore)(void))
 {

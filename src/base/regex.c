@@ -8,6 +8,7 @@
 
 struct regex {
     pcre2_code *code;
+    pcre2_match_context *limits;
     char *source;
 };
 
@@ -25,6 +26,9 @@ static struct regex *compile(const char *source, uint32_t options, struct error 
     }
     struct regex *regex = xcalloc(1, sizeof *regex);
     regex->code = code;
+    regex->limits = alloc_check(pcre2_match_context_create(NULL));
+    pcre2_set_match_limit(regex->limits,
+                          200000); /* a bad pattern or line must not hang the program */
     regex->source = xstrdup(source);
     return regex;
 }
@@ -44,6 +48,7 @@ void regex_free(struct regex *regex)
     if (!regex)
         return;
     pcre2_code_free(regex->code);
+    pcre2_match_context_free(regex->limits);
     free(regex->source);
     free(regex);
 }
@@ -53,10 +58,8 @@ static bool run(const struct regex *regex, const char *subject, struct match *ma
     if (!subject)
         return false;
     pcre2_match_data *data = alloc_check(pcre2_match_data_create(MATCH_GROUPS, NULL));
-    pcre2_match_context *limits = alloc_check(pcre2_match_context_create(NULL));
-    pcre2_set_match_limit(limits, 200000); /* a bad pattern or line must not hang the program */
-    int groups =
-        pcre2_match(regex->code, (PCRE2_SPTR)subject, PCRE2_ZERO_TERMINATED, 0, 0, data, limits);
+    int groups = pcre2_match(regex->code, (PCRE2_SPTR)subject, PCRE2_ZERO_TERMINATED, 0, 0, data,
+                             regex->limits);
     if (groups >= 0 && match) {
         const PCRE2_SIZE *offsets = pcre2_get_ovector_pointer(data);
         *match = (struct match){0};
@@ -67,7 +70,6 @@ static bool run(const struct regex *regex, const char *subject, struct match *ma
             }
         }
     }
-    pcre2_match_context_free(limits);
     pcre2_match_data_free(data);
     return groups >= 0;
 }

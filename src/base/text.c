@@ -149,8 +149,8 @@ void text_suggest(struct suggestion *suggestion, const char *candidate)
 static struct token hexadecimal(const unsigned char *bytes, size_t count)
 {
     struct token token = {{0}};
-    for (size_t i = 0; i < count; i++)
-        snprintf(token.text + 2 * i, 3, "%02x", bytes[i]);
+    for (size_t i = 0; i < 2 * count; i++)
+        token.text[i] = "0123456789abcdef"[i % 2 ? bytes[i / 2] % 16 : bytes[i / 2] / 16];
     return token;
 }
 

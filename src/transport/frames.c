@@ -17,10 +17,12 @@ void frames_add_script(const struct frames *frames, const char *script, struct b
                   "wait\n"
                   "{\n"
                   "section() { printf '\\n%%s %%s\\n' %s \"$1\"; }\n"
-                  "script() {\n%s\n}\n"
-                  "section begin; script; section end\n"
-                  "} </dev/null &\n",
-                  frames->token.text, script);
+                  "script() {\n",
+                  frames->token.text);
+    buffer_add(input, script);
+    buffer_add(input, "\n}\n"
+                      "section begin; script; section end\n"
+                      "} </dev/null &\n");
 }
 
 static void start_part(struct frames *frames, const char *name, size_t length)

@@ -28,6 +28,8 @@ void alloc_replace(char **slot, char *text);
 void *alloc_grow(void *items, size_t count, size_t size) __attribute__((returns_nonnull));
 /* Returns `memory`, which a library allocated, or ends the program if `memory` is NULL. */
 void *alloc_check(void *memory) __attribute__((returns_nonnull));
+/* Call it before any thread starts. */
+void alloc_setup(void);
 /* `restore` runs before the program ends for lack of memory. */
 void alloc_on_fatal(void (*restore)(void));
 /* Like qsort, but `items` may be NULL if `count` is 0. */

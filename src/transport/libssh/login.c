@@ -18,7 +18,8 @@ bool libssh_wait(ssh_session session, double max_wait, struct attempt *attempt)
     int fd = ssh_get_fd(session);
     if (fd < 0 || ssh_get_error_code(session) == SSH_FATAL)
         return attempt_fail(attempt, FAULT_UNREACHABLE, "the connection was cut");
-    bool writing = ssh_get_poll_flags(session) & SSH_WRITE_PENDING;
+    /* ssh_get_poll_flags asks for POLLOUT after each packet, even if all has been sent. */
+    bool writing = ssh_get_status(session) & SSH_WRITE_PENDING;
     socket_hurry(fd);
     return attempt_poll(attempt,
                         &(struct pollfd){.fd = fd, .events = writing ? POLLIN | POLLOUT : POLLIN},

@@ -1,6 +1,5 @@
 #include "gpufind/transport/settings/ssh_settings.h"
 
-#include <string.h>
 #include <strings.h>
 
 #include "gpufind/base/file.h"
@@ -8,8 +7,9 @@
 
 static const char *value_of(const char *line, const char *keyword)
 {
-    size_t length = strlen(keyword);
-    return strncmp(line, keyword, length) == 0 && line[length] == ' ' ? line + length + 1 : NULL;
+    while (*keyword && *line == *keyword)
+        line++, keyword++;
+    return !*keyword && *line == ' ' ? line + 1 : NULL;
 }
 
 const char *ssh_setting(const struct strings *settings, const char *keyword)
