@@ -49,7 +49,7 @@ static int argument_rule(const struct option_spec *spec)
 {
     if (spec->value)
         return spec->bare ? optional_argument : required_argument;
-    return project_find_key(spec->name, &(struct error){0}) ? optional_argument : no_argument;
+    return project_find_key(spec->name, NULL) ? optional_argument : no_argument;
 }
 
 static struct option *build_tables(const struct option_list *known, struct buffer *letters)
@@ -94,7 +94,7 @@ static bool refuse_unknown(const struct option_list *known, const char *word, st
 static const char *hide_from_ps(struct arguments *arguments, const struct option_spec *spec,
                                 char *value)
 {
-    const struct project_key *key = project_find_key(spec->name, &(struct error){0});
+    const struct project_key *key = project_find_key(spec->name, NULL);
     if (!value || !key || !key->needs_trust)
         return value;
     strings_add(&arguments->secrets, value);

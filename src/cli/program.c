@@ -77,6 +77,7 @@ int program_run(int count, char **words, const struct server_commands *server)
     occupy_standard_streams();
     setlocale(LC_CTYPE, "");
     signal(SIGCHLD, SIG_DFL); /* an inherited SIG_IGN would discard children's exit statuses */
+    alloc_setup();
     json_input_setup();
     struct arguments arguments;
     struct error error;

@@ -59,15 +59,18 @@ const struct project_key *project_find_key(const char *name, struct error *error
     struct suggestion suggestion = {.word = plain};
     const struct project_key *found = NULL;
     for (const struct project_key *key = project_keys; key->name; key++) {
-        text_suggest(&suggestion, key->name);
+        if (error)
+            text_suggest(&suggestion, key->name);
         found = text_equal(plain, key->name) ? key : found;
     }
     free(plain);
-    if (!found && suggestion.best)
+    if (found || !error)
+        return found;
+    if (suggestion.best)
         error_set(error, "unknown key '%.80s'; did you mean '%s'?", name, suggestion.best);
-    else if (!found)
+    else
         error_set(error, "unknown key '%.80s'; man gpufind.conf lists the keys", name);
-    return found;
+    return NULL;
 }
 
 /* Trims the odd spaces of pasted text too, but leaves those within the text as they are. */

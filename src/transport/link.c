@@ -275,6 +275,8 @@ static bool run_once(struct link *link, const char *script, size_t limit, struct
     }
     if (!ran)
         stream_close(&link->stream, true);
+    buffer_shrink(&link->stream.input); /* a kept connection may now rest for hours */
+    buffer_shrink(&link->stream.output);
     if (!ran && frames->enough && attempt->trace.fault != FAULT_CANCELLED)
         attempt_clear_fault(attempt);
     return attempt->trace.fault == FAULT_NONE;

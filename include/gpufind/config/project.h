@@ -41,7 +41,8 @@ struct project {
     bool is_foreign;     /* another user owns the file */
 };
 
-/* Ignores case and reads '_' as '-'. Returns NULL for an unknown key, with a suggestion. */
+/* Ignores case and reads '_' as '-'. Returns NULL for an unknown key, with a suggestion in `error`
+ * unless that is NULL. */
 const struct project_key *project_find_key(const char *name, struct error *error);
 /*
  * Adds the entries of the file at `project->path`, with each relative path made to start from the
