@@ -151,7 +151,7 @@ cache_a_reading() {
     try 0 pick --cached
 }
 
-@test "a try that fails after a later one has succeeded does not make the host down" {
+older_failure_loses_to_later_success() {
     lab_hook 1 "echo >>$WORK/tries; until [ -e $WORK/back ]; do sleep 0.02; done; exit 9"
     gpufind >/dev/null 2>&1 3>&- &
     local older=$!
@@ -164,6 +164,19 @@ cache_a_reading() {
     json '.hosts | map([.status, .free_gpus])' '[["ok",4]]'
     try 3
     try 3 --cached
+}
+
+@test "a try that fails after a later one has succeeded does not make the host down" {
+    older_failure_loses_to_later_success
+}
+
+@test "a success that repeats the last one rewrites no outcome, and still has the last word" {
+    try 0
+    local stored
+    stored=$(cat cache/gpufind/outcomes/*)
+    try 0
+    same "$(cat cache/gpufind/outcomes/*)" "$stored"
+    older_failure_loses_to_later_success
 }
 
 @test "a try that times out in the background does not undo a later success" {
@@ -179,7 +192,7 @@ cache_a_reading() {
 
 @test "an outcome from before the clock was set back bars no later try" {
     try 0
-    sed -i 's/"began_ms":/&9/' cache/gpufind/outcomes/*
+    sed -i 's/"began_ms":/&9/' cache/gpufind/{outcomes,readings}/*
     lab_hook 1 'exit 9'
     try 3
     try 3 --cached

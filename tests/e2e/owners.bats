@@ -144,6 +144,31 @@ spawn_as() {
     lacks "$(cat awk.calls ps.calls 2>/dev/null)" 'mountinfo|args='
 }
 
+@test "root's daemons cost no awk, but a login or a container beside the host's mounts does" {
+    needs_root
+    spy awk
+    scene root "$NO_LOGIN" /system.slice/gdm.service "${HOST_MOUNTS[@]}"
+    scene root 0 /user.slice/user-0.slice "${HOST_MOUNTS[@]}"
+    scenes_hold
+    lacks "$(cat awk.calls)" mountinfo
+    scene 'bob?' 1002 /user.slice/user-1002.slice "${HOST_MOUNTS[@]}"
+    scene root "$NO_LOGIN" "/$CONTAINER" "${HOST_MOUNTS[@]}"
+    scenes_hold
+    json '.hosts[0].gpus[3].processes[0].container' "\"${CONTAINER:0:12}\""
+}
+
+@test "a process whose name holds brackets has its age, and GPUs' indices are no processes" {
+    cp "$(command -v sleep)" 'a) D 1 (b) c'
+    lab_spawn "$WORK/a) D 1 (b) c" 600
+    wait_for runs_program "$SPAWNED" 'a) D 1 (b) c'
+    lab_gpus 1 "$RTX" 24576 idle "9000:90:$SPAWNED:python"
+    try 0 --json
+    json '.hosts[0].gpus[1].processes[0].age_seconds | . != null and . < 600' true
+    run gpufind doctor --raw
+    has "$output" "start $SPAWNED "
+    lacks "$output" 'start 1 '
+}
+
 @test "every view marks an inferred owner, and the history keeps the mark" {
     needs_root
     lab_spawn sleep 600
