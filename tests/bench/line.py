@@ -18,8 +18,8 @@ HOST = address(1)
 INTERVAL = 2
 REST = 90  # a waiter that is not next reads the host once in this time
 TURNS = 8
-# What a reading started, besides the login, before gpufind had a line.
-PROCESSES_WITHOUT_LINE = 13
+# What a reading starts, besides the login, without the line's code.
+PROCESSES_WITHOUT_LINE = 10
 
 BUSY, GO, STARTS, CALLS, FORKS = (LAB / name for name in ("busy", "go", "starts", "calls", "forks"))
 DIRECT = ssh_config("plain")
