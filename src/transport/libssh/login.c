@@ -4,6 +4,7 @@
 
 #include "gpufind/base/text.h"
 #include "gpufind/transport/route_fail.h"
+#include "gpufind/transport/settings/resolver.h"
 #include "gpufind/transport/settings/ssh_settings.h"
 #include "gpufind/transport/socket.h"
 
@@ -52,9 +53,23 @@ static char *host_key_preference(const struct route *route)
     return buffer_detach(&ordered);
 }
 
+/*
+ * Unless the user has chosen an order, AES-GCM goes before ssh's own first choice, ChaCha20, for
+ * which libssh sets up libcrypto anew at each packet. NULL leaves the list to libssh.
+ */
+static char *cipher_preference(const struct route *route)
+{
+    static const char cheapest[] = "aes256-gcm@openssh.com";
+    const char *allowed = route_setting(route, "ciphers");
+    if (resolver_sets_ciphers(route->context.resolver) || !text_has(allowed, cheapest))
+        return xstrdup(allowed);
+    return xformat("%s,%s", cheapest, allowed); /* to name it twice does no harm */
+}
+
 bool libssh_configure(ssh_session session, const struct route *route, struct attempt *attempt)
 {
     char *host_keys = host_key_preference(route);
+    char *ciphers = cipher_preference(route);
     const struct {
         enum ssh_options_e option;
         const void *value;
@@ -67,8 +82,8 @@ bool libssh_configure(ssh_session session, const struct route *route, struct att
         {SSH_OPTIONS_GLOBAL_KNOWNHOSTS, "/dev/null"},
         {SSH_OPTIONS_HOSTKEYS, host_keys},
         {SSH_OPTIONS_KEY_EXCHANGE, route_setting(route, "kexalgorithms")},
-        {SSH_OPTIONS_CIPHERS_C_S, route_setting(route, "ciphers")},
-        {SSH_OPTIONS_CIPHERS_S_C, route_setting(route, "ciphers")},
+        {SSH_OPTIONS_CIPHERS_C_S, ciphers},
+        {SSH_OPTIONS_CIPHERS_S_C, ciphers},
         {SSH_OPTIONS_HMAC_C_S, route_setting(route, "macs")},
         {SSH_OPTIONS_HMAC_S_C, route_setting(route, "macs")},
         {SSH_OPTIONS_PUBLICKEY_ACCEPTED_TYPES,
@@ -79,6 +94,7 @@ bool libssh_configure(ssh_session session, const struct route *route, struct att
     for (size_t i = 0; accepted && i < COUNT_OF(options); i++)
         accepted = !options[i].value ||
                    ssh_options_set(session, options[i].option, options[i].value) == SSH_OK;
+    free(ciphers);
     free(host_keys);
     ssh_set_blocking(session, 0);
     return accepted || attempt_fail(attempt, FAULT_UNSUPPORTED, "an algorithm that libssh lacks");

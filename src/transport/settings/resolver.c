@@ -235,6 +235,11 @@ bool resolver_defaults(struct resolver *resolver, struct strings *defaults, stru
     return known;
 }
 
+bool resolver_sets_ciphers(const struct resolver *resolver)
+{
+    return resolver->files.sets_ciphers;
+}
+
 bool resolver_uses_keychain(struct resolver *resolver)
 {
     if (!resolver->files.sets_keychain || !resolver->ssh)

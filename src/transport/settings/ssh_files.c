@@ -73,6 +73,8 @@ static void classify(struct ssh_files *files, const char *keyword, const char *r
         files->needs_ssh = true;
     if (text_position(keyword, algorithms, COUNT_OF(algorithms)) >= 0)
         files->sets_algorithms = true;
+    if (text_equal(keyword, "ciphers"))
+        files->sets_ciphers = true;
     if (text_equal(keyword, "usekeychain") && (strcasestr(rest, "yes") || strcasestr(rest, "true")))
         files->sets_keychain = true;
 }

@@ -33,6 +33,8 @@ bool resolver_settings(struct resolver *resolver, const struct destination *dest
 /* As resolver_settings, for any list of ssh arguments that ends in a host. */
 bool resolver_settings_for(struct resolver *resolver, const struct strings *arguments,
                            struct strings *settings, struct attempt *attempt);
+/* Whether any line of the configuration has Ciphers, for whichever host. */
+bool resolver_sets_ciphers(const struct resolver *resolver);
 /* Adds ssh's built-in settings to `defaults`, but only if the files choose algorithms. */
 bool resolver_defaults(struct resolver *resolver, struct strings *defaults,
                        struct attempt *attempt);

@@ -21,7 +21,7 @@ struct ssh_files {
     struct token fingerprint; /* changes with any of the files */
     bool dynamic;             /* the settings depend on more than the files */
     bool needs_ssh;           /* only ssh can tell which lines apply to a host */
-    bool sets_algorithms;
+    bool sets_algorithms, sets_ciphers;
     bool sets_keychain; /* a line turns UseKeychain on */
 };
 
