@@ -106,7 +106,9 @@ char *job_signal_script(const struct remote *remote, const char *host, const cha
     struct task task = {0};
     job_begin_call(&task, remote, host, "signal_jobs");
     strings_add_each(&task.call, signal, id, NULL);
-    char *script = task_script(&task);
+    char *call = strings_join_quoted(&task.call);
+    char *script = xformat("%s%s\n", task.functions.data, call);
+    free(call);
     task_clear(&task);
     return script;
 }

@@ -127,8 +127,8 @@ static void run_task(struct worker *worker)
     struct connection *connection = worker->connection;
     if (worker->delegation->path && link_may_adopt(connection->link))
         loan_borrow(worker->delegation, connection, &worker->work.attempt);
-    link_run(connection->link, worker->script, TASK_OUTPUT_LIMIT, &worker->output,
-             &worker->work.attempt);
+    link_call(connection->link, worker->functions, worker->script, TASK_OUTPUT_LIMIT,
+              &worker->output, &worker->work.attempt);
 }
 
 static void run(struct work *work)
@@ -164,7 +164,8 @@ struct worker *worker_new(struct connection *connection, struct task *task)
     worker->connection = connection;
     if (task) {
         worker->task = task;
-        worker->script = task_script(task);
+        worker->functions = xstrdup(buffer_text(&task->functions));
+        worker->script = strings_join_quoted(&task->call);
         worker->changes_claims = task->changes_claims;
         worker->work.timeout = MAX(worker->work.timeout, MIN_TASK_TIMEOUT);
     }
@@ -213,6 +214,7 @@ void worker_free(struct worker *worker)
 {
     host_free(worker->host);
     sections_free(&worker->output);
+    free(worker->functions);
     free(worker->script);
     free(worker);
 }

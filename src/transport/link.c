@@ -27,6 +27,14 @@ static const double SESSION_END_TIMEOUT = 2;
 static const double MIN_ANSWER_TIMEOUT = 1;
 static const double ANSWER_SHARE_OF_TIMEOUT = 0.25;
 
+/* A batch takes turns with about five sets of functions. */
+enum { KEPT_SETS = 8 };
+
+/* A call, and the shell text that defines its functions. That may be NULL. */
+struct script {
+    const char *functions, *call;
+};
+
 struct link {
     bool reconnection_disabled, was_dead;
     struct transport *transport;
@@ -36,6 +44,7 @@ struct link {
     struct link_facts facts;
     const struct resolver *resolver; /* gave the settings of the connection */
     bool uses_master;                /* the connection is a session of the user's ControlMaster */
+    struct strings known_sets;       /* the sets of functions that the connection's shell holds */
 };
 
 struct link *link_new(struct transport *transport, const struct destination *destination)
@@ -94,6 +103,7 @@ void link_release_session(struct link *link)
 void link_free(struct link *link)
 {
     link_close(link);
+    strings_free(&link->known_sets);
     free(link->facts.endpoint);
     free(link->facts.login);
     free(link->facts.address);
@@ -258,13 +268,38 @@ static bool await_output(struct link *link, struct frames *frames, size_t limit,
     }
 }
 
-static bool run_once(struct link *link, const char *script, size_t limit, struct frames *frames,
+/* Sends the text unless the shell has it. Returns N, for the function define_N that runs it. */
+static size_t send_functions(struct link *link, const char *functions)
+{
+    struct strings *known = &link->known_sets;
+    for (size_t i = 0; i < known->count; i++)
+        if (text_equal(known->items[i], functions))
+            return i;
+    if (known->count == KEPT_SETS)
+        strings_free(known);
+    buffer_format(&link->stream.input, "define_%zu() {\ntrue\n%s\n}\n", known->count, functions);
+    strings_add(known, functions);
+    return known->count - 1;
+}
+
+static void send_script(struct link *link, struct script script, const struct frames *frames)
+{
+    char *text = script.functions ? xformat("define_%zu\n%s",
+                                            send_functions(link, script.functions), script.call)
+                                  : NULL;
+    frames_add_script(frames, text_or(text, script.call), &link->stream.input);
+    free(text);
+}
+
+static bool run_once(struct link *link, struct script script, size_t limit, struct frames *frames,
                      struct attempt *attempt)
 {
     bool fresh = !link_is_open(link);
-    if (fresh) /* queue the preamble now, so that the system's ssh sends it along with the login */
+    if (fresh) { /* queue the preamble now, so that the system's ssh sends it with the login */
         buffer_add(&link->stream.input, embedded_shell_sh);
-    frames_add_script(frames, script, &link->stream.input);
+        strings_free(&link->known_sets);
+    }
+    send_script(link, script, frames);
     bool ran = !fresh || open_stream(link, attempt);
     if (ran) {
         attempt_step(attempt, STEP_COMMAND);
@@ -295,7 +330,8 @@ void link_adopt(struct link *link, struct stream stream, enum carrier carrier, c
     bool repeatable = attempt->repeatable;
     attempt->repeatable = true;
     link->stream = stream;
-    if (run_once(link, check, CHECK_OUTPUT_LIMIT, &frames, attempt) &&
+    strings_free(&link->known_sets);
+    if (run_once(link, (struct script){.call = check}, CHECK_OUTPUT_LIMIT, &frames, attempt) &&
         sections_find(&output, "current")) {
         link->facts.carrier = carrier;
         link->uses_master = false;
@@ -313,6 +349,13 @@ void link_adopt(struct link *link, struct stream stream, enum carrier carrier, c
 bool link_run(struct link *link, const char *script, size_t limit, struct sections *output,
               struct attempt *attempt)
 {
+    return link_call(link, NULL, script, limit, output, attempt);
+}
+
+bool link_call(struct link *link, const char *functions, const char *call, size_t limit,
+               struct sections *output, struct attempt *attempt)
+{
+    struct script script = {functions, call};
     bool kept = link_is_open(link);
     struct frames frames = frames_new(output);
     bool resolved = link->route.context.resolver != NULL;

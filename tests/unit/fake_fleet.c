@@ -157,11 +157,11 @@ static void send_task(void *context, const char *name, struct task *task)
         end = &(*end)->next;
     *end = xcalloc(1, sizeof **end);
     (*end)->task = task;
-    (*end)->text = task_script(task);
-    if (client->logins[position_of(client->fleet, name)])
-        alloc_replace(
-            &(*end)->text,
-            xformat("%s%s", client->logins[position_of(client->fleet, name)], (*end)->text));
+    char *call = strings_join_quoted(&task->call);
+    (*end)->text =
+        xformat("%s%s%s\n", text_or(client->logins[position_of(client->fleet, name)], ""),
+                buffer_text(&task->functions), call);
+    free(call);
     (*end)->machine = &client->fleet->hosts[position_of(client->fleet, name)];
     note_owners(client, &task->call);
 }

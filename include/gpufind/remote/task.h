@@ -20,8 +20,6 @@ struct task {
     struct task *next; /* for the poller's queue */
 };
 
-/* The definitions and the call, as one script. */
-char *task_script(const struct task *task);
 /* Leaves the task zeroed, and ready for another call. */
 void task_clear(struct task *task);
 

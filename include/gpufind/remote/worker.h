@@ -9,8 +9,8 @@
 struct worker {
     struct work work; /* first, so that the pool's work can be cast to its worker */
     struct connection *connection;
-    struct task *task; /* for the coordinator thread only; NULL once the task is cancelled */
-    char *script;      /* the task's script; NULL for a probe */
+    struct task *task;        /* for the coordinator thread only; NULL once the task is cancelled */
+    char *functions, *script; /* the task's definitions and its call; NULL for a probe */
     bool changes_claims;
     bool keep;            /* leave the connection open afterwards */
     double max_age;       /* a cached reading this young will do instead of the probe */

@@ -34,6 +34,9 @@ bool link_prepare(struct link *link, struct attempt *attempt);
 /* Connects where needed, and adds the script's output, of at most `limit` bytes, to `output`. */
 bool link_run(struct link *link, const char *script, size_t limit, struct sections *output,
               struct attempt *attempt);
+/* The same for a script in two parts. A connection is not sent the same `functions` each time. */
+bool link_call(struct link *link, const char *functions, const char *call, size_t limit,
+               struct sections *output, struct attempt *attempt);
 /* Whether a prepared link is closed, and an earlier login would do as well as a new one. */
 bool link_may_adopt(const struct link *link);
 /*
