@@ -67,7 +67,6 @@ static void add_events(struct buffer *wrapper, const struct launch *launch, enum
     const struct target *target = remote_target(launch->remote, launch->assignment->host);
     bool is_kept = manner == MANNER_SUBMITTED && executor_of(launch)->scheduler;
     char *hosts = strings_join(&launch->assignment->all_hosts, " ");
-    buffer_add(wrapper, embedded_job_events_sh);
     buffer_add_assignment(wrapper, "gpufind_notify",
                           is_kept ? "" : launch_notify_command(setup, target));
     buffer_add_assignment(wrapper, "gpufind_name", text_or(setup->name, ""));
@@ -81,16 +80,13 @@ static void add_retries(struct buffer *wrapper, const struct job_setup *setup)
 {
     buffer_format(wrapper, "gpufind_retries=%ld gpufind_failures=%ld\n", setup->retries,
                   setup->failures);
-    if (setup->retries == 0)
-        return;
-    buffer_add(wrapper, embedded_job_retry_sh);
-    buffer_add_assignment(wrapper, "gpufind_pending", text_or(setup->pending, ""));
+    if (setup->retries > 0)
+        buffer_add_assignment(wrapper, "gpufind_pending", text_or(setup->pending, ""));
 }
 
-static struct buffer begin_wrapper(const struct launch *launch, enum manner manner)
+/* The start of a wrapper, which is the same for all the jobs of a batch. */
+static struct buffer common_part(const struct launch *launch, enum manner manner)
 {
-    const struct settings *settings =
-        &remote_target(launch->remote, launch->assignment->host)->group->settings;
     struct buffer wrapper = {0};
     buffer_add(&wrapper, embedded_job_record_sh);
     changes_add_functions(&wrapper);
@@ -99,10 +95,22 @@ static struct buffer begin_wrapper(const struct launch *launch, enum manner mann
     buffer_add(&wrapper, embedded_job_leftovers_sh);
     buffer_add(&wrapper, embedded_job_time_limit_sh);
     buffer_add(&wrapper, embedded_job_hook_sh);
-    add_events(&wrapper, launch, manner);
-    add_retries(&wrapper, launch->setup);
+    buffer_add(&wrapper, embedded_job_events_sh);
+    if (launch->setup->retries > 0)
+        buffer_add(&wrapper, embedded_job_retry_sh);
     if (manner < MANNER_DETACHED)
         buffer_add(&wrapper, embedded_job_attached_sh);
+    return wrapper;
+}
+
+/* Adds what follows the common part to `wrapper`, and returns that. */
+static struct buffer with_settings(struct buffer wrapper, const struct launch *launch,
+                                   enum manner manner)
+{
+    const struct settings *settings =
+        &remote_target(launch->remote, launch->assignment->host)->group->settings;
+    add_events(&wrapper, launch, manner);
+    add_retries(&wrapper, launch->setup);
     add_variables_function(&wrapper, launch, manner);
     buffer_add_assignment(&wrapper, "gpufind_on_end",
                           launch->setup->on_end ? launch->setup->on_end
@@ -117,7 +125,7 @@ static struct buffer begin_wrapper(const struct launch *launch, enum manner mann
 
 struct buffer launch_definitions(const struct launch *launch)
 {
-    return begin_wrapper(launch, MANNER_DETACHED);
+    return with_settings(common_part(launch, MANNER_DETACHED), launch, MANNER_DETACHED);
 }
 
 static char *start_text(const struct job_setup *setup, const struct job *job)
@@ -188,7 +196,8 @@ static void add_command(struct buffer *wrapper, const struct launch *launch, con
 
 char *launch_stored_wrapper(const struct launch *launch, const struct job *job, bool has_waited)
 {
-    struct buffer wrapper = begin_wrapper(launch, MANNER_STORED);
+    struct buffer wrapper =
+        with_settings(common_part(launch, MANNER_STORED), launch, MANNER_STORED);
     buffer_add(&wrapper, text_or(launch->setup->launch_script, ""));
     buffer_add(&wrapper, embedded_stored_json_sh);
     buffer_add(&wrapper, embedded_stored_wrapper_sh);
@@ -221,16 +230,18 @@ static void add_job(struct buffer *wrapper, const struct launch *launch, const s
     free(description);
 }
 
-/* Sets the task up to call `function` of job_launch.sh on the wrapper. */
+/* Sets the task up to call `function` of job_launch.sh. `wrapper` lacks the common part. */
 static void prepare_task(struct launch *launch, const char *function, struct buffer *wrapper,
-                         const struct job *first)
+                         const struct job *first, enum manner manner)
 {
     struct task *task = &launch->task;
+    struct buffer common = common_part(launch, manner);
+    buffer_add_assignment(&task->functions, "gpufind_common", common.data);
+    buffer_clear(&common);
     buffer_add(&task->functions, embedded_job_record_sh);
     buffer_add(&task->functions, embedded_job_launch_sh);
     executor_of(launch)->add_functions(&task->functions);
-    buffer_add_assignment(&task->functions, "gpufind_id", first->id);
-    strings_add_each(&task->call, "launch", launch->setup->folder, NULL);
+    strings_add_each(&task->call, "launch", first->id, launch->setup->folder, NULL);
     if (launch->setup->launch_script) {
         buffer_add(&task->functions, launch->setup->launch_script);
         strings_add(&task->call, "with_snapshot");
@@ -247,9 +258,9 @@ void launch_staged(struct launch *launch, const struct job *job, bool with_termi
     if (!with_terminal || !destination_is_local(&target->destination))
         launch->greeting = text_random();
     enum manner manner = with_terminal ? MANNER_ON_TERMINAL : MANNER_ATTACHED;
-    struct buffer wrapper = begin_wrapper(launch, manner);
+    struct buffer wrapper = with_settings((struct buffer){0}, launch, manner);
     add_job(&wrapper, launch, job, manner);
-    prepare_task(launch, "stage", &wrapper, job);
+    prepare_task(launch, "stage", &wrapper, job, manner);
     remote_send(launch->remote, launch->assignment->host, &launch->task);
 }
 
@@ -262,9 +273,9 @@ void launch_unstage(struct launch *launch, const struct launch_answer *answer)
 
 void launch_detached(struct launch *launch, const struct job *job)
 {
-    struct buffer wrapper = begin_wrapper(launch, MANNER_DETACHED);
+    struct buffer wrapper = with_settings((struct buffer){0}, launch, MANNER_DETACHED);
     add_job(&wrapper, launch, job, MANNER_DETACHED);
-    prepare_task(launch, "detach", &wrapper, job);
+    prepare_task(launch, "detach", &wrapper, job, MANNER_DETACHED);
     remote_send(launch->remote, launch->assignment->host, &launch->task);
 }
 
@@ -286,7 +297,7 @@ static void add_describe_function(struct launch *launch, const struct job *jobs,
 
 void launch_submitted(struct launch *launch, const struct job *jobs, size_t count)
 {
-    struct buffer wrapper = begin_wrapper(launch, MANNER_SUBMITTED);
+    struct buffer wrapper = with_settings((struct buffer){0}, launch, MANNER_SUBMITTED);
     buffer_format(&wrapper, "case %s in\n", executor_of(launch)->job_index);
     for (size_t i = 0; i < count; i++) {
         buffer_format(&wrapper, "%zu)\n", i);
@@ -295,7 +306,8 @@ void launch_submitted(struct launch *launch, const struct job *jobs, size_t coun
     }
     buffer_add(&wrapper, "esac\n");
     bool described = is_described_at_submission(launch, MANNER_SUBMITTED);
-    prepare_task(launch, described ? "submit_if_room" : "submit_jobs", &wrapper, &jobs[0]);
+    prepare_task(launch, described ? "submit_if_room" : "submit_jobs", &wrapper, &jobs[0],
+                 MANNER_SUBMITTED);
     if (described)
         add_describe_function(launch, jobs, count);
     strings_extend(&launch->task.call, &launch->assignment->options);

@@ -36,8 +36,8 @@ submit_jobs() {
     find_slurm
     shift
     unset HIP_VISIBLE_DEVICES # Slurm replaces the login's other device variables, but not this one
-    answer=$(printf '#!/bin/sh\n%s\n' "$wrapper" | sbatch --parsable --no-requeue --chdir="$PWD" --output=/dev/null "$@") ||
-        return
+    answer=$(printf '#!/bin/sh\n%s\n' "$gpufind_common$wrapper" |
+        sbatch --parsable --no-requeue --chdir="$PWD" --output=/dev/null "$@") || return
     umask 077
     read_time
     make_private "$gpufind_records" && describe_jobs

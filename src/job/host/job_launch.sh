@@ -1,15 +1,16 @@
 # shellcheck shell=dash disable=SC2154
 # Sets a wrapper going. Its text may hold secrets, so it is never an argument of a program. The client
-# supplies gpufind_id, and for jobs that a scheduler starts the function describe_jobs.
+# supplies gpufind_common, the text that comes before each WRAPPER, and for jobs that a scheduler starts
+# the function describe_jobs.
 
-# launch FOLDER FUNCTION WRAPPER ARGUMENT...: calls FUNCTION WRAPPER ARGUMENT... in FOLDER, if that
+# launch ID FOLDER FUNCTION WRAPPER ARGUMENT...: calls FUNCTION WRAPPER ARGUMENT... in FOLDER, if that
 # exists. FUNCTION prints "staged PATH", "started PID LOG", "submitted ID", or why it could not.
 launch() {
-    local function="$2"
+    gpufind_id=$1
     section launch
-    if enter_folder "$1"; then
+    if enter_folder "$2"; then
         shift 2
-        with_records "$function" "$@" 2>&1
+        with_records "$@" 2>&1
     else
         echo no-folder
     fi
@@ -18,7 +19,7 @@ launch() {
 # write_wrapper FILE WRAPPER
 write_wrapper() {
     # shellcheck disable=SC2016
-    printf '%s\n' 'rm -f "$0"' "$2" >"$1" && return
+    printf '%s\n' 'rm -f "$0"' "$gpufind_common$2" >"$1" && return
     rm -f "$1"
     return 1
 } 2>/dev/null
@@ -50,5 +51,5 @@ submit_if_room() {
 
 # detach WRAPPER: the substitution ends when the wrapper turns its output to the log.
 detach() {
-    printf '%s\n' "$(printf '{\n%s\n}\n' "$1" | GPUFIND_WRAPPER=$gpufind_id setsid sh -s 2>&1 &)"
+    printf '%s\n' "$(printf '{\n%s%s\n}\n' "$gpufind_common" "$1" | GPUFIND_WRAPPER=$gpufind_id setsid sh -s 2>&1 &)"
 }
