@@ -2,8 +2,9 @@
 # What a job's wrapper does with its lease. A batch pays for each process here once a job, so none
 # of this takes the lock. The wrapper's shell is left with only the variables named gpufind_lease_*.
 
-# take_lease DIR FILE: confirms a tentative lease. Fails with 1 if it has lapsed, and with 2 if it
-# cannot be written. The clock is read last, which proves that the lease never left the listing.
+# take_lease DIR FILE CLOCK: confirms a tentative lease. Fails with 1 if it has lapsed, and with 2 if it
+# cannot be written. The function CLOCK, which does as read_clock, comes last: that proves that the
+# lease never left the listing.
 take_lease() {
     local start end expires fields now
     fields=$(readlink "$1/$2" 2>/dev/null) && split_claim "$fields" || return 1
@@ -11,7 +12,7 @@ take_lease() {
         remove_claim "$1" "$2"
         return 2
     }
-    if ! read_clock || [ "$now" -ge "$expires" ]; then
+    if ! "$3" || [ "$now" -ge "$expires" ]; then
         remove_claim "$1" "$2"
         return 1
     fi

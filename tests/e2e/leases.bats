@@ -26,7 +26,7 @@ spawn_keeper() {
     cat "$ROOT"/src/claim/claim_{store,change,lease}.sh "$ROOT/src/source/claims/claims_clock.sh" - >keeper <<'END'
 make_claim_dir "$PWD/claims"
 with_time claims hold_claim job-1.claim 0 60 '"kind":"job","indices":["0"]}'
-take_lease claims job-1.claim || exit
+take_lease claims job-1.claim read_clock || exit
 keep_lease "$PWD/claims" job-1.claim 60 "$$" &
 touch kept
 until [ -e go ] || [ ! -e keeper ]; do sleep 0.02; done

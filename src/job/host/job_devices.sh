@@ -172,7 +172,7 @@ END" ;;
     esac
     nest=$(gpufind_check_words "$@") || exit
     # Under ssh, a further bash -c reads .bashrc as well, unless SHLVL says that it is nested.
-    if [ -n "$nest" ] || command -p grep -qs '^[^#]*_VISIBLE_DEVICES' ~/.bashrc; then
+    if [ -n "$nest" ] || { [ -s ~/.bashrc ] && command -p grep -qs '^[^#]*_VISIBLE_DEVICES' ~/.bashrc; }; then
         nest=$(export SHLVL=0 && gpufind_changed_by bash)
     fi
     [ -z "$shell" ] || echo "export GPUFIND_DEVICES=\"\$(gpufind_devices $shell)\""

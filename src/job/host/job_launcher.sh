@@ -2,29 +2,29 @@
 # The variables from which torchrun and its kin learn where a job's workers meet.
 
 # gpufind_is_listened_on PORT: every job pays for this. /proc/net/tcp walks the kernel's whole table of
-# connections, which takes five times as long as ss, so it is only for hosts that lack ss.
+# connections, as ss -l does too, so it is only for hosts that lack ss.
 gpufind_is_listened_on() {
     if command -pv ss >/dev/null; then
-        case $(command -p ss -tln "sport = :$1" 2>/dev/null) in *LISTEN*) return 0 ;; *) return 1 ;; esac
+        case $(command -p ss -tn state listening "sport = :$1" 2>/dev/null) in *":$1"*) return 0 ;; *) return 1 ;; esac
     fi
     command -p grep -qs "^[^:]*: [0-9A-F]*:$(printf %04X "$1") " /proc/net/tcp /proc/net/tcp6
 }
 
-# gpufind_free_port NUMBER: prints a port that nothing here uses. Numbers that are close give different
-# ports, all below those that Linux hands to outgoing connections, and torchrun's default of 29500.
-gpufind_free_port() {
-    local port=$((20000 + $1 % 9000))
-    while gpufind_is_listened_on "$port"; do
-        port=$((20000 + (port + 1009) % 9000))
+# gpufind_find_port NUMBER: sets gpufind_port to a port that nothing here uses. Numbers that are close give
+# different ports, all below those that Linux hands to outgoing connections, and torchrun's default of 29500.
+gpufind_find_port() {
+    gpufind_port=$((20000 + $1 % 9000))
+    while gpufind_is_listened_on "$gpufind_port"; do
+        gpufind_port=$((20000 + (gpufind_port + 1009) % 9000))
     done
-    echo "$port"
 }
 
 # gpufind_launcher_variables GPUS: for a job on one host; a value that the job has already stays. The
 # process id tells apart jobs that have yet to open their ports, whoever owns them. There is no
 # WORLD_SIZE, since many scripts take it to mean that a launcher has started them.
 gpufind_launcher_variables() {
-    export MASTER_ADDR="${MASTER_ADDR:-127.0.0.1}" MASTER_PORT="${MASTER_PORT:-$(gpufind_free_port $$)}"
+    [ -n "${MASTER_PORT-}" ] || gpufind_find_port $$
+    export MASTER_ADDR="${MASTER_ADDR:-127.0.0.1}" MASTER_PORT="${MASTER_PORT:-$gpufind_port}"
     export NODE_RANK="${NODE_RANK:-0}"
     export PET_MASTER_ADDR="${PET_MASTER_ADDR:-$MASTER_ADDR}" PET_MASTER_PORT="${PET_MASTER_PORT:-$MASTER_PORT}"
     export PET_NODE_RANK="${PET_NODE_RANK:-$NODE_RANK}" PET_NNODES="${PET_NNODES:-1}"

@@ -4,14 +4,17 @@
 
 # may_have_leftovers HELPER...: costs one process, since every job pays for it. HELPERs are the
 # wrapper's own children. Process ids cannot come full circle within two seconds, so a job as short
-# as that can have only those given out since its start.
+# as that can have only those given out since its start. A few of them are tried faster than /proc is listed.
 may_have_leftovers() {
-    local helpers=" $$ $* " first=$$ files='' now last pid
+    local helpers=" $$ $* " pid=$$ files='' now last
     read -r now _ </proc/uptime && read -r _ _ _ _ last </proc/loadavg || return 0
-    [ $((${now%.*} - ${gpufind_uptime%.*})) -le 2 ] && [ "$last" -gt $$ ] || first=0 last=99999999
-    for pid in /proc/[0-9]*; do
-        [ "${pid#/proc/}" -le "$first" ] || [ "${pid#/proc/}" -gt "$last" ] || files="$files $pid/stat $pid/environ"
-    done
+    if [ $((${now%.*} - ${gpufind_uptime%.*} <= 2 && last > $$ && last < $$ + 2000)) = 1 ]; then
+        while [ $((pid += 1)) -le "$last" ]; do
+            [ ! -e /proc/$pid ] || files="$files /proc/$pid/stat /proc/$pid/environ"
+        done
+    else
+        files='/proc/[0-9]*/stat /proc/[0-9]*/environ'
+    fi
     # Each match is one word for an environment, and else "FILE:) STATE PARENT GROUP SESSION".
     # shellcheck disable=SC2046,SC2086
     set -- $(LC_ALL=C exec grep -aosE "$gpufind_marker=$gpufind_id\b|\) [^Z] [0-9]+ ($$ [0-9]+|[0-9]+ $$) " $files /dev/null)

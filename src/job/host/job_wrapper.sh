@@ -21,8 +21,13 @@ begin_job() {
     printf 'job-%s' "$5" 2>/dev/null >"/proc/$$/comm" # tells the wrapper from a later process with its id
     prepare_job
     enter_folder "$4" || give_up "gpufind: cannot enter $4; choose another with --chdir"
+}
+
+# One call of date gives the job its start, and take_lease its `now`.
+read_start() {
     read_time
     gpufind_start="$$ $gpufind_boot $gpufind_ms"
+    [ -z "$gpufind_lease" ] || { now=$((gpufind_ms / 1000)) && [ "$now" != 0 ]; }
 }
 
 drop_lease() {
@@ -38,9 +43,9 @@ give_up() {
     exit 125
 }
 
-# hold_lease MESSAGE: gives up with the message if the lease has lapsed.
+# hold_lease MESSAGE: sets the job's start. Gives up with the message if the lease has lapsed.
 hold_lease() {
-    [ -z "$gpufind_lease" ] || take_lease "$gpufind_claims" "$gpufind_lease"
+    if [ -z "$gpufind_lease" ]; then read_start; else take_lease "$gpufind_claims" "$gpufind_lease" read_start; fi
     case $? in
     0) ;;
     1)

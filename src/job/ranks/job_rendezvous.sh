@@ -1,4 +1,4 @@
-# shellcheck shell=dash
+# shellcheck shell=dash disable=SC2154
 # Finds an address at which the other hosts of a job can reach its first.
 
 # Hosts that print the same share their loopback interface.
@@ -14,7 +14,8 @@ own_addresses() {
 # that the client has reached comes first.
 offer_meeting_place() {
     section port
-    gpufind_free_port "$1"
+    gpufind_find_port "$1"
+    echo "$gpufind_port"
     section identity
     network_identity
     section addresses
