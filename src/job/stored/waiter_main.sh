@@ -143,11 +143,13 @@ read_signs() {
     signs="$*"
 }
 
-# Just after a start it looks often, since short jobs would otherwise leave their GPUs idle.
+# Just after a start it looks often, since short jobs would otherwise leave their GPUs idle. It looks
+# seldom while there is no job or claim whose end would show.
 await_change() {
-    local before="$1"
+    local before="$1" pause=0.5
+    case $listing in *'"uuids":["'*) ;; *) [ -n "$watched" ] || pause=1 ;; esac
     while read_signs && read_uptime && [ "$signs" = "$before" ] && [ "$uptime" -lt "$next_round" ]; do
-        if [ $((uptime - last_start)) -le 2 ]; then sleep 0.05; else sleep 0.5; fi
+        if [ $((uptime - last_start)) -le 2 ]; then sleep 0.05; else sleep $pause; fi
     done
 }
 
