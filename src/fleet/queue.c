@@ -227,12 +227,17 @@ static bool may_borrow(const struct host *host, const struct ticket *lender,
     return is_short(host, asker.seconds) && lends(lender);
 }
 
+bool queue_is_own(const struct host *host, const struct ticket *ticket, const char *id)
+{
+    return *id && text_equal(ticket->user, host_account(host)) &&
+           strncmp(ticket->id, id, TICKET_OWNER_LENGTH) == 0;
+}
+
 /* A batch's jobs start in the order of its file, whichever of its tickets has the turn. */
 static bool is_of_same_batch(const struct host *host, const struct ticket *ticket,
                              struct asker asker)
 {
-    return !ticket->keeps && *asker.ticket && text_equal(ticket->user, host_account(host)) &&
-           strncmp(ticket->id, asker.ticket, TICKET_OWNER_LENGTH) == 0;
+    return !ticket->keeps && queue_is_own(host, ticket, asker.ticket);
 }
 
 const struct ticket *queue_blocker(const struct host *host, const char *uuid, struct asker asker)
@@ -249,7 +254,7 @@ const struct ticket *queue_blocker(const struct host *host, const char *uuid, st
                    ? NULL
                    : owner;
     for (const struct ticket *ahead = machine->tickets; ahead < end; ahead++)
-        if (strings_contain(&ahead->awaited, uuid))
+        if (strings_contain(&ahead->awaited, uuid) && !is_of_same_batch(host, ahead, asker))
             return ahead;
     return NULL;
 }

@@ -141,6 +141,17 @@ TEST(shared_jobs_drain_for_a_waiter)
     assert_true(may_take(2, "", 0));
 }
 
+TEST(a_batch_drains_no_shared_gpu_for_itself_unless_it_keeps)
+{
+    for (long i = 0; i < 4; i++)
+        add_lease(host, "me", i)->shared = true;
+    struct ticket *ticket = add_ticket(host, "me", "12345678aaaa", 1);
+    assert_true(may_take(0, "12345678bbbb", 0));
+    assert_false(may_take(0, "87654321bbbb", 0));
+    ticket->keeps = true;
+    assert_false(may_take(0, "12345678bbbb", 0));
+}
+
 TEST(a_new_claim_is_withdrawn_only_if_a_waiter_ahead_is_left_short)
 {
     add_lease(host, "cy", 0);
@@ -258,6 +269,7 @@ int main(void)
         ON_A_HOST(short_waiters_borrow_in_their_turn),
         ON_A_HOST(of_two_requests_for_several_hosts_only_the_senior_keeps),
         ON_A_HOST(shared_jobs_drain_for_a_waiter),
+        ON_A_HOST(a_batch_drains_no_shared_gpu_for_itself_unless_it_keeps),
         ON_A_HOST(a_new_claim_is_withdrawn_only_if_a_waiter_ahead_is_left_short),
         ON_A_HOST(a_waiter_whose_gpu_is_idle_is_not_held_up_by_the_one_ahead),
         ON_A_HOST(only_an_idle_device_is_due),

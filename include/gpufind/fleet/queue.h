@@ -26,6 +26,8 @@ bool queue_is_idle(const struct host *host, const struct gpu *gpu,
 bool queue_ends_soon(const struct host *host, const struct claim *claim);
 /* My ticket with this id, or NULL. */
 const struct ticket *queue_find(const struct host *host, const char *id);
+/* Whether it is my ticket with that id, or another of the same batch. */
+bool queue_is_own(const struct host *host, const struct ticket *ticket, const char *id);
 /* The ticket that the device is due to, or NULL. `uuid` may be NULL. */
 const struct ticket *queue_due_to(const struct host *host, const char *uuid);
 /* The ticket that keeps the asker off the device, or NULL. */
