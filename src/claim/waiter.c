@@ -160,6 +160,15 @@ static bool awaits_release(const struct waiter *waiter, const struct stub *stub)
     return false;
 }
 
+/* Whether anyone else waits there. The order among a batch's own tickets decides nothing. */
+static bool has_rivals(const struct waiter *waiter, const struct host *host)
+{
+    for (size_t i = 0; i < host->machine.ticket_count; i++)
+        if (!queue_is_own(host, &host->machine.tickets[i], waiter->spec.request.ticket))
+            return true;
+    return false;
+}
+
 static void tend_ticket(const struct waiter *waiter, struct stub *stub, const struct host *host,
                         struct ticket *ticket)
 {
@@ -172,7 +181,7 @@ static void tend_ticket(const struct waiter *waiter, struct stub *stub, const st
     if (own && !stub->is_outdated && text_made_of(own->arrival, TEXT_DIGITS) &&
         own->arrival[0] != '0' && strlen(own->arrival) < 16)
         alloc_replace(&stub->arrival, xstrdup(own->arrival));
-    bool is_alone = own && host->machine.ticket_count == 1;
+    bool is_alone = own && !has_rivals(waiter, host);
     char *terms = claims_ticket_fields(ticket);
     bool has_changed = stub->is_outdated || !text_equal(terms, stub->terms);
     bool is_urgent = !own || own->keeps != ticket->keeps || own->begun != ticket->begun ||
@@ -241,7 +250,7 @@ void waiter_step(struct waiter *waiter)
         if (!host_was_read(snapshot_find(snapshot, stub->host)))
             continue;
         /* A batch's new place must reach the host before its next lease does. */
-        bool hurries = place && stub->is_outdated && place->host->machine.ticket_count > 1;
+        bool hurries = place && stub->is_outdated && has_rivals(waiter, place->host);
         if (!is_ready(waiter, stub) && !hurries)
             continue;
         if (place) {
