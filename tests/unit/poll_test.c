@@ -3,6 +3,7 @@
 #include "gpufind/remote/admission.h"
 #include "gpufind/remote/schedule.h"
 #include "gpufind/transport/frames.h"
+#include "gpufind/transport/link.h"
 
 #include "support.h"
 
@@ -82,6 +83,29 @@ TEST(frames_are_found_however_the_bytes_arrive)
     }
 }
 
+TEST(a_call_gets_its_own_functions_whatever_the_connection_has_kept)
+{
+    struct transport *transport = transport_new(&(struct transport_options){.ssh_config = "none"});
+    struct destination local = {.host = "localhost"};
+    struct link *link = link_new(transport, &local);
+    for (long i = 0; i < 60; i++) {
+        struct label word = units_number(i % 2 ? 0 : i / 4, "");
+        char *functions = xformat("tell() { section word; printf %s; }", word.text);
+        struct sections output = {0};
+        struct attempt attempt;
+        attempt_begin(&attempt, 60, -1);
+        if (i == 50)
+            link_close(link);
+        assert_true(link_prepare(link, &attempt));
+        assert_true(link_call(link, functions, "tell", 1000, &output, &attempt));
+        assert_string_equal(sections_find(&output, "word"), word.text);
+        sections_free(&output);
+        free(functions);
+    }
+    link_free(link);
+    transport_free(transport);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -90,6 +114,7 @@ int main(void)
         cmocka_unit_test(tasks_hold_up_a_probe_only_for_a_while),
         cmocka_unit_test(a_thousand_files_keep_three_hundred_hosts),
         cmocka_unit_test(frames_are_found_however_the_bytes_arrive),
+        cmocka_unit_test(a_call_gets_its_own_functions_whatever_the_connection_has_kept),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
