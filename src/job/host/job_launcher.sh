@@ -10,12 +10,12 @@ gpufind_is_listened_on() {
     command -p grep -qs "^[^:]*: [0-9A-F]*:$(printf %04X "$1") " /proc/net/tcp /proc/net/tcp6
 }
 
-# gpufind_find_port NUMBER: sets gpufind_port to a port that nothing here uses. Numbers that are close give
+# gpufind_find_port NUMBER: sets MASTER_PORT to a port that nothing here uses. Numbers that are close give
 # different ports, all below those that Linux hands to outgoing connections, and torchrun's default of 29500.
 gpufind_find_port() {
-    gpufind_port=$((20000 + $1 % 9000))
-    while gpufind_is_listened_on "$gpufind_port"; do
-        gpufind_port=$((20000 + (gpufind_port + 1009) % 9000))
+    MASTER_PORT=$((20000 + $1 % 9000))
+    while gpufind_is_listened_on "$MASTER_PORT"; do
+        MASTER_PORT=$((20000 + (MASTER_PORT + 1009) % 9000))
     done
 }
 
@@ -24,7 +24,7 @@ gpufind_find_port() {
 # WORLD_SIZE, since many scripts take it to mean that a launcher has started them.
 gpufind_launcher_variables() {
     [ -n "${MASTER_PORT-}" ] || gpufind_find_port $$
-    export MASTER_ADDR="${MASTER_ADDR:-127.0.0.1}" MASTER_PORT="${MASTER_PORT:-$gpufind_port}"
+    export MASTER_ADDR="${MASTER_ADDR:-127.0.0.1}" MASTER_PORT
     export NODE_RANK="${NODE_RANK:-0}"
     export PET_MASTER_ADDR="${PET_MASTER_ADDR:-$MASTER_ADDR}" PET_MASTER_PORT="${PET_MASTER_PORT:-$MASTER_PORT}"
     export PET_NODE_RANK="${PET_NODE_RANK:-$NODE_RANK}" PET_NNODES="${PET_NNODES:-1}"

@@ -1,4 +1,4 @@
-# shellcheck shell=dash disable=SC2154
+# shellcheck shell=dash
 # Finds an address at which the other hosts of a job can reach its first.
 
 # Hosts that print the same share their loopback interface.
@@ -15,7 +15,7 @@ own_addresses() {
 offer_meeting_place() {
     section port
     gpufind_find_port "$1"
-    echo "$gpufind_port"
+    echo "$MASTER_PORT"
     section identity
     network_identity
     section addresses
