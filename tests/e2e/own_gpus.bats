@@ -148,6 +148,13 @@ pin_gpus() {
     same "$(cat seen)" '127.0.0.1 127.0.0.1 0 0 1 2 0 unset'
 }
 
+@test "a port on which something listens is known to be taken" {
+    # shellcheck source=/dev/null
+    . "$ROOT/src/job/host/job_launcher.sh"
+    gpufind_is_listened_on "$LAB_PORT"
+    same "$(gpufind_is_listened_on $((LAB_PORT + 9)) || echo free)" free
+}
+
 @test "on Slurm, a job keeps Slurm's GPUs, its variables and its CPUs, whatever the login sets" {
     hosts '[slurm campus]' 'login = gpu1'
     # The lab's GPUs are no devices, so Slurm does not name them by itself.
