@@ -57,7 +57,7 @@ static bool pump(struct stream *stream, double max_wait, struct attempt *attempt
 static void watch(const struct stream *stream, struct pollfd fds[STREAM_FDS])
 {
     const struct connection *connection = stream->state;
-    bool writing = (ssh_get_poll_flags(connection->session) & SSH_WRITE_PENDING) ||
+    bool writing = (ssh_get_status(connection->session) & SSH_WRITE_PENDING) ||
                    (stream->input.length > 0 && ssh_channel_window_size(connection->channel) > 0);
     fds[0] = (struct pollfd){ssh_get_fd(connection->session), writing ? POLLIN | POLLOUT : POLLIN};
 }
