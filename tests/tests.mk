@@ -32,7 +32,7 @@ demo-programs: all $(if $(HAS_SERVER),$(BUILD)/made-up-history)
 picture:
 	@tests/packages picture
 	@$(AGAIN) all >/dev/null
-	tests/sim/picture $(BUILD)/gpufind docs/watch.png
+	tests/sim/picture.py $(BUILD)/gpufind docs/watch.png
 
 test:
 	@$(MAKE) --no-print-directory -j1 test-unit test-e2e test-threads
