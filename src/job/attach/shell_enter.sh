@@ -26,10 +26,17 @@ has_variable() {
 }
 
 # Sets `command`, and `kept` to the folder of its keeper if it is one. Fails while the setup runs.
+# The variables are read once, since a process that ends meanwhile would seem to lack them.
 is_ready() {
+    local names
     command=$(find_command) kept=''
-    [ -n "$command" ] && ! has_variable "$command" GPUFIND_SETUP || return
-    has_variable "$command" GPUFIND_KEEPER || return 0
+    [ -n "$command" ] || return
+    names=$(list_environment "$command" | LC_ALL=C sed -n 's/^GPUFIND_\([A-Z]*\)=.*/<\1>/p')
+    case $names in
+    *'<SETUP>'* | '') return 1 ;;
+    *'<KEEPER>'*) ;;
+    *) return 0 ;;
+    esac
     kept=$(shell_folder "$id" "$command")
     [ -e "$kept/ready" ] && make_own_folder "$kept" && { [ -S "$kept/socket" ] || [ ! -L "$kept/tmux" ]; }
 }

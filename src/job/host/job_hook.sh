@@ -43,7 +43,7 @@ tell_hook_failed() {
 
 run_on_end() {
     [ -n "$gpufind_on_end" ] || return 0
-    exec 4>&-
+    [ -z "$gpufind_has_peers" ] || exec 4>&- # in the background, it must not keep the client
     run_hook "${SHELL:-sh}" "$gpufind_on_end" ended </dev/null >>"$gpufind_log" 2>&1 ||
         tell_hook_failed on-end $? >>"$gpufind_log"
 }
