@@ -161,7 +161,9 @@ pin_gpus() {
     printf '#!/bin/sh\necho export CUDA_VISIBLE_DEVICES=2,3\n' >tools/prolog
     chmod +x tools/prolog
     slurm_configure "\$a TaskProlog=$WORK/tools/prolog"
-    echo 'export CUDA_VISIBLE_DEVICES=7 SLURM_EXPORT_ENV=NONE SBATCH_EXPORT=NONE' >"$LAB/home/.bashrc"
+    echo 'export CUDA_VISIBLE_DEVICES=7 SLURM_EXPORT_ENV=NONE' >"$LAB/home/.bashrc"
+    # With this one, slurmd makes a login of its own for a batch job, which only root can.
+    [ "$(id -u)" != 0 ] || echo 'export SBATCH_EXPORT=NONE' >>"$LAB/home/.bashrc"
     local show='echo $CUDA_VISIBLE_DEVICES $APPTAINERENV_CUDA_VISIBLE_DEVICES $A $B $SRUN_CPUS_PER_TASK'
     try 0 run --slurm -n 2 --cpus 3 -e A=a --setup 'export B=b' -- bash -c "$show \$SLURM_JOB_NAME"
     same "$output" '2,3 2,3 a b 3 interactive'

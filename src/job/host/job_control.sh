@@ -84,8 +84,8 @@ show_job() {
         show_status "$id" running "$3"
     elif ending=$(readlink "$record.end"); then
         show_status "$id" ended "$3" "${ending#* }" "${ending%% *}"
-    elif [ "$2" != "$gpufind_boot" ] && is_retriable "$id"; then
-        show_status "$id" queued
+    elif [ "$2" != "$gpufind_boot" ] && { is_retriable "$id" || [ "$(readlink "$record.start")" != "$*" ]; }; then
+        show_status "$id" queued # a waiter may have put it back in line just now
     elif [ "$2" != "$gpufind_boot" ]; then
         echo "$(show_gone "$id" "$3" "$log") restarted"
     else
