@@ -30,10 +30,16 @@ show_gone() {
     esac
 }
 
+# is_between_tries ID: for a job without a start. A waiter may have put it back in line after its record was read.
+is_between_tries() {
+    set -- "$1" "${gpufind_records%/*}"/waiting-v1/*."$1"/failed.*
+    [ -e "$2" ] && [ ! -L "$gpufind_records/$1.kill" ]
+}
+
 # show_unrecorded QUEUE ID LOG BARS: if BARS is "yes", a job that has not started is barred from
 # starting, so that it can safely be started again. Returns 1 if the job has a record by now.
 show_unrecorded() {
-    if is_queued "$1" "$2"; then
+    if is_queued "$1" "$2" || is_between_tries "$2"; then
         show_status "$2" queued
     elif [ -n "$(with_variable GPUFIND_WRAPPER "$2")" ]; then
         show_status "$2" "$([ -f "$3" ] && echo running || echo queued)"

@@ -135,10 +135,11 @@ name_multiplexers() {
     name_processes $(job_processes "$1" "$2" server)
 }
 
-# signal_processes SIGNAL ID SESSION: fails if the job has no process.
+# signal_processes SIGNAL ID SESSION: fails if the job has no process. The oldest go first, or else a
+# script could see its command die, and start the next one before it is told itself.
 signal_processes() {
     # shellcheck disable=SC2046
-    set -- "$1" $(job_processes "$2" "$3")
+    set -- "$1" $(job_processes "$2" "$3" | sort -n)
     [ $# -gt 1 ] || return
     kill -s "$@" 2>/dev/null || true
 }
