@@ -149,9 +149,11 @@ move_clock() {
         touch "end$job"
         wait_for shows '.hosts[0].tickets[0].due | length' "$job"
     done
+    # Its place is safe from the older batch only once its client has seen a GPU stand idle for it.
+    wait_for eval 'readlink claims/*.claim | grep -q "\"begun\":true"'
     touch end4
-    ends_with 0 "${WAITERS[1]}"
     wait_for has_lines order 9
+    ends_with 0 "${WAITERS[1]}"
     same "$(sed -n 5p order)" large
 }
 
