@@ -174,7 +174,13 @@ setup_file() {
     ssh_lines 'MACs umac-128-etm@openssh.com,hmac-sha2-256'
     agrees in 'openssh because of an algorithm'
     ssh_lines 'Host narrow' "HostName $(lab_address 22)"
-    agrees in 'openssh because of an algorithm' narrow
+    agrees in 'openssh because of a key exchange' narrow
+}
+
+@test "ssh takes over when a host's greeting arrives together with algorithms that libssh lacks" {
+    lab_fault late late-greeting "$(lab_address 22)" "$LAB_PORT"
+    ssh_lines 'Host narrow' 'HostName 127.0.0.1' "Port $FAULT_PORT" "HostKeyAlias [$(lab_address 22)]:$LAB_PORT"
+    agrees in 'openssh because of a key exchange' narrow
 }
 
 @test "every login shell works, however noisy" {

@@ -8,6 +8,7 @@ Usage: faults.py PORT_FILE MODE [ARGUMENT...]. The port is written once the serv
   stall-login HOST PORT      a proxy that stalls after the key exchange
   cut HOST PORT BYTES        a proxy that cuts the connection after that much from the host
   delay HOST PORT SECONDS    a proxy that adds that much to each round trip
+  late-greeting HOST PORT    a proxy that passes the host's greeting together with its first packet
 """
 
 import asyncio
@@ -54,9 +55,14 @@ async def proxy(
     delay = float(arguments[2]) / 2 if mode == "delay" else 0.0
     received = 0
     stalled = False
+    held = b""
 
     def from_host(chunk: bytes) -> bytes | None:
-        nonlocal received, stalled
+        nonlocal received, stalled, held
+        if mode == "late-greeting" and not received and chunk.endswith(b"\r\n"):
+            held = chunk
+            return b""
+        chunk, held = held + chunk, b""
         received += len(chunk)
         if mode == "cut" and received > int(arguments[2]):
             return None
@@ -72,7 +78,7 @@ async def proxy(
 
 async def main(port_file: str, mode: str, arguments: list[str]) -> None:
     async def serve(reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        if mode in ("stall-login", "cut", "delay"):
+        if mode in ("stall-login", "cut", "delay", "late-greeting"):
             await proxy(reader, writer, mode, arguments)
             return
         if mode == "greeting":

@@ -111,16 +111,13 @@ static bool exchange_keys(ssh_session session, struct attempt *attempt)
         return true;
     if (result == SSH_AGAIN && attempt->trace.fault != FAULT_UNREACHABLE)
         return false;
+    /* libssh may report algorithms that do not match as a socket error, so ssh has to judge. */
+    if (ssh_get_serverbanner(session))
+        return attempt_fail(attempt, FAULT_UNSUPPORTED,
+                            "a key exchange that libssh could not finish");
     const char *cause = ssh_get_error(session);
-    if (text_has(cause, "no match for method"))
-        return attempt_fail(attempt, FAULT_UNSUPPORTED, "an algorithm that libssh lacks");
-    bool closed =
-        result == SSH_AGAIN || text_has(cause, "ocket error") || text_has(cause, "disconnected");
-    if (closed && !ssh_get_serverbanner(session))
+    if (result == SSH_AGAIN || text_has(cause, "ocket error") || text_has(cause, "disconnected"))
         return route_fail_turned_away(attempt);
-    if (closed)
-        return attempt_fail(attempt, FAULT_UNREACHABLE,
-                            "the connection was closed before the login");
     return attempt_fail(attempt, FAULT_OTHER, "handshake failed: %.200s", cause);
 }
 
