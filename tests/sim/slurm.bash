@@ -94,9 +94,15 @@ slurm_cancel_all() {
     return 1
 }
 
-# For lab_stop: a job's slurmstepd would outlive the lab, and go on trying to reach it.
+slurm_has_no_step() {
+    [ -z "$(find "$LAB"/slurm/spool-* -type s)" ]
+}
+
+# For lab_stop: a job's slurmstepd would outlive the lab, and go on trying to reach it. It keeps a socket in
+# the spool until it has reported the job's end.
 slurm_end_jobs() {
     WAIT_TIMEOUT=10 wait_for slurm_cancel_all
+    WAIT_TIMEOUT=10 wait_for slurm_has_no_step
 }
 
 # slurm_configure SED_SCRIPT: changes slurm.conf until the next slurm_reset.
