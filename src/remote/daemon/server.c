@@ -193,12 +193,18 @@ static void report_progress(struct server *server)
 /* Sends what is pending, and returns false once nothing more is to be done for the client. */
 static bool flush(struct client *client)
 {
-    bool is_served = client->has_loan || (client->worker && !client->answered);
+    if (client->has_loan) {
+        /* A client that has hung up is read to its end, where it may give the connection back. */
+        if (client->fd >= 0 && !socket_send(client->fd, &client->output))
+            buffer_clear(&client->output);
+        return true;
+    }
+    bool is_served = client->worker && !client->answered;
     if (client->fd >= 0 && (!socket_send(client->fd, &client->output) ||
                             (client->answered && client->output.length == 0) ||
                             (!is_served && clock_now() > client->began + CLIENT_TIMEOUT)))
         socket_close(&client->fd);
-    return client->fd >= 0 || client->worker || client->has_loan;
+    return client->fd >= 0 || client->worker;
 }
 
 static void flush_all(struct server *server)
