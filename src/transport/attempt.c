@@ -62,6 +62,12 @@ bool attempt_fail(struct attempt *attempt, enum fault fault, const char *format,
     return false;
 }
 
+bool attempt_fail_unsupported(struct attempt *attempt, const char *feature)
+{
+    attempt->unsupported = feature;
+    return attempt_fail(attempt, FAULT_UNSUPPORTED, "%s", feature);
+}
+
 void attempt_clear_fault(struct attempt *attempt)
 {
     attempt->trace.fault = FAULT_NONE;

@@ -175,21 +175,13 @@ static bool check_libssh_support(struct link *link, struct attempt *attempt)
     return known;
 }
 
-static const char *fallback_reason(enum step failed)
-{
-    if (failed == STEP_LOGIN)
-        return "a key that libssh could not sign with";
-    return failed == STEP_HOST_KEY ? "a key exchange that libssh could not finish"
-                                   : "an algorithm that libssh lacks";
-}
-
 static void prepare_fallback(struct link *link, struct attempt *attempt)
 {
     struct buffer unsent = link->stream.input;
     link->stream.input = (struct buffer){0};
     stream_close(&link->stream, false);
     link->stream.input = unsent;
-    link->facts.reason = fallback_reason(attempt->trace.step);
+    link->facts.reason = attempt->unsupported;
     attempt_clear_fault(attempt);
     attempt_step(attempt, STEP_NAME);
 }

@@ -47,6 +47,7 @@ struct attempt {
     atomic_int blocking_fd; /* see attempt_may_block_on */
     bool repeatable;        /* running the script twice would do no harm */
     double step_began;
+    const char *unsupported; /* set by attempt_fail_unsupported */
     struct trace trace;
 };
 
@@ -63,6 +64,8 @@ void attempt_end(struct attempt *attempt);
 /* Records the fault and returns false. */
 bool attempt_fail(struct attempt *attempt, enum fault fault, const char *format, ...)
     PRINTF_LIKE(3);
+/* The same for what libssh lacks. `feature` must be a constant, since it outlives the attempt. */
+bool attempt_fail_unsupported(struct attempt *attempt, const char *feature);
 void attempt_clear_fault(struct attempt *attempt);
 /* Fills `trace` as for an attempt that ran out of time at `step`. */
 void attempt_describe_timeout(enum step step, double timeout, struct trace *trace);

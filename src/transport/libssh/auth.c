@@ -202,7 +202,7 @@ static bool explain_refusal(const struct login *login)
     if (libssh_is_closed(login->session))
         return attempt_fail(attempt, FAULT_UNREACHABLE, "the connection was cut during the login");
     /* An agent may sign only for ssh itself. */
-    return attempt_fail(attempt, FAULT_UNSUPPORTED, "a key that libssh could not sign with");
+    return attempt_fail_unsupported(attempt, "a key that libssh could not sign with");
 }
 
 static size_t count_keys(const struct login *login)

@@ -97,7 +97,7 @@ bool libssh_configure(ssh_session session, const struct route *route, struct att
     free(ciphers);
     free(host_keys);
     ssh_set_blocking(session, 0);
-    return accepted || attempt_fail(attempt, FAULT_UNSUPPORTED, "an algorithm that libssh lacks");
+    return accepted || attempt_fail_unsupported(attempt, "an algorithm that libssh lacks");
 }
 
 static bool exchange_keys(ssh_session session, struct attempt *attempt)
@@ -113,8 +113,7 @@ static bool exchange_keys(ssh_session session, struct attempt *attempt)
         return false;
     /* libssh may report algorithms that do not match as a socket error, so ssh has to judge. */
     if (ssh_get_serverbanner(session))
-        return attempt_fail(attempt, FAULT_UNSUPPORTED,
-                            "a key exchange that libssh could not finish");
+        return attempt_fail_unsupported(attempt, "a key exchange that libssh could not finish");
     const char *cause = ssh_get_error(session);
     if (result == SSH_AGAIN || text_has(cause, "ocket error") || text_has(cause, "disconnected"))
         return route_fail_turned_away(attempt);
